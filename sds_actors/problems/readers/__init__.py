@@ -1,0 +1,1 @@
+"""Readers that turn genome, picture and video files into arrays."""
