@@ -1,0 +1,1 @@
+"""Who can reach whom, when, and how late."""

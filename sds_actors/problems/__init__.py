@@ -1,0 +1,1 @@
+"""Search spaces: draw a mapping, test one atom, score a mapping."""

@@ -1,0 +1,4 @@
+from sds_actors.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+"""What several commands have in common."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from sds_actors import Result
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+set_option = click.option(
+    "--set",
+    "changes",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Change a setting, such as network.loss=0.2. May be repeated.",
+)
+
+
+def engine_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--engine",
+        type=click.Choice(["actors", "compiled", "auto"], case_sensitive=False),
+        default=default,
+        show_default=True,
+        help="Both engines give the same run; auto takes the compiled one for large jobs.",
+    )
+
+
+def parse_changes(changes: tuple[str, ...], seed: int | None) -> dict[str, Any]:
+    from sds_actors.scenario.tables import parse_change
+
+    return dict(map(parse_change, changes)) | ({} if seed is None else {"seed": seed})
+
+
+def print_result(result: "Result", as_json: bool) -> None:
+    import json
+
+    from sds_actors.view.terminal import summary
+
+    click.echo(json.dumps(result.to_dict()) if as_json else summary(result))

@@ -1,0 +1,108 @@
+"""The commands that make one run: `run` and `search`."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sds_actors.cli.options import (
+    engine_option,
+    json_option,
+    parse_changes,
+    print_result,
+    set_option,
+)
+from sds_actors.errors import Interrupted, LogFailed
+
+if TYPE_CHECKING:
+    from sds_actors import Result, Scenario
+
+
+def _run_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option(
+            "--seed",
+            type=int,
+            help="Repeat a run exactly. Default: the scenario's, or a random one.",
+        ),
+        set_option,
+        json_option,
+        click.option(
+            "--log",
+            type=click.Path(path_type=Path, readable=False),
+            metavar="FILE",
+            help="Write events as JSON lines; a name ending in .gz is gzipped.",
+        ),
+        click.option(
+            "--log-level",
+            type=click.Choice(["samples", "changes", "messages"], case_sensitive=False),
+            default="changes",
+            show_default=True,
+            help="Samples only; also activations and recruitments; also every test and message.",
+        ),
+        click.option("--force", is_flag=True, help="Overwrite the log if it exists."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("scenario", type=click.Path(path_type=Path, readable=False))
+@engine_option("actors")
+@_run_options
+def run(scenario: Path, seed: int | None, changes: tuple[str, ...], **options: Any) -> None:
+    """Run the simulation that a TOML file describes.
+
+    \b
+    Example:
+      sds-actors run lossy.toml --set network.loss=0.3 --log run.jsonl
+    """
+    from sds_actors import Scenario
+    from sds_actors.view.progress import progress
+
+    _simulate(Scenario.load(scenario, parse_changes(changes, seed)), progress(), **options)
+
+
+@click.command()
+@click.argument("target")
+@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@engine_option("auto")
+@_run_options
+def search(
+    target: str, file: Path, seed: int | None, changes: tuple[str, ...], **options: Any
+) -> None:
+    """Find the best match for TARGET in FILE.
+
+    FILE is a text or a FASTA file, and TARGET the text to look for; or FILE is a picture, a video
+    or a folder of frames, and TARGET the path of a picture. The search stops at an exact match,
+    or once a better one is unlikely. It exits 1 if nothing matches better than chance.
+
+    \b
+    Example:
+      sds-actors search "Curiouser" book.txt --set problem.ignore_case=true
+    """
+    from sds_actors.searching import search_scenario
+    from sds_actors.view.progress import progress
+
+    scenario = search_scenario(target, file, parse_changes(changes, seed))
+    result = _simulate(scenario, progress(), **options)
+    if result.significant is False or not (result.best or any(result.track)):
+        raise click.exceptions.Exit(1)
+
+
+def _simulate(
+    scenario: "Scenario", display: AbstractContextManager[Any], as_json: bool, **options: Any
+) -> "Result":
+    from sds_actors import simulate
+
+    try:
+        with display as on_sample:
+            result = simulate(scenario, on_sample=on_sample, **options)
+    except (Interrupted, LogFailed) as early:
+        print_result(early.result, as_json)
+        raise
+    print_result(result, as_json)
+    return result

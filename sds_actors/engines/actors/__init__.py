@@ -1,0 +1,1 @@
+"""One trio task per agent, a post office between them, and a monitor task."""

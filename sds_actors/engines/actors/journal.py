@@ -1,0 +1,37 @@
+"""Where the actors leave their notes. NumPy digests them in batches."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.protocol.happenings import COLUMNS
+from sds_actors.randomness import imprint
+
+
+class ListJournal:
+    def __init__(self) -> None:
+        self._rows: list[int] = []
+        self._tests: list[int] = []
+        self._fingerprint = 0
+        self.note: Callable[[Iterable[int]], None] = self._rows.extend
+        self.stamp: Callable[[Iterable[int]], None] = self._tests.extend
+
+    def take_rows(self) -> NDArray[np.int64]:
+        return _drain(self._rows, COLUMNS)
+
+    def fingerprint(self) -> int:
+        terms = imprint(*_drain(self._tests, 4).view(np.uint64).T)
+        self._fingerprint = (self._fingerprint + int(terms.sum())) % 2**64
+        return self._fingerprint
+
+    def tidy(self) -> None:
+        """Keep memory flat."""
+        if len(self._tests) > 10_000:
+            self.fingerprint()
+
+
+def _drain(numbers: list[int], columns: int) -> NDArray[np.int64]:
+    rows = np.fromiter(numbers, np.int64, len(numbers)).reshape(-1, columns)
+    numbers.clear()
+    return rows

@@ -1,0 +1,1 @@
+"""The same rules in a numba event loop. Importing its modules imports numba."""

@@ -1,0 +1,1 @@
+"""The event log: its schema, its writer and its reader."""

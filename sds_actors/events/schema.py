@@ -1,0 +1,48 @@
+"""The log's format: its version, and the one type of each field."""
+
+FORMAT = 1
+
+FIELDS: dict[str, type] = {
+    "event": str,
+    "time": float,
+    "agent": int,
+    "peer": int,
+    "mapping": int,
+    "message": str,
+    "question": int,
+    "passed": bool,
+    "reason": str,
+    "label": str,
+    "group": int,
+    "activation": float,
+    "largest_cluster": float,
+    "up": int,
+    "cycles": int,
+    "sent": int,
+    "delivered": int,
+    "dropped": int,
+    "in_flight": int,
+    "share": float,
+    "score": float,
+    "frame": int,
+    "line": int,
+    "column": int,
+    "row": int,
+    "record": str,
+    "base": int,
+    "before": str,
+    "found": str,
+    "after": str,
+    "scorings": int,
+    "significant": bool,
+    "note": str,
+    "fingerprint": str,
+}
+
+_BLANKS = {str: "", float: -1.0, int: -1, bool: False}
+
+# polars takes its columns from the first hundred records, so an early one shows them all.
+FIELDS_RECORD = {name: _BLANKS[kind] for name, kind in FIELDS.items()} | {
+    "event": "fields",
+    "time": 0.0,
+}

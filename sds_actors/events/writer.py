@@ -1,0 +1,143 @@
+"""Writing the log through structlog, with no use of its global configuration."""
+
+import gzip
+import io
+import os
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import structlog
+
+from sds_actors.assembly import Setup
+from sds_actors.errors import InputError
+from sds_actors.events.rows import Rows, in_order, planned_rows, records
+from sds_actors.events.schema import FIELDS_RECORD, FORMAT
+from sds_actors.files import digest
+from sds_actors.protocol.happenings import LEVELS
+from sds_actors.protocol.letters import KIND_NAMES
+
+_BUFFER = 2**16
+_BATCH = 2**14  # rows that become Python objects at once
+
+Record = dict[str, Any]
+
+
+class _Emitter(structlog.BoundLoggerBase):
+    def emit(self, record: Record) -> None:
+        # Passing the record whole is twice as fast as spreading it into keywords.
+        line, _ = self._process_event("write", None, record)
+        self._logger.write(*line)
+
+
+def _render(_logger: object, _method: str, record: Any) -> bytes:
+    return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+
+
+class Log:
+    """One run's log: a file, or the caller's own structlog logger."""
+
+    def __init__(self, destination: Any, setup: Setup, level: int, *, force: bool) -> None:
+        self.failure: OSError | None = None
+        self._setup, self._files = setup, ExitStack()
+        self._kinds = KIND_NAMES + tuple(getattr(setup.scenario.protocol.variant, "messages", ()))
+        self._planned = planned_rows(setup.network.partitions, len(setup.labels or ()), level)
+        header = _header(setup, level)
+        self._emit: Callable[[Record], object]
+        if isinstance(destination, str | os.PathLike):
+            self._emit = (
+                structlog.wrap_logger(
+                    self._open(Path(destination), force),
+                    processors=[_render],
+                    wrapper_class=_Emitter,
+                    context_class=dict,
+                    cache_logger_on_first_use=False,
+                )
+                .bind()
+                .emit
+            )
+            self._write_all([header, FIELDS_RECORD])
+        elif hasattr(destination, "info"):
+            self._emit = lambda record: destination.info(**record)
+            self.write(header)
+        else:
+            raise InputError(f"log is {destination!r}, but it is a path or a structlog logger.")
+
+    def _open(self, path: Path, force: bool) -> Any:
+        try:
+            if path.exists() and any(map(path.samefile, self._setup.files)):
+                raise InputError(
+                    f"The log {path} is also an input of the run. Choose another name."
+                )
+            is_stream = path.exists() and not path.is_file()
+            file = self._files.enter_context(
+                path.open("wb" if force or is_stream else "xb", _BUFFER)
+            )
+        except FileExistsError:
+            raise InputError(
+                f"The log {path} exists already. Choose another name, or overwrite it with "
+                "--force (in Python, force=True)."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"The log {path} cannot be written: {error.strerror}. Choose another place."
+            ) from None
+        if path.suffix.lower() != ".gz":
+            return file
+        packed = gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0)
+        return self._files.enter_context(io.BufferedWriter(packed, _BUFFER))
+
+    def write(self, record: Record) -> None:
+        self._write_all((record,))
+
+    def write_rows(self, rows: Rows, now: int) -> None:
+        """`rows` are all that agents noted up to and including the tick `now`."""
+        if len(self._planned) and self._planned[0, 0] <= now:
+            due, self._planned = np.split(
+                self._planned, [self._planned[:, 0].searchsorted(now, "right")]
+            )
+            rows = np.concatenate([due, rows])
+        if len(rows):
+            rows, setup = in_order(rows), self._setup
+            for low in range(0, len(rows), _BATCH):
+                batch = rows[low : low + _BATCH]
+                self._write_all(
+                    records(batch, setup.timing.per_unit, self._kinds, setup.labels or ())
+                )
+
+    def _write_all(self, batch: Iterable[Record]) -> None:
+        # After a failure nothing more is written, so the log cannot pass for whole.
+        if self.failure is None:
+            try:
+                emit = self._emit
+                for record in batch:
+                    emit(record)
+            except OSError as error:
+                self.failure = error
+
+    def close(self) -> None:
+        try:
+            self._files.close()
+        except OSError as error:
+            self.failure = self.failure or error
+
+
+def _header(setup: Setup, level: int) -> Record:
+    scenario = setup.scenario.to_dict(base_names=True)
+    return {
+        "event": "run",
+        "time": 0.0,
+        "format": FORMAT,
+        "detail": LEVELS[level],
+        "scenario": scenario,
+        "inputs": [
+            {"name": file.name.encode(errors="replace").decode(), "sha256": digest(file)}
+            for file in setup.files
+        ],
+        "mappings": setup.problem.size,
+        "width": setup.problem.width,
+        "rerunnable": b'{"python":' not in orjson.dumps(scenario),
+    }

@@ -1,0 +1,1 @@
+"""Samples, clusters and halting. The monitor reads the swarm and never touches an agent."""

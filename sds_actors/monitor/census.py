@@ -1,0 +1,41 @@
+"""Counting the active agents and their clusters."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Census(NamedTuple):
+    tick: int
+    up: int
+    active: int
+    largest: int
+    clusters: dict[int, int]  # the size of each that is large enough to matter, by mapping
+
+    def leading(self, least: int) -> list[tuple[int, int]]:
+        """Mappings and sizes, largest first."""
+        large = [cluster for cluster in self.clusters.items() if cluster[1] >= least]
+        return sorted(large, key=lambda cluster: -cluster[1])
+
+
+def count(tick: int, up: int, held: NDArray[np.int64], least: int) -> Census:
+    """`held` has each active agent's mapping. Clusters smaller than `least` are left out."""
+    if not len(held):
+        return Census(tick, up, 0, 0, {})
+    held.sort()
+    is_edge = np.empty(len(held) + 1, bool)
+    is_edge[0] = is_edge[-1] = True
+    np.not_equal(held[1:], held[:-1], is_edge[1:-1])
+    (edges,) = is_edge.nonzero()
+    sizes = edges[1:] - edges[:-1]
+    largest = sizes.item(sizes.argmax())
+    large = (sizes >= least).nonzero()[0].tolist() if largest >= least else []
+    clusters = {held.item(edges.item(at)): sizes.item(at) for at in large}
+    return Census(tick, up, len(held), largest, clusters)
+
+
+def cluster_size(share: float, agents: int) -> int:
+    """The fewest agents that make up a share. A lone agent is no cluster."""
+    return max(2, math.ceil(share * agents - 1e-9))

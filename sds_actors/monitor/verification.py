@@ -1,0 +1,68 @@
+"""Scoring clusters in full, and remembering the best."""
+
+from typing import NamedTuple
+
+from sds_actors.assembly import Setup
+from sds_actors.monitor.census import Census
+from sds_actors.monitor.halting import Streaks
+from sds_actors.scenario.swarm import Verify
+
+
+class Scored(NamedTuple):
+    mapping: int
+    size: int  # of its cluster; 0 if it was reached by climbing
+    score: float
+
+
+class Verifier:
+    def __init__(self, setup: Setup, settings: Verify) -> None:
+        self.problem, self.settings = setup.problem, settings
+        self.streaks = Streaks(setup.timing.tick(settings.hold))
+        self.scorings = 0
+        self.forget()
+
+    def forget(self) -> None:
+        """Scores hold only until the space changes."""
+        self.scores: dict[int, float] = {}
+        self.verified: dict[int, Scored] = {}
+        self.best = -1.0
+
+    def review(self, census: Census) -> tuple[list[int], list[Scored]]:
+        """The mappings whose clusters are ripe, and the matches newly verified."""
+        least = self.settings.agents
+        large = [mapping for mapping, size in census.clusters.items() if size >= least]
+        ripe = self.streaks.held(census.tick, large)
+        new = [
+            Scored(mapping, census.clusters[mapping], self._score(mapping))
+            for mapping in ripe
+            if mapping not in self.verified
+        ]
+        if new:
+            best = max(new, key=lambda scored: scored.score)
+            if self.settings.refine and self.best < best.score < 1:
+                new += self._refine(best)
+            self.best = max(self.best, *(scored.score for scored in new))
+            self.verified |= {scored.mapping: scored for scored in new}
+        return ripe, new
+
+    def is_patient(self, draws: int) -> bool:
+        """Could a better match still have gone unnoticed after so many fresh draws?"""
+        return self.settings.patience is None or draws < self.settings.patience * self.problem.size
+
+    def _score(self, mapping: int) -> float:
+        if mapping not in self.scores:
+            self.scores[mapping] = self.problem.score(mapping)
+            self.scorings += 1
+        return self.scores[mapping]
+
+    def _refine(self, start: Scored) -> list[Scored]:
+        """Climb to the nearest peak, and make the test as strict as that peak allows."""
+        peak, problem = start.mapping, self.problem
+        while True:
+            around = filter(problem.space.holds, (peak + step for step in problem.steps(1)))
+            higher = max([peak, *around], key=self._score)
+            if higher == peak:
+                break
+            peak = higher
+        problem.tighten(peak)
+        return [] if peak == start.mapping else [Scored(peak, 0, self._score(peak))]

@@ -1,0 +1,141 @@
+"""From the `[network]` table to the network of one run."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.errors import InputError
+from sds_actors.layout import table
+from sds_actors.network.faults import ALWAYS, Flapping, Outages, Partitions
+from sds_actors.network.network import Network
+from sds_actors.network.topology import Wiring
+from sds_actors.randomness import derive, pick
+from sds_actors.scenario.network import Crash, NetworkSettings, Partition, Spells
+from sds_actors.timing import Timing, delays
+
+MAX_SCHEDULED = 100_000_000  # partitions or crashes, times the agents in each
+_NO_TICKS = table([], np.int64)
+
+Lookup = Callable[[Iterable[int | str], str], list[int]]
+
+
+def build_network(settings: NetworkSettings, wiring: Wiring, seed: int, timing: Timing) -> Network:
+    def flapping(spells: Spells | None, name: str) -> Flapping:
+        if spells is None:
+            return Flapping(0, 1, ALWAYS)
+        spell = timing.span(spells.spell, f"network.{name}.spell")
+        return Flapping(derive(seed, name, 32), spell, round(spells.up * ALWAYS))
+
+    lookup = _lookup(wiring)
+    first, schedule = _crashes(settings.crashes, wiring.agents, lookup, seed, timing)
+    has_outages = bool(settings.churn or settings.crashes)
+    latency = settings.latency
+    return Network(
+        peers=wiring.peers,
+        delays=table([1] if latency is None else delays(latency, timing.per_unit), np.int64),
+        loss=settings.loss,
+        has_faults=bool(has_outages or settings.links or settings.partitions or wiring.duration),
+        links=flapping(settings.links, "links"),
+        outages=Outages(has_outages, flapping(settings.churn, "churn"), first, schedule),
+        partitions=_partitions(settings.partitions, wiring.agents, lookup, timing),
+    )
+
+
+def _lookup(wiring: Wiring) -> Lookup:
+    """Agents go by their labels where the graph has them, and by number otherwise."""
+
+    @cache
+    def ids() -> dict[str, int]:
+        labels = wiring.labels or map(str, range(wiring.agents))
+        return {label: agent for agent, label in enumerate(labels)}
+
+    def lookup(names: Iterable[int | str], setting: str) -> list[int]:
+        try:
+            return [ids()[str(name)] for name in names]
+        except KeyError as error:
+            known = (
+                f"the graph's labels, such as {wiring.labels[0]!r}"
+                if wiring.labels
+                else f"numbers from 0 to {wiring.agents - 1}"
+            )
+            raise InputError(f"{setting} names {error}, which is no agent. Use {known}.") from None
+
+    return lookup
+
+
+def _period(period: Partition | Crash, setting: str, timing: Timing) -> list[int]:
+    start = timing.tick(period.start)
+    if period.end is None:
+        return [start]
+    if timing.tick(period.end) == start:
+        raise InputError(f"{setting} lasts less than one tick. Lengthen it.")
+    return [start, timing.tick(period.end)]
+
+
+def _partitions(
+    partitions: tuple[Partition, ...], agents: int, lookup: Lookup, timing: Timing
+) -> Partitions:
+    if len(partitions) * agents > MAX_SCHEDULED:
+        raise InputError(
+            f"network.partitions times agents is above the limit of {MAX_SCHEDULED:,}."
+        )
+    schedule, groups = [], []
+    for index, partition in sorted(enumerate(partitions), key=lambda each: each[1].start):
+        setting = f"network.partitions[{index}]"
+        schedule += _period(partition, setting, timing)
+        groups.append(_groups(partition, f"{setting}.groups", agents, lookup))
+    return Partitions(agents, table(schedule, np.int64), table(groups, np.int32))
+
+
+def _groups(partition: Partition, setting: str, agents: int, lookup: Lookup) -> NDArray[np.intp]:
+    """Each agent's group. Those left over form one more."""
+    groups = partition.groups
+    if isinstance(groups, int):
+        if groups > agents:
+            raise InputError(f"{setting} is {groups}, but there are {agents} agents. Lower it.")
+        return np.arange(agents) * groups // agents
+    if isinstance(groups[0], float):
+        return np.digitize(np.arange(agents), np.round(np.cumsum(groups) * agents))
+    group_of = np.full(agents, len(groups))
+    for group, names in enumerate(groups):
+        for name, agent in zip(names, lookup(names, setting), strict=True):
+            if group_of[agent] < group:
+                raise InputError(f"{setting} overlap: {name!r} is in two. Remove it from one.")
+            group_of[agent] = group
+    return group_of
+
+
+def _crashes(
+    crashes: tuple[Crash, ...], agents: int, lookup: Lookup, seed: int, timing: Timing
+) -> tuple[memoryview, memoryview]:
+    if not crashes:
+        return _NO_TICKS, _NO_TICKS
+    if sum(crash.share is not None for crash in crashes) * agents > MAX_SCHEDULED:
+        raise InputError(f"network.crashes times agents is above the limit of {MAX_SCHEDULED:,}.")
+    ticks: defaultdict[int, list[int]] = defaultdict(list)
+    for index, crash in sorted(enumerate(crashes), key=lambda each: each[1].start):
+        setting = f"network.crashes[{index}]"
+        period = _period(crash, setting, timing)
+        if crash.share is None:
+            victims = lookup(crash.agents or (), f"{setting}.agents")
+        else:
+            victims = pick(seed, f"crash {index}", round(crash.share * agents), agents).tolist()
+        for agent in victims:
+            _add_outage(ticks[agent], period)
+    counts = np.zeros(agents + 1, np.int64)
+    counts[[agent + 1 for agent in ticks]] = [len(own) for own in ticks.values()]
+    schedule = [tick for agent in sorted(ticks) for tick in ticks[agent]]
+    return table(counts.cumsum(), np.int64), table(schedule, np.int64)
+
+
+def _add_outage(ticks: list[int], period: list[int]) -> None:
+    """Periods come in order of their starts; one that overlaps the last prolongs it."""
+    if len(ticks) % 2:
+        return
+    if not ticks or period[0] > ticks[-1]:
+        ticks += period
+    else:
+        ticks[-1:] = [max(ticks[-1], end) for end in period[1:]]

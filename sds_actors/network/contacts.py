@@ -1,0 +1,76 @@
+"""From a contact trace to who is in contact with whom at each tick."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.errors import InputError
+from sds_actors.layout import table
+from sds_actors.network.peers import Contacts, Neighbours
+from sds_actors.scenario.network import ContactFile
+from sds_actors.scenario.values import MAX_TIME
+from sds_actors.timing import Timing
+
+if TYPE_CHECKING:
+    from sds_actors.network.contact_traces import Trace
+
+MAX_ENTRIES = 200_000_000
+_FOREVER = 2**62
+
+Ints = NDArray[np.int64]
+
+
+def schedule_contacts(
+    trace: "Trace", settings: ContactFile, timing: Timing
+) -> tuple[Contacts, int]:
+    """The contacts, and the ticks that the trace lasts."""
+    scale, length = settings.time_scale, settings.contact_length
+    if (trace.times[-1] + length) / scale > MAX_TIME:
+        raise InputError(
+            f"network.topology.time_scale is {scale:g}, so the trace lasts more than the limit "
+            f"of {MAX_TIME:,} units of time. Raise it."
+        )
+    timing.span(length / scale, "network.topology.contact_length over time_scale")
+    # A lock-step iteration asks and answers in ticks 3 to 7, which one contact should cover.
+    shift = 3 if timing.lockstep else 0
+    starts, ends = (
+        np.round(np.tile(times, 2) / scale * timing.per_unit).astype(np.int64)
+        for times in (trace.times, trace.times + length)
+    )
+    agent = np.concatenate([trace.a, trace.b]).astype(np.int64)
+    peer = np.concatenate([trace.b, trace.a]).astype(np.int64)
+    first, ticks, rows = _cut(*_merged(agent, peer, starts, ends), len(trace.labels))
+    duration = int(ends.max())
+    period = duration if settings.at_end == "repeat" else _FOREVER
+    return Contacts(table(first, np.int64), table(ticks, np.int64), rows, shift, period), duration
+
+
+def _merged(agent: Ints, peer: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """Join each pair's contacts where they touch. All are equally long, so ends are in order."""
+    order = np.lexsort((starts, peer, agent))
+    agent, peer, starts, ends = agent[order], peer[order], starts[order], ends[order]
+    apart = (agent[1:] != agent[:-1]) | (peer[1:] != peer[:-1]) | (starts[1:] > ends[:-1])
+    opens, closes = np.append(True, apart), np.append(apart, True)
+    return agent[opens], peer[opens], starts[opens], ends[closes]
+
+
+def _cut(
+    agent: Ints, peer: Ints, starts: Ints, ends: Ints, agents: int
+) -> tuple[Ints, Ints, Neighbours]:
+    """Cut each agent's time wherever one of its contacts starts or ends."""
+    ticks = np.unique(np.concatenate([[0], starts, ends]))
+    zero = np.arange(agents + 1) * len(ticks)
+    opens, closes = (zero[agent] + ticks.searchsorted(edge) for edge in (starts, ends))
+    stretches = np.unique(np.concatenate([zero[:-1], opens, closes]))
+    low = stretches.searchsorted(opens)
+    covered = stretches.searchsorted(closes) - low
+    if covered.sum() > MAX_ENTRIES:
+        raise InputError(
+            "network.topology.contact_length keeps too many contacts open at once. Shorten it."
+        )
+    stretch = np.repeat(low - (covered.cumsum() - covered), covered) + np.arange(covered.sum())
+    members = np.repeat(peer, covered)[np.argsort(stretch, kind="stable")]
+    row_starts = np.append(0, np.bincount(stretch, minlength=len(stretches)).cumsum())
+    rows = Neighbours(table(row_starts, np.int64), table(members, np.int32))
+    return stretches.searchsorted(zero), ticks[stretches % len(ticks)], rows

@@ -1,0 +1,71 @@
+"""Whom an agent can ask. Both engines run these methods."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from typing import Protocol
+
+from sds_actors.layout import Int32s, Int64s
+
+NOBODY = -1
+
+
+class Peers(Protocol):
+    def pick(self, agent: int, tick: int, chance: float) -> int:
+        """One of the agent's peers, each as likely as the next, or NOBODY."""
+
+    def in_touch(self, agent: int, peer: int, tick: int) -> bool:
+        """Are two agents that were peers a moment ago still peers?"""
+
+
+@dataclass(slots=True)
+class Everyone:
+    agents: int
+
+    def pick(self, agent: int, tick: int, chance: float) -> int:
+        if self.agents == 1:
+            return NOBODY
+        other = int(chance * (self.agents - 1))
+        return other + (other >= agent)
+
+    def in_touch(self, agent: int, peer: int, tick: int) -> bool:
+        return True
+
+
+@dataclass(slots=True)
+class Neighbours:
+    """Row `i` is `members[first[i]:first[i + 1]]`, sorted."""
+
+    first: Int64s
+    members: Int32s
+
+    def pick(self, agent: int, tick: int, chance: float) -> int:
+        low = self.first[agent]
+        degree = self.first[agent + 1] - low
+        return self.members[low + int(chance * degree)] if degree else NOBODY
+
+    def in_touch(self, agent: int, peer: int, tick: int) -> bool:
+        return True
+
+
+@dataclass(slots=True)
+class Contacts:
+    """An agent's time is cut into stretches, each with its own row of neighbours."""
+
+    first: Int64s  # each agent's first stretch
+    starts: Int64s  # each stretch's first tick; an agent's first stretch starts at 0
+    rows: Neighbours
+    shift: int  # the tick at which the trace begins
+    period: int  # the trace repeats after this many ticks
+
+    def stretch(self, agent: int, tick: int) -> int:
+        low, high = self.first[agent], self.first[agent + 1]
+        return bisect_right(self.starts, (tick - self.shift) % self.period, low, high) - 1
+
+    def pick(self, agent: int, tick: int, chance: float) -> int:
+        return self.rows.pick(self.stretch(agent, tick), tick, chance)
+
+    def in_touch(self, agent: int, peer: int, tick: int) -> bool:
+        row = self.stretch(agent, tick)
+        low = self.rows.first[row]
+        after = bisect_right(self.rows.members, peer, low, self.rows.first[row + 1])
+        return after > low and self.rows.members[after - 1] == peer

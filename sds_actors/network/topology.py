@@ -1,0 +1,90 @@
+"""From a `topology` setting to the peers of each agent. Runs that share a graph build it once."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from sds_actors.files import digest
+from sds_actors.layout import table
+from sds_actors.network import generators
+from sds_actors.network.contacts import schedule_contacts
+from sds_actors.network.graphs import Graph, from_networkx
+from sds_actors.network.peers import Everyone, Neighbours, Peers
+from sds_actors.randomness import derive
+from sds_actors.scenario.network import (
+    Complete,
+    ContactFile,
+    Generated,
+    GraphFile,
+    Networkx,
+    RandomRegular,
+    Ring,
+    SmallWorld,
+    Topology,
+    Torus,
+)
+from sds_actors.timing import Timing
+
+DEFAULT_AGENTS = 1000
+
+
+@dataclass(frozen=True)
+class Wiring:
+    agents: int
+    peers: Peers
+    labels: tuple[str, ...] | None = None
+    files: tuple[Path, ...] = ()
+    duration: int = 0  # of a contact trace, in ticks
+
+
+def wire(topology: Topology, agents: int | None, seed: int, timing: Timing) -> Wiring:
+    """A given graph brings its own number of agents."""
+    match topology:
+        case Complete():
+            return Wiring(agents or DEFAULT_AGENTS, Everyone(agents or DEFAULT_AGENTS))
+        case Networkx():
+            return _from_graph(from_networkx(topology.graph, topology.directed))
+        case GraphFile() | ContactFile():
+            contents = digest(topology.file, "network.topology.file")
+            return _read(topology, timing, contents)
+        case Torus(rows=None):
+            return _generate(topology, agents or 32 * 32, 0)
+        case Ring() | Torus():
+            return _generate(topology, agents or DEFAULT_AGENTS, 0)
+    return _generate(topology, agents or DEFAULT_AGENTS, derive(seed, "graph", 32))
+
+
+def _from_graph(graph: Graph, *files: Path) -> Wiring:
+    peers = Neighbours(table(graph.first, np.int64), table(graph.neighbours, np.int32))
+    return Wiring(graph.nodes, peers, graph.labels, files)
+
+
+@lru_cache(8)
+def _generate(topology: Generated, agents: int, seed: int) -> Wiring:
+    match topology:
+        case Ring():
+            graph = generators.ring(agents, topology.degree)
+        case Torus():
+            graph = generators.torus(agents, topology.rows)
+        case RandomRegular():
+            graph = generators.random_regular(agents, topology.degree, seed)
+        case SmallWorld():
+            graph = generators.small_world(agents, topology.degree, topology.rewire, seed)
+        case _:
+            graph = generators.scale_free(agents, topology.attach, seed)
+    return _from_graph(graph)
+
+
+@lru_cache(8)
+def _read(topology: GraphFile | ContactFile, timing: Timing, contents: str) -> Wiring:
+    from sds_actors.network.contact_traces import read_trace
+    from sds_actors.network.edge_lists import read_graph
+
+    file, form = topology.file, topology.model_dump(include={"header", "columns", "encoding"})
+    if isinstance(topology, GraphFile):
+        return _from_graph(read_graph(file, directed=topology.directed, **form), file)
+    trace = read_trace(file, **form)
+    contacts, duration = schedule_contacts(trace, topology, timing)
+    return Wiring(len(trace.labels), contacts, trace.labels, (file,), duration)

@@ -1,0 +1,76 @@
+"""From a `[problem]` table to a problem. Runs that share one load it once."""
+
+from copy import copy
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from sds_actors.files import digest
+from sds_actors.problems.custom import Custom
+from sds_actors.problems.problem import Problem, Top
+from sds_actors.problems.synthetic import Synthetic
+from sds_actors.problems.text import Fasta, Text
+from sds_actors.scenario.problem import (
+    CustomProblem,
+    FastaProblem,
+    ImageProblem,
+    ProblemSettings,
+    SyntheticProblem,
+    TextProblem,
+)
+
+_KEPT = 4
+
+
+def load_problem(settings: ProblemSettings) -> Problem:
+    """A problem that the caller may change, and must close."""
+    contents = _contents(settings)
+    return _load(settings) if contents is None else copy(_load_once(settings, contents))
+
+
+def scan_problem(settings: ProblemSettings) -> Top:
+    """The top of the problem as it first is."""
+    contents = _contents(settings)
+    return _load(settings).scan() if contents is None else _scan_once(settings, contents)
+
+
+def _contents(settings: ProblemSettings) -> tuple[str, ...] | None:
+    """The digests of its files, or None if it holds objects that may change unseen."""
+    if isinstance(settings, CustomProblem):
+        return None
+    digests = []
+    for key in ("file", "target"):
+        source = getattr(settings, key, None)
+        if isinstance(source, np.ndarray):
+            return None
+        if isinstance(source, Path):
+            is_folder = key == "file" and settings.kind == "video" and source.is_dir()
+            files = sorted(filter(Path.is_file, source.iterdir())) if is_folder else [source]
+            digests += [f"{file.absolute()} {digest(file, f'problem.{key}')}" for file in files]
+    return tuple(digests)
+
+
+@lru_cache(_KEPT)
+def _load_once(settings: ProblemSettings, contents: tuple[str, ...]) -> Problem:
+    return _load(settings)
+
+
+@lru_cache(64)
+def _scan_once(settings: ProblemSettings, contents: tuple[str, ...]) -> Top:
+    return _load_once(settings, contents).scan()
+
+
+def _load(settings: ProblemSettings) -> Problem:
+    match settings:
+        case TextProblem():
+            return Text(settings)
+        case FastaProblem():
+            return Fasta(settings)
+        case SyntheticProblem():
+            return Synthetic(settings)
+        case CustomProblem():
+            return Custom(settings)
+    from sds_actors.problems.picture import Image, Video
+
+    return Image(settings) if isinstance(settings, ImageProblem) else Video(settings)

@@ -1,0 +1,117 @@
+"""Pictures and video: pixels that are more or less alike."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from pathlib import Path
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.errors import InputError
+from sds_actors.layout import table
+from sds_actors.problems.problem import LUCK
+from sds_actors.problems.raster import RasterProblem
+from sds_actors.problems.readers.pictures import read_picture, with_channels
+from sds_actors.problems.readers.video import open_video
+from sds_actors.scenario.problem import ImageProblem, VideoProblem
+
+
+class Pixels(RasterProblem):
+    """A mapping is `row * width + column` of the target's top left corner."""
+
+    falloff = 32
+
+    def __init__(self, pixels: NDArray[np.uint8], settings: ImageProblem | VideoProblem) -> None:
+        patch = read_picture(settings.target, "problem.target")
+        height, self.width, _ = pixels.shape
+        self.shape = rows, columns = patch.pixels.shape[:2]
+        if rows > height or columns > self.width:
+            raise InputError(
+                f"problem.target is {columns} x {rows} pixels, but problem.file is only "
+                f"{self.width} x {height}. Swap them, or crop the target."
+            )
+        opaque = np.ones(self.shape, bool) if patch.opaque is None else patch.opaque
+        if not opaque.any():
+            raise InputError("problem.target is wholly transparent. Leave some pixels opaque.")
+        channels = min(pixels.shape[2], patch.pixels.shape[2])  # grey, if either is
+        down, across = opaque.nonzero()
+        runs = np.arange(height - rows + 1)
+        super().__init__(
+            with_channels(pixels, channels),
+            with_channels(patch.pixels, channels)[opaque],
+            down * self.width + across,
+            runs * self.width,
+            np.full_like(runs, self.width - columns + 1),
+            settings.tolerance,
+        )
+        self.files += _paths(settings.target)
+
+    def describe(self, mapping: int) -> dict[str, Any]:
+        return {"row": mapping // self.width, "column": mapping % self.width}
+
+    def locate(self, place: int | tuple[int, int]) -> int:
+        row, column = divmod(place, self.width) if isinstance(place, int) else place
+        if column >= self.width or not self.space.holds(row * self.width + column):
+            last = [len(self.space.starts) - 1, self.space.before[1] - 1]
+            raise InputError(
+                f"start.mapping is {[row, column]}, but the target fits from [0, 0] to {last}."
+            )
+        return row * self.width + column
+
+    def steps(self, reach: int) -> list[int]:
+        span = range(-reach, reach + 1)
+        return [down * self.width + across for down in span for across in span if down or across]
+
+    def overlap(self, mapping: int, other: int) -> bool:
+        apart = np.subtract(divmod(mapping, self.width), divmod(other, self.width))
+        return bool((2 * np.abs(apart) < self.shape).all())
+
+    def tighten(self, mapping: int) -> None:
+        error = int(np.quantile(self.differences(mapping), 0.75, method="higher"))
+        self.space = replace(self.space, tolerance=min(self.space.tolerance, error))
+
+    def beats_chance(self, mapping: int, score: float) -> bool:
+        """Does the match follow the target's fine detail? Any two smooth patches look alike."""
+        beside = np.flatnonzero(np.diff(self.places) == 1)
+        wanted, found = (
+            np.diff(pixels.sum(axis=1, dtype=np.int64))[beside]
+            for pixels in (self.target, self.window(mapping))
+        )
+        agreement = np.sign(wanted) * np.sign(found)
+        needed = -NormalDist().inv_cdf(LUCK / self.size)
+        return bool(agreement.sum() > needed * np.sqrt(np.count_nonzero(agreement)))
+
+
+class Image(Pixels):
+    def __init__(self, settings: ImageProblem) -> None:
+        self.files = _paths(settings.file)
+        super().__init__(read_picture(settings.file, "problem.file").pixels, settings)
+
+
+class Video(Pixels):
+    _frames: Generator[NDArray[np.uint8], None, None] | None = None
+
+    def __init__(self, settings: VideoProblem) -> None:
+        self.video = open_video(settings.file)
+        self.files = self.video.files
+        frames = self.video.frames(self.video.channels)
+        first = next(frames)
+        frames.close()
+        super().__init__(first, settings)
+        self.change_times = (np.arange(1, self.video.count) * settings.frame_time).tolist()
+
+    def change(self) -> None:
+        if self._frames is None:
+            self._frames = self.video.frames(self.space.depth)
+            next(self._frames)
+        self.space = replace(self.space, atoms=table(next(self._frames), np.uint8))
+
+    def close(self) -> None:
+        if self._frames is not None:
+            self._frames.close()
+
+
+def _paths(source: object) -> tuple[Path, ...]:
+    return (source,) if isinstance(source, Path) else ()

@@ -1,0 +1,76 @@
+"""What the monitor can do with a search space, beyond what agents can."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.errors import InputError
+from sds_actors.problems.spaces import Space
+
+# The chance that a match is called real although a space of this size holds one by luck.
+LUCK = 0.01
+
+
+@dataclass(frozen=True)
+class Top:
+    """The top score, and every mapping that has it, sorted, in the log's numbering."""
+
+    score: float
+    mappings: NDArray[np.int64]
+
+
+class Problem(ABC):
+    """Loaded once and copied for each run, so a change replaces an attribute, never edits one."""
+
+    space: Space
+    size: int  # mappings
+    offsets: int
+    width: int = 0  # of a picture
+    files: tuple[Path, ...] = ()
+    change_times: Sequence[float] = ()
+
+    @abstractmethod
+    def score(self, mapping: int) -> float:
+        """The exact share of offsets that match."""
+
+    @abstractmethod
+    def scan(self) -> Top:
+        """Score every mapping. This is the truth for tests and studies; no run consults it."""
+
+    def beats_chance(self, mapping: int, score: float) -> bool:
+        return True
+
+    def describe(self, mapping: int) -> dict[str, Any]:
+        """Where a mapping lies, as flat fields of the log."""
+        return {}
+
+    def locate(self, place: int | tuple[int, int]) -> int:
+        """The mapping that `start.mapping` names."""
+        if not (isinstance(place, int) and self.space.holds(place)):
+            raise InputError(
+                f"start.mapping is {place}, but it is one whole number at which the target "
+                f"fits. There are {self.size:,} mappings, counted from 0."
+            )
+        return place
+
+    def steps(self, reach: int) -> list[int]:
+        """What to add to a mapping to move up to `reach` atoms."""
+        return [step for step in range(-reach, reach + 1) if step]
+
+    def overlap(self, mapping: int, other: int) -> bool:
+        """Are these two views of one match?"""
+        return mapping == other
+
+    def tighten(self, mapping: int) -> None:  # noqa: B027
+        """Make the test as strict as this match, the best so far, allows."""
+
+    def change(self) -> None:  # noqa: B027
+        """Move on to the state that begins at the next of `change_times`."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of open files."""

@@ -1,0 +1,40 @@
+"""A space described by its scores alone, for comparing runs with theory."""
+
+import numpy as np
+
+from sds_actors.layout import table
+from sds_actors.problems import spaces
+from sds_actors.problems.problem import Problem, Top
+from sds_actors.scenario.problem import SyntheticProblem
+
+
+class Synthetic(Problem):
+    offsets = spaces.FINE
+
+    def __init__(self, settings: SyntheticProblem) -> None:
+        self.size, self.background = settings.size, settings.background
+        self.changes = sorted(settings.changes, key=lambda change: change.time)
+        self.change_times = [change.time for change in self.changes]
+        self._use(settings.scores)
+
+    def _use(self, scores: tuple[float, ...]) -> None:
+        self.scores = scores
+        matching = table([round(score * spaces.FINE) for score in scores], np.int64)
+        self.space = spaces.Synthetic(self.size, matching, round(self.background * spaces.FINE))
+
+    def change(self) -> None:
+        first, *self.changes = self.changes
+        self._use(first.scores)
+
+    def score(self, mapping: int) -> float:
+        return self.scores[mapping] if mapping < len(self.scores) else self.background
+
+    def scan(self) -> Top:
+        """Background is no match, however high it scores."""
+        top = max(self.scores, default=0.0)
+        if top <= self.background and len(self.scores) < self.size:
+            return Top(self.background, np.zeros(0, np.int64))
+        return Top(top, np.flatnonzero(np.equal(self.scores, top)))
+
+    def beats_chance(self, mapping: int, score: float) -> bool:
+        return score > self.background

@@ -1,0 +1,1 @@
+"""An agent's rules as a state machine: no I/O, no trio, no numba."""

@@ -1,0 +1,200 @@
+"""What a run gives back."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sds_actors.scenario import Scenario
+
+Record = Mapping[str, Any]
+
+
+class Messages(NamedTuple):
+    sent: int
+    delivered: int
+    dropped: int
+    in_flight: int
+
+
+class Sample(NamedTuple):
+    """The swarm at one moment, as `on_sample` sees it."""
+
+    time: float
+    activation: float
+    largest_cluster: float
+    up: int
+    cycles: int
+    leaders: dict[int, float]  # the shares of the five largest clusters, by the log's mapping
+    messages: Messages
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        yield {
+            "event": "sample",
+            "time": self.time,
+            "activation": self.activation,
+            "largest_cluster": self.largest_cluster,
+            "up": self.up,
+            "cycles": self.cycles,
+            **self.messages._asdict(),
+        }
+        for mapping, share in self.leaders.items():
+            yield {"event": "leader", "time": self.time, "mapping": mapping, "share": share}
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One entry for each sample."""
+
+    time: NDArray[np.float64]
+    activation: NDArray[np.float64]
+    largest_cluster: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, *columns: ArrayLike) -> Self:
+        return cls(*(np.asarray(column, np.float64) for column in columns))
+
+    def to_dict(self) -> dict[str, list[float]]:
+        return {name: column.tolist() for name, column in vars(self).items()}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Trace) and self.to_dict() == other.to_dict()
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A mapping, its share of the swarm and its exact score, and where it lies."""
+
+    mapping: int | tuple[int, int]
+    share: float
+    score: float
+    index: int = field(repr=False)  # the mapping as the log numbers it
+    record: str | None = field(default=None, repr=False)  # of a FASTA file
+    line: int | None = field(default=None, repr=False)
+    column: int | None = field(default=None, repr=False)
+    before: str = field(default="", repr=False)
+    found: str = field(default="", repr=False)
+    after: str = field(default="", repr=False)
+    hypothesis: Any = field(default=None, repr=False, compare=False)  # of a custom problem
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        index, share, score = record["mapping"], record["share"], record["score"]
+        if "row" in record:
+            return cls((record["row"], record["column"]), share, score, index)
+        known = ("record", "line", "column", "before", "found", "after")
+        place = {key: record[key] for key in known if key in record}
+        return cls(record.get("base", index), share, score, index, **place)
+
+    @property
+    def context(self) -> str:
+        return self.before + self.found + self.after
+
+    def to_dict(self, *extras: str) -> dict[str, Any]:
+        mapping = list(self.mapping) if isinstance(self.mapping, tuple) else self.mapping
+        known = {key: getattr(self, key) for key in ("record", *extras) if getattr(self, key)}
+        return {"mapping": mapping, "share": self.share, "score": self.score, **known}
+
+
+@dataclass(frozen=True)
+class Result:
+    reason: str
+    time: float
+    cycles: int
+    activation: float
+    clusters: tuple[Cluster, ...]
+    matches: tuple[Cluster, ...] = field(repr=False)
+    track: tuple[Cluster | None, ...] = field(repr=False)
+    messages: Messages
+    drops: dict[str, int]
+    scorings: int | None
+    significant: bool | None
+    note: str | None
+    trace: Trace = field(repr=False)
+    engine: str | None
+    fingerprint: str | None
+    scenario: Scenario = field(repr=False)
+    discovery: float | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        scenario: Scenario,
+        trace: Trace,
+        records: Iterable[Record],
+        engine: str | None = None,
+        discovery: float | None = None,
+    ) -> Self:
+        """Build a result from the log's frame, cluster, match, drops and halt records."""
+        events: dict[str, list[Record]] = {
+            "frame": [],
+            "cluster": [],
+            "match": [],
+            "drops": [],
+            "halt": [],
+        }
+        for record in records:
+            events[record["event"]].append(record)
+        hypotheses = getattr(scenario.problem, "hypotheses", None)
+
+        def cluster(record: Record) -> Cluster:
+            found = Cluster.of(record)
+            is_live = engine and hypotheses is not None
+            return replace(found, hypothesis=hypotheses[found.index]) if is_live else found  # type: ignore[index]
+
+        (halt,) = events["halt"]
+        return cls(
+            reason=halt["reason"],
+            time=halt["time"],
+            cycles=halt["cycles"],
+            activation=halt["activation"],
+            clusters=tuple(map(cluster, events["cluster"])),
+            matches=tuple(map(cluster, events["match"])),
+            track=tuple(cluster(each) if "mapping" in each else None for each in events["frame"]),
+            messages=Messages(*(halt[key] for key in Messages._fields)),
+            drops={each["reason"]: each["dropped"] for each in events["drops"]},
+            scorings=halt.get("scorings"),
+            significant=halt.get("significant"),
+            note=halt.get("note"),
+            trace=trace,
+            engine=engine,
+            fingerprint=halt.get("fingerprint"),
+            scenario=scenario,
+            discovery=discovery,
+        )
+
+    @property
+    def best(self) -> Cluster | None:
+        return self.matches[0] if self.matches else None
+
+    @property
+    def seed(self) -> int:
+        assert self.scenario.seed is not None
+        return self.scenario.seed
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "reason": self.reason,
+            "time": self.time,
+            "cycles": self.cycles,
+            "activation": self.activation,
+            "clusters": [cluster.to_dict() for cluster in self.clusters],
+            "best": self.best.to_dict() if self.best else None,
+            "matches": [
+                each.to_dict("line", "column", "found", "context") for each in self.matches
+            ],
+            "track": [each.to_dict() if each else None for each in self.track],
+            "messages": self.messages._asdict(),
+            "drops": dict(self.drops),
+            "scorings": self.scorings,
+            "significant": self.significant,
+            "note": self.note,
+            "trace": self.trace.to_dict(),
+            "seed": self.seed,
+            "engine": self.engine,
+            "fingerprint": self.fingerprint,
+            "scenario": self.scenario.to_dict(),
+        }

@@ -1,0 +1,185 @@
+"""The `[network]` table: who can reach whom, and what goes wrong."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import BeforeValidator, model_validator
+
+from sds_actors.scenario.latency import Latency
+from sds_actors.scenario.settings import Mistake, Settings, by_kind, respell
+from sds_actors.scenario.values import (
+    Duration,
+    Encoding,
+    File,
+    Flag,
+    Items,
+    Name,
+    Probability,
+    Share,
+    Time,
+    choose,
+    expect,
+    number,
+    one_of,
+    whole,
+)
+
+MAX_AGENTS = 10_000_000
+MAX_PARTITIONS = 1000
+
+Count = Annotated[int, whole(1, MAX_AGENTS)]
+FileTime = Annotated[float, number(1e-9, 1e15, "a length of time above 0, in the file's unit")]
+
+
+class Complete(Settings):
+    kind: str = "complete"
+
+
+class Ring(Settings):
+    kind: str = "ring"
+    degree: Count = 2
+
+
+class Torus(Settings):
+    kind: str = "torus"
+    rows: Count | None = None
+
+
+class RandomRegular(Settings):
+    kind: str = "random"
+    degree: Count = 4
+
+
+class SmallWorld(Settings):
+    kind: str = "small-world"
+    degree: Count = 4
+    rewire: Probability = 0.1
+
+
+class ScaleFree(Settings):
+    kind: str = "scale-free"
+    attach: Count = 2
+
+
+def _is_graph(value: object) -> bool:
+    return hasattr(value, "is_multigraph")
+
+
+class Networkx(Settings):
+    kind: str = "networkx"
+    graph: Annotated[Any, expect(_is_graph, "a networkx graph, given from Python")]
+    directed: Flag = False
+
+
+class _Table(Settings):
+    file: File
+    header: Flag | None = None
+    columns: Items[Name] | None = None
+    encoding: Encoding = "utf-8"
+
+
+class GraphFile(_Table):
+    kind: str = "file"
+    directed: Flag = False
+
+
+class ContactFile(_Table):
+    kind: str = "contacts"
+    time_scale: FileTime = 20.0
+    contact_length: FileTime = 20.0
+    at_end: Annotated[str, one_of("repeat", "silence", "halt")] = "repeat"
+
+
+Generated = Ring | Torus | RandomRegular | SmallWorld | ScaleFree
+_Kinds = Complete | Generated | Networkx | GraphFile | ContactFile
+
+
+def _expand(value: Any) -> Any:
+    if _is_graph(value):
+        return {"kind": "networkx", "graph": value}
+    if isinstance(value, Mapping):
+        table = respell(value)
+        return {"kind": "file"} | table if isinstance(table.get("file"), str | Path) else table
+    if isinstance(value, Settings):
+        return value
+    return {"kind": choose(value, (kind.model_fields["kind"].default for kind in get_args(_Kinds)))}
+
+
+Topology = Annotated[_Kinds, by_kind(*get_args(_Kinds), expand=_expand)]
+
+
+class Spells(Settings):
+    """Up for a share of the time, decided anew for each spell."""
+
+    up: Share
+    spell: Duration = 10.0
+
+
+class _Period(Settings):
+    start: Time
+    end: Time | None = None
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if self.end is not None and self.end <= self.start:
+            raise Mistake("end", f"is {self.end:g}, but it comes after start ({self.start:g}).")
+        return self
+
+
+def _to_groups(value: Any) -> Any:
+    """A number of equal groups, the share of each, or the members of each."""
+    if isinstance(value, int):
+        return whole(2, MAX_AGENTS).func(value)  # type: ignore[call-arg]
+    groups = list(value) if isinstance(value, list | tuple) else []
+    if groups and all(isinstance(group, float) and 0 < group < 1 for group in groups):
+        if sum(groups) > 1 + 1e-9:
+            raise ValueError("shares add up to 1 at most.")
+        return tuple(groups)
+    if groups and all(isinstance(group, list | tuple | range) and group for group in groups):
+        return tuple(_Members(agents=group).agents for group in groups)
+    raise ValueError("it is a number of groups, shares such as [0.3, 0.7], or lists of agents.")
+
+
+class _Members(Settings):
+    agents: Items[Name]
+
+
+class Partition(_Period):
+    groups: Annotated[Any, BeforeValidator(_to_groups)] = 2
+
+
+class Crash(_Period):
+    agents: Items[Name] | None = None
+    share: Share | None = None
+
+    @model_validator(mode="after")
+    def _says_who(self) -> Self:
+        if (self.agents is None) == (self.share is None):
+            raise Mistake("agents", "lists who crashes, or share says how many. Give one of them.")
+        return self
+
+
+class NetworkSettings(Settings):
+    topology: Topology = Complete()
+    latency: Latency | None = None
+    loss: Probability = 0.0
+    links: Spells | None = None
+    churn: Spells | None = None
+    partitions: Items[Partition] = ()
+    crashes: Items[Crash] = ()
+
+    @model_validator(mode="after")
+    def _partitions_take_turns(self) -> Self:
+        if len(self.partitions) > MAX_PARTITIONS:
+            raise Mistake("partitions", f"has more than the limit of {MAX_PARTITIONS:,} entries.")
+        ordered = sorted(self.partitions, key=lambda partition: partition.start)
+        for first, second in pairwise(ordered):
+            if first.end is None or first.end > second.start:
+                raise Mistake(
+                    "partitions",
+                    f"overlap: the one from {first.start:g} is still on at {second.start:g}. "
+                    f"Give it end = {second.start:g} or less.",
+                )
+        return self

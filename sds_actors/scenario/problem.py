@@ -1,0 +1,168 @@
+"""The `[problem]` table: what is searched for, and where."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, model_validator
+
+from sds_actors.scenario.settings import Mistake, Settings, by_kind, respell, show
+from sds_actors.scenario.values import (
+    MAX_INTEGER,
+    Duration,
+    Encoding,
+    File,
+    Flag,
+    Items,
+    Probability,
+    Text,
+    Time,
+    expect,
+    to_path,
+    whole,
+)
+
+SUFFIXES = {
+    "fasta": ".fa .fasta .fna .ffn .faa .fas .fsa",
+    "image": ".png .jpg .jpeg .bmp .tif .tiff .webp .ppm .pgm",
+    "video": ".gif .apng .mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg",
+}
+
+
+def _to_pixels(value: object) -> object:
+    return value if isinstance(value, np.ndarray) else to_path(value)
+
+
+Pixels = Annotated[Any, BeforeValidator(_to_pixels)]
+Target = Annotated[
+    Text, expect(lambda text: text != "", "the text to look for. Give at least one character")
+]
+Tolerance = Annotated[int, whole(0, 255)]
+
+
+class TextProblem(Settings):
+    kind: str = "text"
+    file: File | None = None
+    space: Text | None = None
+    target: Target
+    encoding: Encoding = "utf-8"
+    ignore_case: Flag = False
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.file is None and self.space is None:
+            raise Mistake("file", 'is missing. Name a file, or give the text as space = "...".')
+        if self.file is not None and self.space is not None:
+            raise Mistake("file", "and problem.space are both given. Remove one.")
+        return self
+
+
+class FastaProblem(Settings):
+    kind: str = "fasta"
+    file: File
+    target: Target
+
+
+class ImageProblem(Settings):
+    kind: str = "image"
+    file: Pixels
+    target: Pixels
+    tolerance: Tolerance = 16
+
+
+class VideoProblem(Settings):
+    kind: str = "video"
+    file: Pixels
+    target: Pixels
+    tolerance: Tolerance = 8
+    frame_time: Duration = 30.0
+
+
+class Change(Settings):
+    time: Time
+    scores: Items[Probability]
+
+
+class SyntheticProblem(Settings):
+    kind: str = "synthetic"
+    size: Annotated[int, whole(1, MAX_INTEGER)] = 1000
+    scores: Items[Probability] = (0.8,)
+    background: Probability = 0.1
+    changes: Items[Change] = ()
+
+    @model_validator(mode="after")
+    def _scores_fit(self) -> Self:
+        most = max([len(self.scores), *(len(change.scores) for change in self.changes)])
+        if most > self.size:
+            raise Mistake("size", f"is {self.size}, but there are {most} scores. Raise it.")
+        return self
+
+
+def _is_sequence(value: Any) -> bool:
+    try:
+        return hasattr(value, "__getitem__") and 0 < len(value) <= MAX_INTEGER
+    except (TypeError, OverflowError):
+        return False
+
+
+class CustomProblem(Settings):
+    """Either `tests`, functions of a hypothesis, or `test(hypothesis, chance)` with `score`."""
+
+    kind: str = "custom"
+    hypotheses: Annotated[Any, expect(_is_sequence, "a Python sequence of 1 to 2**53 hypotheses")]
+    tests: Items[Annotated[Any, expect(callable, "a Python function")]] = ()
+    test: Annotated[Any, expect(callable, "a Python function")] | None = None
+    score: Annotated[Any, expect(callable, "a Python function")] | None = None
+
+    @model_validator(mode="after")
+    def _can_be_tested(self) -> Self:
+        if not (self.tests or (self.test and self.score)):
+            raise Mistake("tests", "is missing. Give a list of functions, or test and score.")
+        return self
+
+
+def kind_of(file: Path) -> str:
+    if os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
+        return "video"
+    suffix = Path(file.name.lower().removesuffix(".gz")).suffix
+    return next((kind for kind, known in SUFFIXES.items() if suffix in known.split()), "text")
+
+
+def _implied_kind(table: dict[str, Any]) -> str:
+    file = table.get("file")
+    if isinstance(file, np.ndarray):
+        is_picture = file.ndim == 2 or (file.ndim == 3 and file.shape[2] in (1, 3, 4))
+        return "image" if is_picture else "video"
+    if isinstance(file, str | Path):
+        return kind_of(Path(file))
+    if "hypotheses" in table:
+        return "custom"
+    return "synthetic" if table.keys() & {"size", "scores", "background"} else "text"
+
+
+def _expand(value: Any) -> Any:
+    if isinstance(value, Settings):
+        return value
+    if hasattr(value, "hypotheses"):
+        parts = ("hypotheses", "tests", "test", "score")
+        value = {part: getattr(value, part) for part in parts if hasattr(value, part)}
+    if not isinstance(value, Mapping):
+        raise ValueError(f"it is a table, such as {show({'file': 'a.txt', 'target': 'word'})}.")
+    table = respell(value)
+    return table if "kind" in table else table | {"kind": _implied_kind(table)}
+
+
+ProblemSettings = Annotated[
+    TextProblem | FastaProblem | ImageProblem | VideoProblem | SyntheticProblem | CustomProblem,
+    by_kind(
+        TextProblem,
+        FastaProblem,
+        ImageProblem,
+        VideoProblem,
+        SyntheticProblem,
+        CustomProblem,
+        expand=_expand,
+    ),
+]

@@ -1,0 +1,91 @@
+"""The scenario: everything a user may ask for, checked and frozen."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ValidationError
+
+from sds_actors.errors import InputError
+from sds_actors.scenario.network import MAX_AGENTS, Complete, NetworkSettings
+from sds_actors.scenario.problem import ProblemSettings
+from sds_actors.scenario.settings import Settings, explain
+from sds_actors.scenario.swarm import ClockSettings, Halt, ProtocolSettings, Start, Verify
+from sds_actors.scenario.tables import anchor_paths, overlay, read_table
+from sds_actors.scenario.values import MAX_INTEGER, whole
+
+
+def _switch(value: object) -> object:
+    """`verify = true` takes the defaults, and `false` turns it off."""
+    return ({} if value else None) if isinstance(value, bool) else value
+
+
+class Scenario(Settings):
+    """One run's settings. Tables are given as dicts, as in the TOML file."""
+
+    seed: Annotated[int, whole(0, MAX_INTEGER - 1)] | None = None
+    agents: Annotated[int, whole(1, MAX_AGENTS)] | None = None
+    problem: ProblemSettings
+    start: Start = Start()
+    protocol: ProtocolSettings = ProtocolSettings()
+    clock: ClockSettings = ClockSettings()
+    network: NetworkSettings = NetworkSettings()
+    halt: Halt = Halt()
+    verify: Annotated[Verify | None, BeforeValidator(_switch)] = None
+
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    @classmethod
+    def load(cls, path: str | Path, changes: Mapping[str, Any] | None = None) -> Self:
+        """Read a TOML file, with `changes` by dotted name. Its paths are relative to the file."""
+        table = anchor_paths(read_table(Path(path)), Path(path).parent)
+        if "sweep" in table:
+            raise InputError(f"{path} has a [sweep] table, so it is a study. Run it with sweep.")
+        try:
+            return cls(**overlay(table, changes or {}))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def replace(self, changes: Mapping[str, Any]) -> Self:
+        """A checked copy with `changes` by dotted name, such as `{"network.loss": 0.2}`."""
+        return type(self)(**overlay(_given(self), changes))
+
+    def to_dict(self, *, base_names: bool = False) -> dict[str, Any]:
+        """Plain JSON values. A Python object appears as `{"python": its type's name}`."""
+        table: dict[str, Any] = _plain(self, base_names)
+        return table
+
+
+def _given(settings: Settings) -> dict[str, Any]:
+    values = {key: getattr(settings, key) for key in settings.model_fields_set}
+    return {
+        key: _given(value) if isinstance(value, Settings) else value
+        for key, value in values.items()
+    }
+
+
+def _plain(value: object, base_names: bool) -> Any:
+    match value:
+        case None | bool() | int() | float() | str():
+            return value
+        case Complete():
+            return value.kind
+        case Settings():
+            return {
+                key: _describe(item) if key == "hypotheses" else _plain(item, base_names)
+                for key, item in value.__dict__.items()
+            }
+        case tuple():
+            return [_plain(item, base_names) for item in value]
+        case Path():
+            shown = value.absolute().name if base_names else str(value.absolute())
+            return shown.encode(errors="replace").decode()
+    return _describe(value)
+
+
+def _describe(value: object) -> dict[str, str]:
+    return {"python": getattr(value, "__name__", type(value).__name__)}

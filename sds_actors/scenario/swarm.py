@@ -1,0 +1,86 @@
+"""The tables that set the swarm's rules: start, protocol, clock, halt and verify."""
+
+import math
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from sds_actors.scenario.network import MAX_AGENTS
+from sds_actors.scenario.settings import Mistake, Settings
+from sds_actors.scenario.values import (
+    MAX_INTEGER,
+    Duration,
+    Flag,
+    Share,
+    Time,
+    expect,
+    number,
+    one_of,
+    whole,
+)
+
+_INDEX: Any = whole(0, MAX_INTEGER - 1).func
+
+
+def _to_place(value: Any) -> object:
+    if isinstance(value, list | tuple) and len(value) == 2:
+        return _INDEX(value[0]), _INDEX(value[1])
+    return _INDEX(value)
+
+
+class Start(Settings):
+    active: Annotated[int, whole(0, MAX_AGENTS)] = 0
+    mapping: Annotated[int | tuple[int, int], BeforeValidator(_to_place)] = 0
+
+
+def _is_variant(value: object) -> bool:
+    return isinstance(value, type) and hasattr(value, "on_message")
+
+
+class ProtocolSettings(Settings):
+    relate: Annotated[str, one_of("none", "context-free", "context-sensitive")] = "none"
+    folded: Flag = False
+    timeout: Duration | None = None
+    on_timeout: Annotated[str, one_of("explore", "stay")] = "explore"
+    tests: Annotated[int, whole(1, 1000)] = 1
+    combine: Annotated[str, one_of("all", "any")] = "all"
+    near_miss: Annotated[int, whole(0, 100)] | None = None
+    crowd: Annotated[int, whole(0, 10_000)] = 1
+    two_way: Flag = False
+    variant: Annotated[Any, expect(_is_variant, "a Python subclass of Variant")] | None = None
+
+
+class ClockSettings(Settings):
+    kind: Annotated[str, one_of("poisson", "periodic", "lockstep")] = "poisson"
+    tick: Annotated[float, number(1e-6, 0.1, "a time from 0.000001 to 0.1")] | None = None
+    spread: Annotated[float, number(0, 0.9)] = 0.0
+    stragglers: Share = 0.0
+    slowdown: Annotated[float, number(1, 1000)] = 10.0
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.tick and not math.isclose(1 / self.tick, round(1 / self.tick)):
+            fit = 10 ** math.floor(math.log10(self.tick))
+            raise Mistake("tick", f"is {self.tick:g}, which does not divide 1. Write {fit:g}.")
+        if self.kind == "lockstep" and (self.spread or self.stragglers):
+            key = "spread" if self.spread else "stragglers"
+            raise Mistake(key, 'makes clocks uneven, which lockstep is not. Use "periodic".')
+        return self
+
+
+class Halt(Settings):
+    rule: Annotated[str, one_of("activation", "cluster", "stable", "time")] | None = None
+    threshold: Share | None = None
+    hold: Time = 10.0
+    band: Share | None = None
+    min_cluster: Share = 0.02
+    sample_every: Duration = 1.0
+    max_time: Duration | None = None
+
+
+class Verify(Settings):
+    agents: Annotated[int, whole(1, MAX_AGENTS)] = 10
+    hold: Time = 0.0
+    release: Flag = True
+    refine: Flag = False
+    patience: Annotated[float, number(0.001, 1e6)] | None = None

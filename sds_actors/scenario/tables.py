@@ -1,0 +1,110 @@
+"""Settings as plain nested tables: reading TOML, dotted changes and relative paths."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sds_actors.errors import InputError
+from sds_actors.files import read_text
+from sds_actors.scenario.problem import kind_of
+from sds_actors.scenario.values import spelling
+
+MAX_FILE_BYTES = 20_000_000
+MAX_NESTING = 12
+
+Table = dict[str, Any]
+_VERBATIM = ("target", "space", "file")
+
+
+def read_table(path: Path) -> Table:
+    text = read_text(path, "utf-8", limit=MAX_FILE_BYTES, repair="Save it as UTF-8.")
+    try:
+        table: Table = _respell(tomllib.loads(text), 0)
+    except RecursionError:
+        raise InputError(f"{path} is nested more than {MAX_NESTING} deep.") from None
+    except ValueError as error:
+        repair = "Write key = value, with text in quotes and a point in decimals."
+        if "\\" in text:
+            repair += " Put a path with backslashes in 'single quotes'."
+        raise InputError(f"{path} is not valid TOML: {error}. {repair}") from None
+    return table
+
+
+def _respell(value: Any, depth: int) -> Any:
+    if depth > MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, list):
+        return [_respell(item, depth + 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    table = {spelling(key): _respell(item, depth + 1) for key, item in value.items()}
+    if len(table) < len(value):
+        raise ValueError(f"one of the keys {', '.join(value)} is given twice")
+    return table
+
+
+def parse_change(text: str) -> tuple[str, Any]:
+    """`name=value`, where the value is TOML or else plain text."""
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise InputError(f"--set is {text!r}, but it is NAME=VALUE, such as network.loss=0.2.")
+    try:
+        parsed = _respell(tomllib.loads(f"value = {value}"), 0)["value"]
+    except (ValueError, RecursionError):
+        return name, {"true": True, "false": False, "null": None}.get(value.lower(), value)
+    is_text = spelling(name).rpartition(".")[2] in _VERBATIM
+    return name, value if is_text and not isinstance(parsed, str) else parsed
+
+
+def overlay(table: Mapping[str, Any], changes: Mapping[str, Any]) -> Table:
+    """A copy of `table` in which each dotted name has its new value."""
+    result = dict(table)
+    for name, value in changes.items():
+        steps = [spelling(step) for step in name.split(".")]
+        if len(steps) > MAX_NESTING:
+            raise InputError(f"{name[:40]}... is not a setting: it is nested too deep.")
+        result = _put(result, steps, value, name)
+    return result
+
+
+def _put(place: Any, steps: list[str], value: Any, name: str) -> Any:
+    if not steps:
+        return value
+    step, *rest = steps
+    if isinstance(place, list | tuple):
+        if step not in map(str, range(len(place))):
+            raise InputError(f"{name} needs an index below {len(place)} in place of {step!r}.")
+        items = [dict(item) if hasattr(item, "model_fields_set") else item for item in place]
+        items[int(step)] = _put(items[int(step)], rest, value, name)
+        return items
+    if isinstance(place, str):  # the shorthand for { kind = "ring" }
+        place = {"kind": place}
+    table = dict(place) if isinstance(place, Mapping) else {}
+    return table | {step: _put(table.get(step), rest, value, name)}
+
+
+def anchor_paths(table: Table, folder: Path) -> Table:
+    """A copy in which the paths of input files are taken from `folder`."""
+    changes = {}
+    for name in path_settings(table):
+        place: Any = table
+        for step in name.split("."):
+            place = place.get(step) if isinstance(place, dict) else None
+        if isinstance(place, str) and place and "\0" not in place:
+            changes[name] = folder.absolute() / place
+    anchored = overlay(table, changes)
+    # Only now can a folder of frames be told from a text file, and so its target from a phrase.
+    is_settled = path_settings(anchored) == path_settings(table)
+    return anchored if is_settled else anchor_paths(anchored, folder)
+
+
+def path_settings(table: Table) -> list[str]:
+    """The dotted names of the settings that may hold a path."""
+    names = ["problem.file", "network.topology.file"]
+    problem = table.get("problem")
+    if isinstance(problem, dict):
+        kind = problem.get("kind") or kind_of(Path(str(problem.get("file", "-"))))
+        if spelling(str(kind)) in ("image", "video"):
+            names.append("problem.target")
+    return names

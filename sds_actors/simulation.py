@@ -1,0 +1,183 @@
+"""Running a scenario: choosing an engine, and opening and closing what a run needs."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sds_actors.assembly import Setup, assemble
+from sds_actors.errors import InputError, Interrupted, LogFailed
+from sds_actors.interrupts import deferred_interrupt, rarer_collections
+from sds_actors.monitor.monitor import Monitor, OnSample
+from sds_actors.protocol.happenings import LEVELS, SAMPLES
+from sds_actors.result import Result
+from sds_actors.scenario import Scenario
+from sds_actors.scenario.values import choose
+
+if TYPE_CHECKING:
+    from sds_actors.events.writer import Log
+
+ENGINES = ("actors", "compiled", "auto")
+MAX_ACTORS = 500_000
+WORTH_COMPILING = 100_000  # cycles; the actors need as long for these as numba needs to load
+
+
+def simulate(
+    scenario: Scenario,
+    *,
+    engine: str = "actors",
+    log: Any = None,
+    log_level: str = "changes",
+    force: bool = False,
+    on_sample: OnSample | None = None,
+    watch: ArrayLike = (),
+) -> Result:
+    """Run a scenario to its end.
+
+    `log` is a path (gzipped if it ends in `.gz`) or a structlog logger; `force` overwrites a file.
+    `on_sample` sees each `Sample`, and halts the run by returning true. `Result.discovery` is the
+    first time that an agent was active on one of the mappings in `watch`.
+    Ctrl-C completes the log and raises `Interrupted`, which holds the result so far.
+    """
+    setup = assemble(_checked(scenario))
+    engine = choose_engine(engine, setup)
+    level = _level(log, log_level)
+    watched = np.sort(np.asarray(watch, np.int64))
+    if engine == "compiled":
+        from sds_actors.engines.compiled.swarm import Compiled
+
+        compiled = Compiled(setup, level, watched)
+        with (
+            _monitoring(setup, log, level, force, on_sample) as monitor,
+            deferred_interrupt(monitor.interrupt),
+        ):
+            compiled.run(monitor)
+            result = monitor.finish(compiled, engine)
+        return _outcome(result, monitor)
+
+    import trio
+
+    from sds_actors.engines.actors.swarm import Actors
+
+    if _is_in_trio():
+        raise InputError("simulate was called inside trio. Use `await simulate_async(...)` there.")
+    with (
+        _monitoring(setup, log, level, force, on_sample) as monitor,
+        deferred_interrupt(monitor.interrupt),
+        rarer_collections(40 * setup.agents),
+    ):
+        actors = Actors(setup, level, watched)
+        trio.run(actors.run, monitor)
+        result = monitor.finish(actors, engine)
+    return _outcome(result, monitor)
+
+
+async def simulate_async(
+    scenario: Scenario,
+    *,
+    log: Any = None,
+    log_level: str = "changes",
+    force: bool = False,
+    on_sample: OnSample | None = None,
+    watch: ArrayLike = (),
+) -> Result:
+    """As `simulate`, on the actors, inside the caller's own trio run."""
+    from sds_actors.engines.actors.swarm import Actors
+
+    if not _is_in_trio():
+        raise InputError(
+            "simulate_async needs trio. Under asyncio or in a notebook, call simulate."
+        )
+    setup = assemble(_checked(scenario))
+    engine = choose_engine("actors", setup)
+    level = _level(log, log_level)
+    with _monitoring(setup, log, level, force, on_sample) as monitor:
+        actors = Actors(setup, level, np.sort(np.asarray(watch, np.int64)))
+        await actors.run(monitor)
+        result = monitor.finish(actors, engine)
+    return _outcome(result, monitor)
+
+
+def choose_engine(engine: str, setup: Setup, runs: int = 1) -> str:
+    """The engine that `engine` stands for, if `runs` runs like this one are to be made."""
+    engine = _option("engine", engine, ENGINES)
+    if engine == "auto":
+        is_large = runs * expected_cycles(setup) >= WORTH_COMPILING or setup.agents > MAX_ACTORS
+        engine = "compiled" if is_large and not setup.needs_python else "actors"
+    if engine == "compiled" and setup.needs_python:
+        raise InputError("engine is 'compiled', but a custom problem or variant needs 'actors'.")
+    if engine == "actors" and setup.agents > MAX_ACTORS:
+        raise InputError(
+            f"agents is {setup.agents:,}, but the actors' limit is {MAX_ACTORS:,}. "
+            "Lower it, or use the compiled engine."
+        )
+    return engine
+
+
+def expected_cycles(setup: Setup) -> float:
+    halt, verify = setup.scenario.halt, setup.scenario.verify
+    most = setup.agents * setup.last_tick / setup.timing.per_unit
+    if verify and verify.patience:
+        return min(most, verify.patience * setup.problem.size)
+    if halt.rule == "time":
+        return most
+    return min(most, 3 * setup.problem.size + setup.agents * (halt.hold + 10))
+
+
+def _checked(scenario: object) -> Scenario:
+    if not isinstance(scenario, Scenario):
+        raise InputError(
+            f"The scenario is a {type(scenario).__name__}. "
+            "Make one with Scenario(...) or Scenario.load(path)."
+        )
+    return scenario
+
+
+def _option(name: str, value: str, options: tuple[str, ...]) -> str:
+    try:
+        return choose(value, options)
+    except ValueError as error:
+        raise InputError(f"{name} is {value!r}, but {error}") from None
+
+
+def _level(log: Any, log_level: str) -> int:
+    level = LEVELS.index(_option("log_level", log_level, LEVELS))
+    return SAMPLES if log is None else level
+
+
+def _is_in_trio() -> bool:
+    import trio
+
+    try:
+        trio.lowlevel.current_task()
+    except RuntimeError:
+        return False
+    return True
+
+
+@contextmanager
+def _monitoring(
+    setup: Setup, destination: Any, level: int, force: bool, on_sample: OnSample | None
+) -> Iterator[Monitor]:
+    log: Log | None = None
+    if destination is not None:
+        from sds_actors.events import writer
+
+        log = writer.Log(destination, setup, level, force=force)
+    try:
+        with closing(setup.problem):
+            yield Monitor(setup, log, on_sample)
+    finally:
+        if log:
+            log.close()
+
+
+def _outcome(result: Result, monitor: Monitor) -> Result:
+    if monitor.log and monitor.log.failure:
+        cause = monitor.log.failure.strerror or monitor.log.failure
+        raise LogFailed(f"The log is incomplete, because writing it failed: {cause}.", result)
+    if monitor.interrupted:
+        raise Interrupted(result)
+    return result

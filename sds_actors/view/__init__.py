@@ -1,0 +1,1 @@
+"""Showing runs and studies to people: the terminal, figures and reports."""

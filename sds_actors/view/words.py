@@ -1,0 +1,51 @@
+"""A result in words, for every kind of display."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sds_actors.result import Cluster, Result
+
+
+def plain(text: object) -> str:
+    """Users' text with its control characters spelt out, so that no display acts on them."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def number(value: float) -> str:
+    return f"{value:,.6f}".rstrip("0").rstrip(".")
+
+
+def outcome(result: "Result") -> str:
+    """Why the run halted, in one sentence."""
+    halt = result.scenario.halt
+    level, hold = f"{halt.threshold or 0:.1%}".replace(".0%", "%"), number(halt.hold)
+    held = f"one mapping held at least {level} of the swarm for {hold} units of time"
+    why = {
+        "converged": {
+            "activation": f"activation stayed at or above {level} for {hold} units of time",
+            "stable": f"{held}, within a steady band",
+        }.get(halt.rule or "", held),
+        "verified": "a match was checked in full and is exact",
+        "better-unlikely": "the swarm has drawn so many mappings that a better match is unlikely",
+        "time-limit": "it reached halt.max_time" + " without converging" * (halt.rule != "time"),
+        "interrupted": "it was stopped early",
+        "stopped": "the callback asked it to",
+        "incomplete": "the log ends before the run did",
+    }.get(result.reason)
+    sentence = f"Halted at time {number(result.time)} ({plain(result.reason)})"
+    return f"{sentence}: {why}." if why else f"{sentence}."
+
+
+def place(cluster: "Cluster") -> str:
+    if isinstance(cluster.mapping, tuple):
+        return "row {}, column {}".format(*cluster.mapping)
+    if cluster.line is not None:
+        return f"character {cluster.mapping} (line {cluster.line}, column {cluster.column})"
+    if cluster.record is not None:
+        return f"base {cluster.mapping} of {plain(cluster.record) or 'an unnamed record'}"
+    return f"mapping {cluster.mapping}"
+
+
+def score(value: float) -> str:
+    """Only an exact match may show as 1."""
+    return f"{min(value, 0.9999) if value < 1 else value:.4f}"
