@@ -23,7 +23,10 @@ from sds_actors.layout import POINTER, Many
 # `_nrt=False` turns reference counting off. It is private to numba, so a test pins it.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-_SPAN = np.dtype([("address", np.int64), ("length", np.int64)])
+# Everything else is inlined. These are long and seldom hot, so copies would only slow the compiler.
+_CALLED = {"start", "churn", "fault", "look_both_ways", "in_flight", "visit"}
+
+_SPAN = np.dtype([("address", np.int64), ("length", np.int64)], align=True)
 _PLAIN = {int: np.int64, float: np.float64, bool: np.bool_}
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 
@@ -81,7 +84,9 @@ def fields(cls: type) -> dict[str, Field]:
     """Functions are left out: compiled code gets them as methods."""
     assert is_dataclass(cls)
     hints = get_type_hints(cls, include_extras=True).items()
-    return {name: _field(hint) for name, hint in hints if get_origin(hint) is not Callable}
+    found = [(name, _field(hint)) for name, hint in hints if get_origin(hint) is not Callable]
+    # Widest first leaves no gaps, so that an agent fits one cache line.
+    return dict(sorted(found, key=lambda each: -each[1].dtype.alignment))
 
 
 @cache
@@ -113,13 +118,16 @@ def view_of(cls: type) -> Any:
 
 
 def add_method(kind: type, name: str, method: Callable[..., Any]) -> None:
-    extending.overload_method(kind, name, jit_options=OPTIONS)(wraps(method)(lambda *_: method))
+    options = OPTIONS | {"forceinline": name not in _CALLED}
+    extending.overload_method(kind, name, jit_options=options)(wraps(method)(lambda *_: method))
 
 
 def add_function(function: Callable[..., Any], body: Callable[..., Any] | None = None) -> None:
     """Let compiled code call `function`, or run `body` in its place."""
     body = body or function
-    extending.overload(function, jit_options=OPTIONS)(wraps(body)(lambda *_: body))
+    extending.overload(function, jit_options=OPTIONS | {"forceinline": True})(
+        wraps(body)(lambda *_: body)
+    )
 
 
 def viewer(cls: type) -> Any:

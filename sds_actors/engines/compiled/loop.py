@@ -81,9 +81,14 @@ class Loop:
         chunk = (end - 1) >> _CHUNK_BITS
         first = chunk * CHUNK
         self.end = calendar.links[np.uint64(chunk)]
-        if len(self.agents) > _CACHED_AGENTS:
-            self.fetch_ahead(first, end)
+        # In a large swarm nearly every agent and letter is a cache miss. So while one chunk is
+        # read, the next one's agents and the letters of the one after that are on their way.
+        ahead = max(self.end - CHUNK, 0) - first if len(self.agents) > _CACHED_AGENTS else 0
+        further = max(calendar.links[np.uint64((first + ahead) >> _CHUNK_BITS)] - CHUNK, 0) - first
         for at in range(first, end):
+            if ahead and self.end:
+                prefetch(self.agents[np.uint64(calendar.letters[np.uint64(at + ahead)].to)])
+                prefetch(calendar.letters[np.uint64(at + further)])
             letter = calendar.read(at, kind)
             if letter[TICK] != self.now:
                 calendar.send_nowait(letter)
@@ -93,14 +98,6 @@ class Loop:
                 as_agent(self.agents[np.uint64(letter[TO])]).receive(letter)
         calendar.free_chunk(chunk)
         return end - first
-
-    def fetch_ahead(self, first: int, end: int) -> None:
-        """In a large swarm nearly every agent and letter is a cache miss."""
-        calendar: Any = self.world.outbox
-        for at in range(first, end):
-            prefetch(self.agents[np.uint64(calendar.letters[np.uint64(at)].to)])
-        for at in range(max(self.end - CHUNK, 0), self.end, 2):
-            prefetch(calendar.letters[np.uint64(at)])
 
     def visit(self, job: int, mapping: int) -> int:
         while self.visited < len(self.agents):

@@ -28,7 +28,7 @@ class Compiled:
         chunks = setup.agents // 8 + min(setup.agents * 2, slots * 2) + 2 * loop.SPARE_CHUNKS
         self._calendar = Calendar(
             letters=_aligned(chunks * CHUNK, LETTER),
-            links=np.empty(chunks, np.int64),
+            links=np.zeros(chunks, np.int64),
             ends=np.zeros(slots * LANES, np.int64),
             busy=np.zeros(slots, np.uint8),
         )

@@ -1,0 +1,144 @@
+"""Seeded random scenarios across all settings. Every built-in feature belongs here."""
+
+import random
+
+import networkx as nx
+import numpy as np
+
+from sds_actors import Scenario
+
+
+def scenario(seed, folder):
+    rng = random.Random(seed)
+    agents = rng.choice([1, 2, 3, 9, 16, 36, 36, 100])
+    topology, agents = _topology(rng, agents, folder)
+    problem = rng.choice([_text, _text, _fasta, _image, _video, _synthetic, _synthetic])(
+        rng, folder
+    )
+    kind = rng.choice(["poisson", "poisson", "periodic", "lockstep"])
+    uneven = {"spread": 0.5, "stragglers": 0.3, "slowdown": 7} if kind != "lockstep" else {}
+    return Scenario(
+        seed=rng.randrange(2**53),
+        agents=agents,
+        problem=problem,
+        start={"active": rng.choice([0, rng.randint(0, agents)])},
+        clock={"kind": kind, "tick": rng.choice([0.01, 0.01, 0.001]), **_some(rng, uneven)},
+        protocol={
+            "relate": rng.choice(["none", "context-free", "context-sensitive"]),
+            **_some(
+                rng,
+                {
+                    "folded": True,
+                    "timeout": rng.choice([0.01, 0.05, 0.98, 3]),
+                    "on_timeout": "stay",
+                    "tests": 3,
+                    "combine": "any",
+                    "near_miss": rng.randint(1, 3),
+                    "crowd": rng.randint(0, 2),
+                    "two_way": problem["kind"] in ("text", "fasta"),
+                },
+            ),
+        },
+        network={"topology": topology, "latency": _latency(rng), **_faults(rng, agents)},
+        halt={
+            "rule": rng.choice(["activation", "cluster", "stable", "time", "time", "time"]),
+            "max_time": rng.randint(5, 40),
+            **_some(rng, {"hold": 3, "threshold": 0.3, "sample_every": 2, "min_cluster": 0}),
+        },
+        verify=rng.random() < 0.4
+        and {
+            "agents": min(agents, 3),
+            **_some(rng, {"hold": 1, "release": False, "refine": True, "patience": 3}),
+        },
+    )
+
+
+def _some(rng, options):
+    return {key: value for key, value in options.items() if rng.random() < 0.35}
+
+
+def _latency(rng):
+    return rng.choice(
+        [
+            0,
+            0.01,
+            0.5,
+            {"kind": "uniform", "low": 0.01, "high": 0.3},
+            {"kind": "exponential", "mean": 0.4},
+            {"kind": "log-normal", "median": 0.5, "sigma": 2.5},
+        ]
+    )
+
+
+def _faults(rng, agents):
+    faults = {
+        "loss": rng.choice([0.1, 0.5, 1]),
+        "links": {"up": rng.choice([0, 0.6, 0.9]), "spell": 2},
+        "churn": {"up": rng.choice([0.1, 0.7, 0.99]), "spell": rng.choice([1, 4])},
+        "partitions": [{"start": 1, "end": 4, "groups": min(agents, 3)}, {"start": 4}],
+        "crashes": [{"start": 0, "end": 3, "share": 0.4}, {"start": 2.5, "share": 0.2}],
+    }
+    if agents < 2:
+        del faults["partitions"]
+    return _some(rng, faults)
+
+
+def _topology(rng, agents, folder):
+    if agents < 9 or rng.random() < 0.4:
+        return "complete", agents
+    kind = rng.choice("ring torus random small-world scale-free networkx file contacts".split())  # noqa: SIM905
+    if kind == "networkx":
+        graph = nx.gnp_random_graph(agents, 0.1, seed=rng.randrange(99), directed=True)
+        return {"kind": kind, "graph": graph, "directed": True}, agents
+    if kind not in ("file", "contacts"):
+        return kind, agents
+    pairs = [(a, (a + rng.randint(1, 5)) % agents) for a in list(range(agents)) * 6]
+    file = folder / "pairs.csv"
+    rows = [f"{20 * rng.randrange(12)},n{a},n{b}\n" for a, b in pairs]
+    file.write_text("time,source,target\n" + "".join(rows))
+    ending = {"at_end": rng.choice(["repeat", "silence", "halt"])} if kind == "contacts" else {}
+    return {"kind": kind, "file": file, **ending}, agents
+
+
+def _letters(rng, alphabet, length):
+    return "".join(rng.choices(alphabet, k=length))
+
+
+def _text(rng, folder):
+    alphabet = rng.choice(["ab", "abcdé\n"])
+    target = _letters(rng, alphabet, rng.randint(1, 9))
+    return {
+        "kind": "text",
+        "space": _letters(rng, alphabet, rng.choice([9, 200])),
+        "target": target,
+    }
+
+
+def _fasta(rng, folder):
+    records = [f">r{n}\n{_letters(rng, 'ACGT', n)}\n" for n in (30, 3, 0, 8, 50)]
+    (folder / "genome.fa").write_text("".join(records))
+    return {"kind": "fasta", "file": folder / "genome.fa", "target": _letters(rng, "acgt", 8)}
+
+
+def _pixels(rng, *shape):
+    return np.random.default_rng(rng.randrange(99)).integers(0, 40, shape, dtype=np.uint8)
+
+
+def _image(rng, folder):
+    picture = _pixels(rng, 9, 12, rng.choice([1, 3]))
+    return {"kind": "image", "file": picture, "target": picture[4:8, 2:5] + rng.choice([0, 2])}
+
+
+def _video(rng, folder):
+    frames = _pixels(rng, 4, 8, 9, rng.choice([1, 3]))
+    return {"kind": "video", "file": frames, "target": frames[1, 2:5, 3:6] + 1, "frame_time": 3}
+
+
+def _synthetic(rng, folder):
+    return {
+        "kind": "synthetic",
+        "size": rng.choice([3, 50, 2**40, 2**53]),
+        "scores": [rng.choice([0.7, 0.95, 1]), 0.8],
+        "background": rng.choice([0, 0.1, 0.6]),
+        **_some(rng, {"changes": [{"time": 4, "scores": [0, 0, 0.9]}]}),
+    }

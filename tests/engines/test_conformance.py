@@ -1,0 +1,70 @@
+"""Both engines make the very same run."""
+
+from dataclasses import replace
+
+import pytest
+
+from sds_actors import simulate
+from tests.engines.scenarios import scenario
+from tests.support import read_log, synthetic
+
+SEEDS = range(250)
+
+
+def both(scenario, folder, level="messages"):
+    results = [
+        simulate(scenario, engine=engine, log=folder / engine, log_level=level, watch=[0])
+        for engine in ("actors", "compiled")
+    ]
+    actors, compiled = results
+    assert (folder / "actors").read_bytes() == (folder / "compiled").read_bytes()
+    assert actors.to_dict() == replace(compiled, engine="actors").to_dict()
+    assert actors.discovery == compiled.discovery
+    return actors
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_any_scenario(seed, tmp_path):
+    result = both(scenario(seed, tmp_path), tmp_path)
+    records = read_log(tmp_path / "actors")[2:]
+
+    # Every message is delivered, dropped or in flight.
+    sent, delivered, dropped, in_flight = result.messages
+    assert sent == delivered + dropped + in_flight
+    events = [record["event"] for record in records]
+    counted = [events.count(event) for event in ("send", "deliver", "drop", "test")]
+    assert counted == [sent, delivered, dropped, result.cycles]
+    assert sum(result.drops.values()) == dropped
+
+    # The log is ordered by tick, then agent.
+    times = [record["time"] for record in records]
+    assert times == sorted(times)
+    own = [(record["time"], record["agent"]) for record in records if "agent" in record]
+    assert own == sorted(own)
+
+    # The resolved scenario repeats the run, with no log.
+    again = simulate(result.scenario, engine="compiled")
+    assert replace(again, engine="actors").to_dict() == result.to_dict()
+
+
+@pytest.mark.parametrize("level", ["samples", "changes"])
+def test_lower_log_levels(level, tmp_path):
+    assert both(synthetic(agents=200, time=20, network__loss=0.2), tmp_path, level).cycles
+
+
+def test_every_agent_acts_in_one_tick(tmp_path):
+    crowd = synthetic(agents=6000, time=2, clock__kind="lockstep", protocol__relate="context-free")
+    assert both(crowd, tmp_path).cycles == 12_000
+
+
+def test_letters_pile_up_far_ahead(tmp_path):
+    """Answers come so late that the calendar must grow many times over."""
+    slow = synthetic(0, 0, agents=300, time=150, network__latency=60, protocol__timeout=0.01)
+    assert both(slow, tmp_path, "samples").messages.in_flight > 30_000
+
+
+def test_mappings_above_32_bits_travel_whole(tmp_path):
+    far = 2**53 - 1
+    vast = synthetic(1, 1, agents=50, time=20, problem__size=2**53, start__mapping=far)
+    result = both(vast.replace({"problem.background": 0.99}), tmp_path)
+    assert result.clusters[0].mapping == far

@@ -1,0 +1,55 @@
+"""Small scenarios and logs that many tests share."""
+
+import json
+import subprocess
+import sys
+
+from sds_actors import Scenario, simulate
+
+
+def synthetic(alpha=0.8, beta=0.1, *, agents=1000, time=None, seed=1, started=0.25, **changes):
+    """A vast space with part of the swarm on its best mapping. `a__b=1` sets `a.b`."""
+    return Scenario(
+        seed=seed,
+        agents=agents,
+        problem={"size": 10**12, "scores": [alpha], "background": beta},
+        start={"active": int(agents * started)},
+        halt={"rule": "time", "max_time": time} if time else {},
+    ).replace({name.replace("__", "."): value for name, value in changes.items()})
+
+
+class Recorder:
+    """A logger that keeps its records."""
+
+    def __init__(self):
+        self.records = []
+
+    def info(self, **record):
+        self.records.append(record)
+
+    def __call__(self, *events, **fields):
+        return [
+            record
+            for record in self.records
+            if record["event"] in events and fields.items() <= record.items()
+        ]
+
+
+def logged(scenario, level="messages", engine="actors"):
+    """The result, and a function that picks records by event and field."""
+    log = Recorder()
+    return simulate(scenario, engine=engine, log=log, log_level=level), log
+
+
+def read_log(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+COMMAND = (sys.executable, "-m", "sds_actors")
+
+
+def command(*arguments, **options):
+    """Run the command line in a fresh process."""
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options
+    )
