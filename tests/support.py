@@ -3,8 +3,10 @@
 import json
 import subprocess
 import sys
+from typing import get_args
 
 from sds_actors import Scenario, simulate
+from sds_actors.scenario.settings import Settings
 
 
 def synthetic(alpha=0.8, beta=0.1, *, agents=1000, time=None, seed=1, started=0.25, **changes):
@@ -53,3 +55,20 @@ def command(*arguments, **options):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options
     )
+
+
+def setting_names(model=Scenario, prefix="", tables=False):
+    """The dotted name of every setting, of whatever kind of table."""
+
+    def models(hint):
+        if isinstance(hint, type) and issubclass(hint, Settings):
+            return [hint]
+        return [found for part in get_args(hint) for found in models(part)]
+
+    names = set()
+    for key, field in model.model_fields.items():
+        inner = models(field.annotation)
+        names |= {name for each in inner for name in setting_names(each, f"{prefix}{key}.", tables)}
+        if tables or not inner:
+            names.add(prefix + key)
+    return sorted(names)

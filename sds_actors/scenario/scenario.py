@@ -37,7 +37,7 @@ class Scenario(Settings):
         try:
             super().__init__(**settings)
         except ValidationError as error:
-            raise InputError(explain(error)) from None
+            raise InputError(explain(error, _homes())) from None
 
     @classmethod
     def load(cls, path: str | Path, changes: Mapping[str, Any] | None = None) -> Self:
@@ -58,6 +58,14 @@ class Scenario(Settings):
         """Plain JSON values. A Python object appears as `{"python": its type's name}`."""
         table: dict[str, Any] = _plain(self, base_names)
         return table
+
+
+def _homes() -> dict[str, str]:
+    homes = {key: f"{key}, above the first [table]" for key in ("seed", "agents")}
+    for table in ("protocol", "clock", "network", "halt"):
+        keys = type(Scenario.model_fields[table].default).model_fields
+        homes |= {key: f"{table}.{key}" for key in keys if key != "kind"}
+    return homes
 
 
 def _given(settings: Settings) -> dict[str, Any]:

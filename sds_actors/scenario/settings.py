@@ -17,6 +17,10 @@ class Mistake(ValueError):
         self.key = key
 
 
+class _Unknown(Mistake):
+    pass
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, defer_build=True)
 
@@ -32,7 +36,7 @@ class Settings(BaseModel):
         for key in spelt:
             if key not in known:
                 repair = suggest(key, known) or f" The settings here are {', '.join(known)}."
-                raise Mistake(key, f"is not a setting.{repair}")
+                raise _Unknown(key, f"is not a setting.{repair}")
         return spelt
 
 
@@ -72,12 +76,17 @@ def show(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else reprlib.repr(value)
 
 
-def explain(error: ValidationError) -> str:
-    """The first mistake, as one sentence that names the setting, the value and the repair."""
+def explain(error: ValidationError, homes: Mapping[str, str] | None = None) -> str:
+    """The first mistake, as one sentence that names the setting, the value and the repair.
+
+    `homes` says where keys belong, for those who put one in the wrong table.
+    """
     problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")
     steps = [*problem["loc"], *([cause.key] if isinstance(cause, Mistake) else [])]
     name = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
+    if isinstance(cause, _Unknown) and homes and cause.key in homes:
+        return f"{name} is not a setting. Did you mean {homes[cause.key]}?"
     if isinstance(cause, Mistake):
         return f"{name} {cause}"
     if problem["type"] == "missing":

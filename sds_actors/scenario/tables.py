@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,12 +50,17 @@ def parse_change(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals or not name.strip():
         raise InputError(f"--set is {text!r}, but it is NAME=VALUE, such as network.loss=0.2.")
-    try:
-        parsed = _respell(tomllib.loads(f"value = {value}"), 0)["value"]
-    except (ValueError, RecursionError):
-        return name, {"true": True, "false": False, "null": None}.get(value.lower(), value)
+    parsed = _parse_value(value)
     is_text = spelling(name).rpartition(".")[2] in _VERBATIM
-    return name, value if is_text and not isinstance(parsed, str) else parsed
+    return name.strip(), value if is_text and not isinstance(parsed, str) else parsed
+
+
+def _parse_value(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return _respell(tomllib.loads(f"value = {text}"), 0)["value"]
+    with suppress(ValueError):
+        return float(text)  # TOML has no .5
+    return {"true": True, "false": False, "null": None}.get(text.strip().lower(), text)
 
 
 def overlay(table: Mapping[str, Any], changes: Mapping[str, Any]) -> Table:
