@@ -1,0 +1,93 @@
+"""Relate rules with several matches, and users' own problems and variants."""
+
+import math
+
+import pytest
+from scipy.optimize import brentq
+
+from examples.active_recruitment import Recruiter
+from examples.several_peers import Canvasser
+from sds_actors import InputError, Scenario, Variant, simulate
+from tests.support import logged, synthetic
+
+
+@pytest.mark.parametrize(("relate", "held"), [("context-sensitive", {0, 1, 2}), ("none", {0})])
+def test_context_sensitive_relate_holds_several_matches(relate, held):
+    problem = {"size": 200, "scores": [0.95, 0.9, 0.85], "background": 0.05}
+    result = simulate(
+        synthetic(time=300, started=0, problem=problem, protocol__relate=relate), engine="compiled"
+    )
+    assert {cluster.mapping for cluster in result.clusters} == held
+
+
+@pytest.mark.parametrize(
+    ("variant", "reached"),
+    [(Recruiter, lambda a: 1 - math.exp(-a)), (Canvasser, lambda a: 1 - (1 - a) ** 3)],
+)
+def test_the_example_variants_settle_where_their_rules_predict(variant, reached):
+    """`reached` is the chance that an inactive agent hears from an active one."""
+    scenario = synthetic(
+        0.7, 0, agents=500, time=80, clock__kind="lockstep", protocol__variant=variant
+    )
+    expected = brentq(lambda a: 0.7 * (a + (1 - a) * reached(a)) - a, 0.1, 1)
+    assert simulate(scenario).trace.activation[20:].mean() == pytest.approx(expected, abs=0.015)
+
+
+@pytest.mark.parametrize("variant", [Recruiter, Canvasser])
+def test_a_variant_repeats_exactly_where_its_messages_tie(variant):
+    changes = {"clock.tick": 0.1, "network.loss": 0.2, "network.churn.up": 0.9}
+    scenario = synthetic(0.7, 0.5, agents=40, time=30, protocol__variant=variant).replace(changes)
+    (result, first), (_, second) = logged(scenario), logged(scenario)
+    assert first.records == second.records
+    assert first.records[0]["rerunnable"] is False
+    assert result.messages.sent == sum(result.messages[1:])
+    assert result.drops["lost"]
+
+
+def test_simultaneous_messages_come_in_random_order():
+    first_heard = []
+
+    class Crowd(Variant):
+        messages = ("hello",)
+        heard_at = None
+
+        def diffuse(self, now):
+            if self.id:
+                self.tell(now, 0, "hello")
+
+        def on_message(self, now, peer, message, content):
+            if self.heard_at != now:
+                first_heard.append(peer)
+            self.heard_at = now
+
+    simulate(synthetic(agents=3, time=400, clock__kind="lockstep", protocol__variant=Crowd))
+    assert first_heard.count(1) == pytest.approx(200, abs=35)
+
+
+def test_a_problem_as_a_small_class():
+    class Coins:
+        hypotheses = ("fair", "heavy", "light")
+
+        def score(self, coin):
+            return {"fair": 0.5, "heavy": 0.9, "light": 0.1}[coin]
+
+        def test(self, coin, chance):
+            return chance < self.score(coin)
+
+    result = simulate(
+        Scenario(seed=1, agents=100, problem=Coins(), halt={"threshold": 0.7}), engine="auto"
+    )
+    assert (result.best.hypothesis, result.best.score, result.engine) == ("heavy", 0.9, "actors")
+
+
+def test_a_users_exception_surfaces_as_itself():
+    scenario = Scenario(
+        problem={"hypotheses": range(5), "tests": [lambda h: 1 / 0]}, clock={"kind": "lockstep"}
+    )
+    with pytest.raises(ZeroDivisionError):
+        simulate(scenario)
+
+
+def test_python_code_is_refused_on_the_compiled_engine():
+    with pytest.raises(InputError, match="needs 'actors'"):
+        simulate(synthetic(protocol__variant=Recruiter), engine="compiled")

@@ -1,0 +1,169 @@
+"""The command line, in fresh processes."""
+
+import gzip
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import sds_actors
+from sds_actors import Scenario, simulate
+from tests.support import COMMAND, command
+
+EXAMPLE = "examples/lossy_links.toml"
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
+
+
+def test_json_is_the_python_result_and_nothing_else_is_printed():
+    done = command("run", EXAMPLE, "--json", "--seed", 3, "--set", "agents=50")
+    expected = simulate(Scenario.load(EXAMPLE, {"seed": 3, "agents": 50})).to_dict()
+    assert (done.returncode, done.stderr, json.loads(done.stdout)) == (0, "", expected)
+
+
+def test_help_and_version_import_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
+    )
+    assert "search" in done.stdout
+    assert not {"numpy", "pydantic", "trio", "rich"} & set(done.stderr.split())
+    assert sds_actors.__version__ in command("--version").stdout
+
+
+def test_the_actors_do_not_import_numba():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "run", EXAMPLE],
+        capture_output=True,
+        text=True,
+    )
+    assert "engine actors" in done.stdout
+    assert not {"numba", "scipy", "polars", "matplotlib", "networkx", "PIL"} & set(
+        done.stderr.split()
+    )
+
+
+def test_the_example_command_prints_a_scenario_that_converges(tmp_path):
+    (tmp_path / "first.toml").write_text(command("example").stdout)
+    assert simulate(Scenario.load(tmp_path / "first.toml")).best.mapping == 29
+
+
+def test_search_says_where_and_why_and_keeps_text_plain(tmp_path):
+    book = tmp_path / "mon résumé.txt"
+    book.write_text(
+        "\ufeffone two\r\nthree \x1b[31m[bold] curiouser ‘and’ more", "utf-8", newline=""
+    )  # noqa: RUF001
+    done = command("search", "curiouzer", book, env=os.environ | {"PYTHONIOENCODING": "latin-1"})
+    assert done.returncode == 0
+    assert "character 26 (line 2, column 19), score 0.8889" in done.stdout
+    assert "\\x1b[31m[bold] [curiouser] \\u2018and" in done.stdout
+    assert "better-unlikely" in done.stdout
+    assert command("search", "QQQQ", book).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["run", "absent.toml"], "absent.toml cannot be read"),
+        (["run", "examples"], "is a folder"),
+        (["run", EXAMPLE, "--set", "network.loss=20"], "For 20%, write 0.2."),
+        (["run", EXAMPLE, "--set", "loss"], "NAME=VALUE"),
+        (["run", EXAMPLE, "--log", "no/such/folder/log"], "cannot be written"),
+        (["run", EXAMPLE, "--set", "agents=600000"], "use the compiled engine"),
+        (["search", "", EXAMPLE], "problem.target is ''"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(arguments, words):
+    done = command(*arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert words in done.stderr
+
+
+def test_a_log_never_replaces_the_scenario(tmp_path):
+    scenario = tmp_path / "run.toml"
+    scenario.write_text("[problem]\nsize = 5\n")
+    assert command("run", scenario, "--log", scenario, "--force").returncode == 2
+    assert scenario.read_text() == "[problem]\nsize = 5\n"
+
+
+def test_twenty_processes_write_the_same_bytes(tmp_path):
+    """trio orders tasks at random, and periodic clocks with constant latency make events tie."""
+    script = (
+        "import sys\n"
+        "from tests.support import simulate, synthetic\n"
+        "for kind in ('poisson', 'periodic', 'lockstep'):\n"
+        "    changes = {'clock.kind': kind, 'clock.tick': 0.1, 'protocol.relate': 'context-free'}\n"
+        "    scenario = synthetic(agents=60, time=10, network__loss=0.1).replace(changes)\n"
+        "    simulate(scenario, log='/dev/stdout', log_level='messages')\n"
+    )
+
+    def log(hash_seed):
+        env = os.environ | {"PYTHONHASHSEED": str(hash_seed)}
+        return subprocess.check_output([sys.executable, "-c", script], env=env)
+
+    with ThreadPoolExecutor(2) as pool:
+        (only,) = set(pool.map(log, range(20)))
+    assert only.count(b'"halt","time"') == 3
+
+
+@posix
+@pytest.mark.parametrize(
+    ("engine", "stop"), [("actors", "SIGINT"), ("compiled", "SIGINT"), ("compiled", "SIGTERM")]
+)
+def test_an_interrupt_prints_the_result_and_completes_the_log(tmp_path, engine, stop):
+    log = tmp_path / "run.jsonl.gz"
+    endless = ["--set", "halt.rule=time", "--set", "halt.max_time=1e6", "--engine", engine]
+    with subprocess.Popen(
+        [*COMMAND, "run", EXAMPLE, *endless, "--json", "--log", log],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not (log.exists() and log.stat().st_size):
+            time.sleep(0.05)
+        process.send_signal(getattr(signal, stop))
+        result = json.loads(process.stdout.read())
+    last = json.loads(gzip.decompress(log.read_bytes()).splitlines()[-1])
+    assert (process.returncode, result["reason"], last["reason"]) == (
+        130,
+        "interrupted",
+        "interrupted",
+    )
+    assert last["fingerprint"] == result["fingerprint"]
+    # It stopped between two ticks, so it is the start of the whole run.
+    whole = Scenario(**result["scenario"]).replace({"halt.max_time": result["time"]})
+    assert simulate(whole, engine="compiled").fingerprint == result["fingerprint"]
+
+
+@posix
+def test_progress_shows_on_a_terminal_and_changes_nothing():
+    screen, terminal = os.openpty()
+    env = os.environ | {"TERM": "xterm"}
+    shown = subprocess.run(
+        [*COMMAND, "run", EXAMPLE], stdout=subprocess.PIPE, stderr=terminal, text=True, env=env
+    )
+    os.close(terminal)
+    assert os.read(screen, 9999)
+    os.close(screen)
+    assert shown.stdout == command("run", EXAMPLE).stdout
+
+
+@posix
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, "run", EXAMPLE], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_stdout_is_an_error_without_a_traceback():
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*COMMAND, "run", EXAMPLE], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert (done.returncode, done.stderr) == (2, f"The output: {os.strerror(28)}.\n")

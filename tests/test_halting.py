@@ -1,0 +1,94 @@
+"""The monitor's rules."""
+
+import numpy as np
+import pytest
+
+from sds_actors import Scenario, simulate
+from sds_actors.assembly import assemble
+from sds_actors.monitor.census import Census, count
+from sds_actors.monitor.halting import RULES
+from tests.support import synthetic
+
+
+def halts_at(rule, clusters, **changes):
+    """The index of the first sample at which the rule is met, given each sample's clusters."""
+    judge = RULES[rule](assemble(synthetic(agents=100, halt__rule=rule, halt__hold=2, **changes)))
+    censuses = (
+        Census(100 * i, 100, sum(each.values()), 0, each) for i, each in enumerate(clusters)
+    )
+    return next((i for i, census in enumerate(censuses) if judge.converged(census)), None)
+
+
+def test_activation_must_hold_without_a_break():
+    assert halts_at("activation", [{0: n} for n in (50, 50, 49, 50, 50, 50)]) == 5
+
+
+def test_a_cluster_must_be_one_and_the_same():
+    assert halts_at("cluster", [{1: 10}, {1: 10}, {2: 10}, {2: 10, 3: 40}, {2: 10}]) == 4
+    assert halts_at("cluster", [{1: 9}] * 9) is None
+
+
+def test_a_stable_cluster_has_stopped_growing():
+    sizes = [{0: n} for n in (10, 20, 40, 60, 64, 65, 65)]
+    assert halts_at("stable", sizes, halt__band=0.05) == 5
+
+
+def test_the_time_rule_never_converges():
+    assert halts_at("time", [{0: 100}] * 9) is None
+
+
+def test_census():
+    census = count(0, 9, np.array([7, 3, 7, 2**50, 3, 7, 9]), 2)
+    assert (census.active, census.largest, census.leading(2)) == (7, 3, [(7, 3), (3, 2)])
+
+
+@pytest.mark.parametrize(("agents", "threshold"), [(1000, 0.05), (100, 0.1), (8, 0.5)])
+def test_default_threshold(agents, threshold):
+    assert assemble(synthetic(agents=agents)).scenario.halt.threshold == threshold
+
+
+def test_hold_zero_halts_on_the_first_sample_that_meets_the_rule():
+    assert simulate(synthetic(agents=100, halt__hold=0)).time == 0
+
+
+def test_the_last_sample_is_at_the_time_limit():
+    result = simulate(synthetic(agents=10, time=5, halt__sample_every=2))
+    assert result.trace.time.tolist() == [0, 2, 4, 5]
+
+
+@pytest.mark.parametrize("loss", [0, 0.2])
+@pytest.mark.parametrize("relate", ["none", "context-free", "context-sensitive"])
+@pytest.mark.parametrize("rule", ["cluster", "stable"])
+def test_a_real_cluster_halts_the_run(rule, relate, loss):
+    for seed in range(5):
+        changes = {"protocol.relate": relate, "network.loss": loss, "halt.rule": rule}
+        scenario = Scenario(seed=seed, problem={"size": 5000, "scores": [0.9]}).replace(changes)
+        result = simulate(scenario, engine="compiled")
+        assert (result.reason, result.best.mapping, result.best.score) == ("converged", 0, 0.9)
+
+
+@pytest.mark.parametrize("agents", [30, 200, 1000])
+@pytest.mark.parametrize("background", [0.1, 0.25, 0.5])
+@pytest.mark.parametrize("clock", ["poisson", "lockstep"])
+def test_uniform_background_never_halts_it(clock, background, agents):
+    for seed in range(3):
+        noise = synthetic(background, background, agents=agents, seed=seed, started=0)
+        result = simulate(noise.replace({"clock.kind": clock}), engine="compiled")
+        assert result.reason == "time-limit"
+
+
+def test_small_clusters_are_not_reported():
+    scenario = synthetic(0.9, 0.5, time=3)
+    many = simulate(scenario.replace({"halt.min_cluster": 0}), engine="compiled").clusters
+    assert min(cluster.share for cluster in many) == 2 / 1000
+    assert simulate(scenario, engine="compiled").clusters == many[:1]
+
+
+def test_a_callback_sees_each_sample_and_may_halt():
+    seen = []
+    result = simulate(
+        synthetic(agents=50, time=9), on_sample=lambda s: seen.append(s) or s.time == 4
+    )
+    assert (result.reason, result.time) == ("stopped", 4)
+    assert [sample.activation for sample in seen] == result.trace.activation.tolist()
+    assert seen[-1].messages == result.messages
