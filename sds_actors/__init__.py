@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sds_actors.scenario import Scenario
     from sds_actors.searching import search
     from sds_actors.simulation import simulate, simulate_async
+    from sds_actors.study import Study, Sweep, load_sweep, sweep
     from sds_actors.truth import Truth, scan
 
 __version__ = "0.1.0"
@@ -25,12 +26,16 @@ _HOMES = {
     "Result": "result",
     "Sample": "result",
     "Scenario": "scenario",
+    "Study": "study",
+    "Sweep": "study",
     "Truth": "truth",
     "Variant": "protocol.variant",
+    "load_sweep": "study",
     "scan": "truth",
     "search": "searching",
     "simulate": "simulation",
     "simulate_async": "simulation",
+    "sweep": "study",
 }
 
 __all__ = [
@@ -42,12 +47,16 @@ __all__ = [
     "Result",
     "Sample",
     "Scenario",
+    "Study",
+    "Sweep",
     "Truth",
     "Variant",
+    "load_sweep",
     "scan",
     "search",
     "simulate",
     "simulate_async",
+    "sweep",
 ]
 
 

@@ -179,6 +179,11 @@ class Monitor:
                 matches[0].score == 1
                 or setup.problem.beats_chance(matches[0].mapping, matches[0].score)
             )
+        if self.reason == "time-limit" and setup.scenario.halt.rule != "time":
+            from sds_actors.theory import explain
+
+            if note := explain(setup, matches[0].score if matches else None):
+                halt["note"] = note
         ending = [
             *(placed("cluster", time, scored, setup) for scored in clusters),
             *(placed("match", time, scored, setup) for scored in matches),

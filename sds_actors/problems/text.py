@@ -1,9 +1,9 @@
 """Texts and genomes: atoms that are equal or not."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
 from sds_actors.files import read_text
@@ -18,15 +18,19 @@ _SAMPLE = 10**6  # atoms from which their frequencies are taken
 
 
 class Sequence(RasterProblem):
+    @property
+    def background(self) -> float:
+        """The chance that a random mapping passes a test."""
+        sample, wanted = _codes(self.atoms[:: len(self.atoms) // _SAMPLE | 1]), _codes(self.target)
+        often = np.bincount(sample, minlength=int(wanted.max()) + 1)
+        return float(often[wanted].mean() / len(sample))
+
     def beats_chance(self, mapping: int, score: float) -> bool:
         """Would a shuffled space of this size seldom hold so good a match?"""
         from scipy.special import bdtrc
 
-        sample = self.atoms[:: len(self.atoms) // _SAMPLE | 1]
-        often, wanted = (Counter(_codes(atoms)) for atoms in (sample, self.target))
-        chance = sum(often[atom] * n for atom, n in wanted.items()) / len(sample) / self.offsets
         # A binomial has the heavier tail (Hoeffding), so this errs on the side of doubt.
-        tail = bdtrc(round(score * self.offsets) - 1, self.offsets, chance)
+        tail = bdtrc(round(score * self.offsets) - 1, self.offsets, self.background)
         return bool(tail * self.size < LUCK)
 
 
@@ -105,9 +109,8 @@ def _tidy(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _codes(atoms: Atoms) -> list[int]:
-    codes: list[int] = np.ascontiguousarray(atoms).view(f"u{atoms.shape[1]}").ravel().tolist()
-    return codes
+def _codes(atoms: Atoms) -> NDArray[np.uint32]:
+    return np.ascontiguousarray(atoms).view(f"<u{atoms.shape[1]}").ravel()
 
 
 def _check_fit(target: str, room: int, space: str) -> None:

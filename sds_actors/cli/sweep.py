@@ -1,0 +1,111 @@
+"""The command that runs a study, or repeats one of its runs."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sds_actors.cli.options import engine_option, parse_changes, print_result, set_option
+from sds_actors.errors import InputError
+
+if TYPE_CHECKING:
+    from sds_actors.study import Study
+
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.command()
+@click.argument("study", type=_PATH)
+@click.option(
+    "--out",
+    type=_PATH,
+    required=True,
+    metavar="DIR",
+    help="The folder for the results. A sweep that was stopped resumes there.",
+)
+@click.option("--workers", type=int, help="Local processes. Default: one for each core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")
+@engine_option("auto")
+@click.option("--seed", type=int, help="The study's seed. Default: the file's, or a random one.")
+@set_option
+@click.option(
+    "--row",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Only repeat the Nth run of runs.csv, on the actors.",
+)
+@click.option("--log", type=_PATH, metavar="FILE", help="With --row: log every message.")
+def sweep(
+    study: Path,
+    out: Path,
+    workers: int | None,
+    scheduler: str | None,
+    engine: str,
+    seed: int | None,
+    changes: tuple[str, ...],
+    row: int | None,
+    log: Path | None,
+) -> None:
+    """Run a scenario over a grid of settings, and summarise the runs.
+
+    STUDY is a scenario file with a [sweep] table. The command writes DIR/runs.csv and
+    DIR/summary.csv, and exits 1 if any run failed.
+
+    \b
+    Example:
+      sds-actors sweep loss.toml --out results
+    """
+    from sds_actors.study import Study
+
+    loaded = Study.load(study, parse_changes(changes, seed))
+    if row:
+        _repeat(loaded, out, row, "actors" if engine == "auto" else engine, log)
+    elif log:
+        raise InputError("--log is for one run. Add --row N, or leave it out.")
+    else:
+        _sweep(loaded, out, workers, scheduler, engine)
+
+
+def _sweep(
+    study: "Study", out: Path, workers: int | None, scheduler: str | None, engine: str
+) -> None:
+    from sds_actors.study.pools import dask_executor
+    from sds_actors.study.results import read_sweep
+    from sds_actors.study.running import completed
+    from sds_actors.study.tables import Table
+    from sds_actors.view.summary import summary_table, sweep_progress
+
+    cluster = dask_executor(scheduler) if scheduler else nullcontext((None, None))
+    try:
+        with (
+            cluster as (executor, threads),
+            sweep_progress() as show,
+            completed(
+                study, out, threads if workers is None else workers, executor, engine, show
+            ) as (store, summary),
+        ):
+            result = read_sweep(store, out, Table({}, ()), summary)  # the runs stay on disk
+    except KeyboardInterrupt:
+        click.echo("The finished runs are stored, and the same command resumes.", err=True)
+        raise
+    click.echo(summary_table(result))
+    if result.errors:
+        raise click.exceptions.Exit(1)
+
+
+def _repeat(study: "Study", out: Path, number: int, engine: str, log: Path | None) -> None:
+    from sds_actors import simulate
+    from sds_actors.study import load_sweep
+
+    runs = load_sweep(out).runs
+    if number > len(runs):
+        raise InputError(f"--row is {number}, but {out} has {len(runs):,} runs.")
+    row = runs.row(number - 1, named=True)
+    result = simulate(study.scenario(row), engine=engine, log=log, log_level="messages")
+    print_result(result, as_json=False)
+    if row["fingerprint"] not in (None, result.fingerprint):
+        raise InputError(
+            f"Row {number} has the fingerprint {row['fingerprint']}, so the study or its input "
+            "files have changed since the sweep."
+        )

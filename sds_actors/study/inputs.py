@@ -1,0 +1,76 @@
+"""A scenario's input files: knowing them by content, and bringing them to a worker."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import NamedTuple
+
+from sds_actors.errors import InputError
+from sds_actors.files import digest
+from sds_actors.scenario import Scenario
+
+Contents = dict[str, bytes]  # by digest
+
+
+class Input(NamedTuple):
+    """A file, or a folder of frames."""
+
+    setting: str
+    path: str
+    digests: tuple[tuple[str, str], ...]  # each file's path from the folder above, and its digest
+
+    @classmethod
+    def of(cls, setting: str, path: Path) -> "Input":
+        files = sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
+        names = [file.relative_to(path.parent).as_posix() for file in files]
+        return cls(setting, str(path), tuple(zip(names, map(digest, files), strict=True)))
+
+    def is_here(self) -> bool:
+        try:
+            return Input.of(self.setting, Path(self.path)) == self
+        except (InputError, OSError):
+            return False
+
+
+def inputs_of(scenario: Scenario) -> tuple[Input, ...]:
+    sources = {
+        "problem.file": getattr(scenario.problem, "file", None),
+        "problem.target": getattr(scenario.problem, "target", None),
+        "network.topology.file": getattr(scenario.network.topology, "file", None),
+    }
+    paths = {name: path for name, path in sources.items() if isinstance(path, Path)}
+    return tuple(Input.of(name, path.absolute()) for name, path in paths.items())
+
+
+def pack(inputs: tuple[Input, ...]) -> Contents:
+    contents = {}
+    for each in inputs:
+        for name, expected in each.digests:
+            file = Path(each.path).parent / name
+            contents[expected] = file.read_bytes() if file.is_file() else b""
+            if hashlib.sha256(contents[expected]).hexdigest() != expected:
+                raise InputError(
+                    f"{file} changed during the sweep. Put it back to resume, or use a new folder."
+                )
+    return contents
+
+
+_copies: dict[Input, Path] = {}
+
+
+def locate(wanted: Input, contents: Contents) -> Path | None:
+    """Where this worker has the input. None asks for its contents: no shared disk is assumed."""
+    if wanted not in _copies and contents:
+        folder = Path(mkdtemp(dir=_scratch().name))
+        for name, key in wanted.digests:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(contents[key])
+        _copies[wanted] = folder / wanted.digests[0][0].partition("/")[0]
+    return _copies.get(wanted) or (Path(wanted.path) if wanted.is_here() else None)
+
+
+@cache
+def _scratch() -> TemporaryDirectory[str]:
+    """Removed when the worker exits."""
+    return TemporaryDirectory(prefix="sds-actors-")

@@ -1,0 +1,106 @@
+"""What a worker does: some replicates of one cell, each boiled down to a row."""
+
+import pickle
+import time
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from sds_actors.scenario import Scenario
+from sds_actors.scenario.problem import CustomProblem
+from sds_actors.simulation import simulate
+from sds_actors.study.inputs import Contents, Input, locate
+from sds_actors.study.plateau import measure_plateau
+from sds_actors.truth import Truth, scan
+
+SLICE = 0.5  # seconds, after which a worker hands in what it has
+MAX_SCANNED = 1_000_000  # hypotheses of a custom problem
+
+
+class Row(NamedTuple):
+    replicate: int
+    seed: int
+    reason: str
+    time: float | None = None
+    fingerprint: str | None = None
+    discovery: float | None = None
+    right: bool | None = None
+    plateau: float | None = None
+    cluster: float | None = None
+    cycles: int | None = None
+    messages: int | None = None
+    dropped: int | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    key: str  # of the cell
+    scenario: bytes = field(repr=False)  # pickled so that any executor can carry a user's lambdas
+    problem: str  # the same for jobs that share their truth
+    engine: str
+    first_seed: int
+    replicates: tuple[int, ...]
+    inputs: tuple[Input, ...]
+    contents: Contents = field(default_factory=dict, repr=False)
+    deaths: int = 0  # of workers, while it was under way
+
+    def failed(self, replicate: int, why: str) -> Row:
+        why = why[:1000].encode(errors="replace").decode()
+        return Row(replicate, self.first_seed + replicate, "error", error=why)
+
+
+def work(job: Job) -> list[Row]:
+    """Rows for the first of the replicates, or none if the worker lacks the input files."""
+    paths = {each.setting: locate(each, job.contents) for each in job.inputs}
+    if None in paths.values():
+        return []
+    scenario: Scenario = pickle.loads(job.scenario)
+    scenario = scenario.replace(paths) if paths else scenario
+    rows, deadline = [], time.monotonic() + SLICE
+    for replicate in job.replicates:
+        try:
+            rows.append(_row(job, scenario, replicate))
+        except (Exception, SystemExit) as error:  # a user's own test may raise anything
+            rows.append(job.failed(replicate, f"{type(error).__name__}: {error}"))
+        if time.monotonic() > deadline:
+            break
+    is_unchanged = all(locate(each, {}) == paths[each.setting] for each in job.inputs)
+    return rows if is_unchanged else []
+
+
+def _row(job: Job, scenario: Scenario, replicate: int) -> Row:
+    seeded = scenario.model_copy(update={"seed": job.first_seed + replicate})
+    truth = _truth(job, scenario, 0)
+    result = simulate(seeded, engine=job.engine, watch=truth.mappings if truth else ())
+    truth = _truth(job, scenario, max(len(result.track) - 1, 0))
+    plateau, cluster = measure_plateau(result, job.engine)
+    return Row(
+        replicate=replicate,
+        seed=result.seed,
+        reason=result.reason,
+        time=result.time,
+        fingerprint=result.fingerprint,
+        discovery=result.discovery,
+        right=result.best in truth if truth else None,
+        plateau=plateau,
+        cluster=cluster,
+        cycles=result.cycles,
+        messages=result.messages.sent,
+        dropped=result.messages.dropped,
+    )
+
+
+@lru_cache(16)
+def _truths(problem: str) -> dict[int, Truth]:
+    """By frame. `scan` itself cannot remember later frames, or a problem of Python objects."""
+    return {}
+
+
+def _truth(job: Job, scenario: Scenario, frame: int) -> Truth | None:
+    problem, known = scenario.problem, _truths(job.problem)
+    if isinstance(problem, CustomProblem) and len(problem.hypotheses) > MAX_SCANNED:
+        return None
+    if frame not in known:
+        known[frame] = scan(scenario, frame)
+    return known[frame]
