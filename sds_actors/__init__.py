@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sds_actors.errors import InputError, Interrupted, LogFailed
+    from sds_actors.events.log import RunLog, replay
     from sds_actors.protocol.letters import NONE
     from sds_actors.protocol.variant import Variant
     from sds_actors.result import Cluster, Result, Sample
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from sds_actors.simulation import simulate, simulate_async
     from sds_actors.study import Study, Sweep, load_sweep, sweep
     from sds_actors.truth import Truth, scan
+    from sds_actors.view.showing import figures, report
 
 __version__ = "0.1.0"
 
@@ -24,13 +26,17 @@ _HOMES = {
     "LogFailed": "errors",
     "NONE": "protocol.letters",
     "Result": "result",
+    "RunLog": "events.log",
     "Sample": "result",
     "Scenario": "scenario",
     "Study": "study",
     "Sweep": "study",
     "Truth": "truth",
     "Variant": "protocol.variant",
+    "figures": "view.showing",
     "load_sweep": "study",
+    "replay": "events.log",
+    "report": "view.showing",
     "scan": "truth",
     "search": "searching",
     "simulate": "simulation",
@@ -45,13 +51,17 @@ __all__ = [
     "Interrupted",
     "LogFailed",
     "Result",
+    "RunLog",
     "Sample",
     "Scenario",
     "Study",
     "Sweep",
     "Truth",
     "Variant",
+    "figures",
     "load_sweep",
+    "replay",
+    "report",
     "scan",
     "search",
     "simulate",

@@ -1,5 +1,6 @@
 """What a run gives back."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
@@ -95,7 +96,8 @@ class Cluster:
     def to_dict(self, *extras: str) -> dict[str, Any]:
         mapping = list(self.mapping) if isinstance(self.mapping, tuple) else self.mapping
         known = {key: getattr(self, key) for key in ("record", *extras) if getattr(self, key)}
-        return {"mapping": mapping, "share": self.share, "score": self.score, **known}
+        score = None if math.isnan(self.score) else self.score  # a cut log has no scores
+        return {"mapping": mapping, "share": self.share, "score": score, **known}
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,11 @@ class Result:
     def seed(self) -> int:
         assert self.scenario.seed is not None
         return self.scenario.seed
+
+    def _repr_html_(self) -> str:
+        from sds_actors.view.run_page import notebook_display
+
+        return notebook_display(self)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -9,7 +9,11 @@ from typing import Any
 import click
 
 from sds_actors import __version__
+from sds_actors.cli.example import example
+from sds_actors.cli.replay import replay
+from sds_actors.cli.report import report
 from sds_actors.cli.runs import run, search
+from sds_actors.cli.sweep import sweep
 from sds_actors.errors import InputError
 from sds_actors.view.words import plain
 
@@ -45,7 +49,9 @@ def _abandon_stdout() -> None:
 
 
 @click.group(
-    cls=_Commands, commands=[run, search], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[example, run, search, sweep, replay, report],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="sds-actors")
 def commands() -> None:

@@ -14,7 +14,7 @@ from sds_actors.cli.options import (
     print_result,
     set_option,
 )
-from sds_actors.errors import Interrupted, LogFailed
+from sds_actors.errors import InputError, Interrupted, LogFailed
 
 if TYPE_CHECKING:
     from sds_actors import Result, Scenario
@@ -53,7 +53,21 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("scenario", type=click.Path(path_type=Path, readable=False))
 @engine_option("actors")
 @_run_options
-def run(scenario: Path, seed: int | None, changes: tuple[str, ...], **options: Any) -> None:
+@click.option("--live", is_flag=True, help="Show activation, clusters and messages as they change.")
+@click.option(
+    "--pace",
+    type=float,
+    metavar="UNITS",
+    help="As --live, slowed to so many units of time a second. The run stays the same.",
+)
+def run(
+    scenario: Path,
+    seed: int | None,
+    changes: tuple[str, ...],
+    live: bool,
+    pace: float | None,
+    **options: Any,
+) -> None:
     """Run the simulation that a TOML file describes.
 
     \b
@@ -61,9 +75,22 @@ def run(scenario: Path, seed: int | None, changes: tuple[str, ...], **options: A
       sds-actors run lossy.toml --set network.loss=0.3 --log run.jsonl
     """
     from sds_actors import Scenario
-    from sds_actors.view.progress import progress
 
-    _simulate(Scenario.load(scenario, parse_changes(changes, seed)), progress(), **options)
+    log = options["log"]
+    if log and log.is_file() and scenario.is_file() and log.samefile(scenario):
+        raise InputError(f"The log {log} is also the scenario. Choose another name.")
+    loaded = Scenario.load(scenario, parse_changes(changes, seed))
+    _simulate(loaded, _display(loaded, live, pace), **options)
+
+
+def _display(scenario: "Scenario", live: bool, pace: float | None) -> AbstractContextManager[Any]:
+    if not live and pace is None:
+        from sds_actors.view.progress import progress
+
+        return progress()
+    from sds_actors.view.live import live as live_view
+
+    return live_view(scenario, pace)
 
 
 @click.command()

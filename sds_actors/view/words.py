@@ -1,5 +1,6 @@
 """A result in words, for every kind of display."""
 
+import math
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -48,4 +49,6 @@ def place(cluster: "Cluster") -> str:
 
 def score(value: float) -> str:
     """Only an exact match may show as 1."""
+    if math.isnan(value):
+        return "unknown"
     return f"{min(value, 0.9999) if value < 1 else value:.4f}"

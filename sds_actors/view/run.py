@@ -1,0 +1,111 @@
+"""What there is to show of one run, gathered once for all its figures."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors import theory
+from sds_actors.errors import InputError
+from sds_actors.problems.readers.pictures import read_picture, with_channels
+from sds_actors.problems.readers.video import open_video
+from sds_actors.result import Cluster, Result
+from sds_actors.scenario.problem import ImageProblem, VideoProblem
+from sds_actors.view.words import place
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from sds_actors.events.log import RunLog
+
+Pixels = NDArray[np.uint8]
+
+
+class Run:
+    """A result, and its log if there is one."""
+
+    def __init__(self, source: "Result | RunLog") -> None:
+        self.log = None if isinstance(source, Result) else source
+        self.result = source if isinstance(source, Result) else source.result
+        self.scenario = self.result.scenario
+        self.lockstep = self.scenario.clock.kind == "lockstep"
+        self.is_visual = isinstance(self.scenario.problem, ImageProblem | VideoProblem)
+
+    @cached_property
+    def missing(self) -> str | None:
+        """Why the search space cannot be looked at, or None if it can."""
+        if self.log is None:
+            problem = self.scenario.problem
+            files = (getattr(problem, key, None) for key in ("file", "target"))
+            gone = any(isinstance(file, Path) and not file.exists() for file in files)
+            return "An input file is gone." if gone else None
+        if any(isinstance(value, np.ndarray) for value in dict(self.scenario.problem).values()):
+            return "The pictures were arrays in Python, which a log only names."
+        try:
+            self.log.header.check_inputs("problem")
+        except InputError as error:
+            return str(error)
+        return None
+
+    def frames(self) -> Iterator[Pixels]:
+        """The picture, or each frame of the video, in colour."""
+        problem: Any = self.scenario.problem
+        if isinstance(problem, VideoProblem):
+            with closing(open_video(problem.file).frames(3)) as frames:
+                yield from frames
+        else:
+            yield with_channels(read_picture(problem.file, "problem.file").pixels, 3)
+
+    @cached_property
+    def last_frame(self) -> Pixels:
+        for frame in islice(self.frames(), max(len(self.result.track), 1)):
+            last = frame
+        return last
+
+    @cached_property
+    def patch(self) -> Pixels:
+        problem: Any = self.scenario.problem
+        return read_picture(problem.target, "problem.target").pixels
+
+    @cached_property
+    def plateau(self) -> float | None:
+        """The activation that theory predicts. For a text, that takes the text."""
+        predicted = None if self.missing else theory.plateau(self.scenario)
+        return predicted and predicted.activation
+
+    @cached_property
+    def leaders(self) -> "pl.DataFrame | None":
+        return self.log.events("leader") if self.log else None
+
+    @cached_property
+    def lineage(self) -> "tuple[int, float, pl.DataFrame] | None":
+        """The cluster most worth tracing: its mapping, a time when it led, and its tree."""
+        if self.log is None or self.leaders is None or not self.log.has("changes"):
+            return None
+        result, seen = self.result, self.leaders.sort("share", maintain_order=True)
+        best = result.best.index if result.best else None
+        standing = [cluster.index for cluster in result.clusters]
+        if best is not None and best not in standing and best in seen["mapping"]:
+            mapping, time = best, seen.filter(mapping=best)["time"][-1]  # it has been released
+        elif standing:
+            mapping, time = best if best in standing else standing[0], result.time
+        elif len(seen):
+            mapping, time = seen["mapping"][-1], seen["time"][-1]
+        else:
+            return None
+        assert mapping is not None
+        tree = self.log.recruitment_tree(mapping, time)
+        return (mapping, time, tree) if len(tree) else None
+
+    def name(self, mapping: int) -> str:
+        """A mapping of the log, in the words that the result has for it."""
+        known = (*self.result.matches, *self.result.clusters)
+        width = self.log.header.width if self.log else 0
+        unknown = Cluster(divmod(mapping, width) if width else mapping, 0, 0, mapping)
+        cluster = next((each for each in known if each.index == mapping), unknown)
+        return f"character {mapping}" if self.scenario.problem.kind == "text" else place(cluster)
