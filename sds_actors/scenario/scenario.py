@@ -69,7 +69,10 @@ def _homes() -> dict[str, str]:
 
 
 def _given(settings: Settings) -> dict[str, Any]:
-    values = {key: getattr(settings, key) for key in settings.model_fields_set}
+    # A table names its kind, even where that was left to the default.
+    values = {
+        key: each for key, each in settings if key in settings.model_fields_set or key == "kind"
+    }
     return {
         key: _given(value) if isinstance(value, Settings) else value
         for key, value in values.items()
