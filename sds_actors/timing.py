@@ -17,6 +17,7 @@ DEFAULT_TICK = 0.01
 FINEST = 6  # decimal places of the smallest tick
 DISTORTION = 0.05
 QUANTILES = 4096
+GAPS = 2**16  # the last of a large swarm to wake is set by the far tail of its gaps
 COVERED = 0.999  # the share of round trips that the default timeout covers
 
 _LEVELS = (np.arange(QUANTILES) + 0.5) / QUANTILES
@@ -94,7 +95,7 @@ def round_trip(latency: float | Distribution, per_unit: int) -> int:
 @lru_cache(16)
 def gaps(kind: str, per_unit: int) -> NDArray[np.float32]:
     """The equally likely gaps between two beats, in ticks."""
-    lengths = -np.log1p(-_LEVELS) if kind == "poisson" else np.ones(1)
+    lengths = -np.log1p(-(np.arange(GAPS) + 0.5) / GAPS) if kind == "poisson" else np.ones(1)
     return np.asarray(lengths / lengths.mean() * per_unit, np.float32)
 
 
