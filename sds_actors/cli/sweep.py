@@ -8,6 +8,7 @@ import click
 
 from sds_actors.cli.options import engine_option, parse_changes, print_result, set_option
 from sds_actors.errors import InputError
+from sds_actors.view.words import plain
 
 if TYPE_CHECKING:
     from sds_actors.study import Study
@@ -36,6 +37,7 @@ _PATH = click.Path(path_type=Path, readable=False)
     help="Only repeat the Nth run of runs.csv, on the actors.",
 )
 @click.option("--log", type=_PATH, metavar="FILE", help="With --row: log every message.")
+@click.option("--force", is_flag=True, help="Overwrite the log if it exists.")
 def sweep(
     study: Path,
     out: Path,
@@ -46,6 +48,7 @@ def sweep(
     changes: tuple[str, ...],
     row: int | None,
     log: Path | None,
+    force: bool,
 ) -> None:
     """Run a scenario over a grid of settings, and summarise the runs.
 
@@ -60,7 +63,7 @@ def sweep(
 
     loaded = Study.load(study, parse_changes(changes, seed))
     if row:
-        _repeat(loaded, out, row, "actors" if engine == "auto" else engine, log)
+        _repeat(loaded, out, row, "actors" if engine == "auto" else engine, log, force)
     elif log:
         raise InputError("--log is for one run. Add --row N, or leave it out.")
     else:
@@ -86,15 +89,22 @@ def _sweep(
             ) as (store, summary),
         ):
             result = read_sweep(store, out, Table({}, ()), summary)  # the runs stay on disk
+            error = store.first_error()
     except KeyboardInterrupt:
         click.echo("The finished runs are stored, and the same command resumes.", err=True)
         raise
     click.echo(summary_table(result))
-    if result.errors:
+    if error:
+        click.echo(
+            f"{result.errors:,} of the runs failed; runs.csv says why. One: {plain(error)}",
+            err=True,
+        )
         raise click.exceptions.Exit(1)
 
 
-def _repeat(study: "Study", out: Path, number: int, engine: str, log: Path | None) -> None:
+def _repeat(
+    study: "Study", out: Path, number: int, engine: str, log: Path | None, force: bool
+) -> None:
     from sds_actors import simulate
     from sds_actors.study import load_sweep
 
@@ -102,7 +112,9 @@ def _repeat(study: "Study", out: Path, number: int, engine: str, log: Path | Non
     if number > len(runs):
         raise InputError(f"--row is {number}, but {out} has {len(runs):,} runs.")
     row = runs.row(number - 1, named=True)
-    result = simulate(study.scenario(row), engine=engine, log=log, log_level="messages")
+    result = simulate(
+        study.scenario(row), engine=engine, log=log, log_level="messages", force=force
+    )
     print_result(result, as_json=False)
     if row["fingerprint"] not in (None, result.fingerprint):
         raise InputError(

@@ -55,6 +55,10 @@ class Store:
     def count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM runs").fetchone()[0])
 
+    def first_error(self) -> str | None:
+        found = self._db.execute("SELECT error FROM runs WHERE reason = 'error'").fetchone()
+        return found[0] if found else None
+
     def begin(self, description: dict[str, Any], cells: list[Cell]) -> None:
         """Take on a study. Runs that failed before get another try."""
         entries = (

@@ -41,8 +41,6 @@ def _lines(sweep: "Sweep") -> Iterator[str]:
         yield f"... and {len(sweep.summary) - _ROWS:,} more cells."
     yield ""
     yield "In brackets: 95% intervals. A time after > lies beyond that, as runs were cut off."
-    if sweep.errors:
-        yield f"{sweep.errors:,} runs failed. The column error in runs.csv says why."
     yield (
         f"Sweep: {sweep.done:,} runs, {sweep.replicates:,} to a cell, "
         f"engine {' and '.join(sweep.engines)}, seed {sweep.seed}."

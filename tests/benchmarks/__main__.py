@@ -15,6 +15,7 @@ import sds
 from sds_actors import Scenario, simulate
 from tests.benchmarks import simpy_model
 from tests.benchmarks.measure import WORKLOAD, command_seconds, cycles, peak_bytes, rates, workload
+from tests.benchmarks.studies import sweeps
 
 
 def engines(folder):
@@ -138,7 +139,9 @@ def commands(folder):
     yield "a short `run`, compiled", f"{command_seconds(*compiled, env=env):.2f}"
 
 
-SECTIONS = {each.__name__: each for each in (engines, lockstep, scale, logs, features, commands)}
+SECTIONS = {
+    each.__name__: each for each in (engines, lockstep, scale, logs, features, commands, sweeps)
+}
 
 
 def main(names):

@@ -1,0 +1,169 @@
+"""Sweeps on real processes, some of which die."""
+
+import os
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+import pytest
+from click.testing import CliRunner
+
+from sds_actors import InputError, Study, load_sweep, sweep
+from sds_actors.cli import commands
+from sds_actors.study import jobs, running
+from tests.study.support import TOML, Here, quick, small, tables, write_study
+from tests.support import COMMAND, command, read_log
+
+LONG = TOML.replace("replicates = 3", "replicates = 60")
+
+
+def stored(folder):
+    with suppress(InputError):
+        return load_sweep(folder).done
+    return 0
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    quick(write_study(folder, LONG), folder, engine="compiled")
+    return tables(folder)
+
+
+def test_after_any_signal_the_same_command_ends_with_the_same_files(tmp_path, undisturbed):
+    out = tmp_path / "mes résultats"
+    arguments = ["sweep", write_study(tmp_path, LONG), "--out", out, "--engine", "actors"]
+
+    def stop(send, kind, is_time):
+        with subprocess.Popen(
+            [*COMMAND, *arguments, "--workers", "1"], stderr=subprocess.PIPE, start_new_session=True
+        ) as process:
+            sweeper, before = psutil.Process(process.pid), stored(out)
+            wait_until(lambda: is_time(sweeper, before))
+            workers = sweeper.children()
+            send(process.pid, kind)
+            assert b"Traceback" not in process.stderr.read()
+        wait_until(lambda: all(map(has_ended, workers)))
+        assert not list(out.glob("*.csv"))
+        return process.returncode
+
+    def starting(sweeper, before):
+        return any("LokyProcess" in " ".join(each.cmdline()) for each in sweeper.children())
+
+    def under_way(sweeper, before):
+        return stored(out) > before
+
+    assert stop(os.killpg, signal.SIGINT, starting) == 130
+    assert stop(os.kill, signal.SIGTERM, under_way) == 130
+    assert stop(os.kill, signal.SIGKILL, under_way) == -signal.SIGKILL
+    assert command(*arguments, "--workers", 2).returncode == 0
+    assert tables(out) == undisturbed
+
+
+def test_a_killed_worker_costs_no_run(tmp_path, undisturbed):
+    others, killed = set(psutil.Process().children()), []
+
+    def kill_one(done, planned):
+        if done and not killed:
+            ours = set(psutil.Process().children()) - others
+            killed.append(next(each for each in ours if "LokyProcess" in " ".join(each.cmdline())))
+            killed[0].kill()
+
+    sweep(write_study(tmp_path, LONG), tmp_path, workers=2, engine="actors", on_progress=kill_one)
+    assert killed
+    assert tables(tmp_path) == undisturbed
+
+
+def test_a_run_that_kills_its_worker_is_an_error_row(tmp_path):
+    def deadly(hypothesis):
+        os._exit(1)
+
+    problems = [{"hypotheses": range(50), "tests": [test]} for test in (deadly, bool)]
+    runs = sweep(small({"problem": problems}, 1), tmp_path, workers=1).runs
+    assert runs["reason"].to_list() == ["error", "time-limit"]
+    assert "worker died" in runs["error"][0]
+
+
+def test_threads_give_the_same_files(tmp_path, undisturbed):
+    with ThreadPoolExecutor(3) as threads:
+        sweep(write_study(tmp_path, LONG), tmp_path, executor=threads, engine="compiled")
+    assert tables(tmp_path) == undisturbed
+
+
+def test_a_dask_cluster_needs_no_shared_disk_and_may_lose_a_worker(tmp_path, monkeypatch):
+    from distributed import Client, LocalCluster
+
+    (tmp_path / "book.txt").write_text("a few words to search, and then a few more " * 5)
+    text = LONG.replace("size = 200", 'file = "book.txt"\ntarget = "search"')
+    file = write_study(tmp_path, text.replace("= 60", "= 15"))
+    quick(file, tmp_path / "here", engine="compiled")
+    usual, killed = running._jobs, []
+
+    def from_another_disk(*arguments):
+        """A relative path leads to the file here, and nowhere on the workers."""
+        for job in usual(*arguments):
+            yield replace(job, inputs=tuple(each._replace(path="book.txt") for each in job.inputs))
+
+    def kill_one(done, planned):
+        if done and not killed:
+            killed.append(cluster.workers[0].pid)
+            os.kill(killed[0], signal.SIGKILL)
+
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            local_directory=tmp_path,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        monkeypatch.context() as patch,
+    ):
+        address = cluster.scheduler_address
+        remote = ("--out", tmp_path / "command", "--set", "sweep.replicates=1")
+        assert "Sweep: 4 runs" in command("sweep", file, *remote, "--scheduler", address).stdout
+        patch.setattr(running, "_jobs", from_another_disk)
+        patch.chdir(tmp_path)
+        options = {"executor": client.get_executor(pure=False), "on_progress": kill_one}
+        sweep(file, Path("cluster"), engine="actors", **options)
+    assert killed
+    assert tables(tmp_path / "cluster") == tables(tmp_path / "here")
+
+
+def test_the_command_repeats_a_row_with_a_full_log(tmp_path):
+    file, log = write_study(tmp_path, TOML.replace("seed = 5", "")), tmp_path / "run.jsonl"
+    fingerprint = quick(Study.load(file), tmp_path).runs["fingerprint"][10]
+    done = command("sweep", file, "--out", tmp_path, "--row", 11, "--log", log)
+    assert (done.returncode, "engine actors" in done.stdout) == (0, True)
+    assert read_log(log)[-1]["fingerprint"] == fingerprint
+
+
+def test_the_command_exits_1_if_a_run_failed(tmp_path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(running, "LocalPool", lambda workers: running.Pool(Here(), workers))
+        patch.setattr(jobs, "simulate", lambda *_, **__: 1 / 0)
+        done = CliRunner().invoke(
+            commands, ["sweep", str(write_study(tmp_path)), "--out", str(tmp_path)]
+        )
+    assert done.exit_code == 1
+    assert "12 of the runs failed; runs.csv says why. One: ZeroDivisionError" in done.stderr

@@ -1,0 +1,155 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from sds_actors import Scenario, Variant, simulate, theory
+from tests.support import logged, synthetic
+from tests.validation.plateaus import LINKS, RULES
+
+approx = pytest.approx
+
+
+def lockstep(rule, alpha, beta):
+    return synthetic(alpha, beta, clock__kind="lockstep", **RULES[rule])
+
+
+def text_scenario(**problem):
+    """Four letters, and a target that differs from the text at 700 in 4 of its 20 places."""
+    space = "".join(np.random.default_rng(1).choice(list("acgt"), 3000))
+    return space, Scenario(
+        seed=1, problem={"target": "nnnn" + space[704:720], **(problem or {"space": space})}
+    )
+
+
+@pytest.mark.parametrize(("alpha", "beta"), [(0.8, 0.1), (0.9, 0.25), (1, 0), (0.95, 0.4)])
+def test_lockstep_plateaus_solve_their_equations(alpha, beta):
+    a, c = theory.plateau(lockstep("none", alpha, beta))
+    assert (a, c) == approx((2 - 1 / alpha, (alpha * (2 - beta) - 1) / (alpha - beta)))
+    a, c = theory.plateau(lockstep("context-free", alpha, beta))
+    assert (alpha * (1 - a) * (2 - a + a**2), c) == approx((1, alpha * (a - beta) / (alpha - beta)))
+    a, c = theory.plateau(lockstep("context-sensitive", alpha, beta))
+    assert (alpha * (1 - c) * (2 - a + c**2), a) == approx((1, c + beta * (1 - c / alpha)))
+    a, c = theory.plateau(lockstep("context-free, folded", alpha, beta))
+    assert a == approx(1 - 1 / (2 * alpha))
+
+
+def test_the_separate_and_the_folded_relate_rule_differ():
+    for rule in ("context-free", "context-sensitive"):
+        assert theory.plateau(lockstep(rule, 1, 0)) == approx((0.430, 0.430), abs=5e-4)
+        assert theory.plateau(lockstep(f"{rule}, folded", 1, 0)) == approx((0.5, 0.5))
+
+
+@pytest.mark.parametrize(
+    ("rule", "weakest"), [*zip(RULES, (1 / 1.9, 1 / 1.719, 1 / 1.9, 1 / 1.8, 1 / 1.9), strict=True)]
+)
+def test_the_cluster_vanishes_at_the_weakest_match(rule, weakest):
+    assert theory.weakest_match(lockstep(rule, 0.8, 0.1)) == approx(weakest)
+    assert theory.plateau(lockstep(rule, weakest - 1e-6, 0.1)) == (0.1, 0)
+    assert 0 < theory.plateau(lockstep(rule, weakest + 1e-6, 0.1)).cluster < 1e-4
+
+
+@pytest.mark.parametrize(("alpha", "beta", "latency", "loss", "timeout", "activation"), LINKS)
+def test_the_plateau_under_latency_and_loss(alpha, beta, latency, loss, timeout, activation):
+    links = {"network__latency": latency, "network__loss": loss, "protocol__timeout": timeout}
+    assert theory.plateau(synthetic(alpha, beta, **links)).activation == approx(
+        activation, abs=6e-4
+    )
+
+
+def test_a_timeout_that_cuts_off_answers_counts_as_loss():
+    latency = {"kind": "uniform", "low": 0.1, "high": 0.3}
+    scenario = synthetic(1, 0, clock__tick=0.001, network__latency=latency, protocol__timeout=0.4)
+    slowdown = 1 + 0.5 * (0.2 + 0.2 * 2 / 3) + 0.5 * 0.4
+    assert theory.weakest_match(scenario) == approx(slowdown / (slowdown + 0.5), abs=2e-3)
+    assert theory.plateau(scenario.replace({"protocol.timeout": 0.1})) == (0, 0)
+
+
+def test_first_hit():
+    scenario = lockstep("none", 0.8, 0.2).replace({"start.active": 0, "problem.size": 64_000})
+    assert theory.first_hit(scenario) == approx(100)
+    assert theory.first_hit(scenario.replace({"problem.scores": [0.8, 0.8]})) == approx(50)
+    assert theory.first_hit(scenario.replace({"start.active": 1})) is None
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"network.topology": "ring"},
+        {"network.links": {"up": 0.5}},
+        {"network.churn": {"up": 0.5}},
+        {"network.partitions": [{"start": 1}]},
+        {"network.crashes": [{"start": 1, "share": 0.1}]},
+        {"network.loss": 0.1, "clock.kind": "lockstep"},
+        {"protocol.on_timeout": "stay"},
+        {"protocol.relate": "context-free"},
+        {"protocol.tests": 2},
+        {"protocol.near_miss": 1},
+        {"protocol.variant": Variant},
+        {"clock.kind": "periodic"},
+        {"clock.spread": 0.5},
+        {"problem.changes": [{"time": 5, "scores": [0.1]}]},
+        {"problem.size": 10},
+        {"problem.background": 1},
+        {"agents": 2},
+        {"verify": True},
+    ],
+    ids=str,
+)
+def test_nothing_is_predicted_where_no_formula_applies(changes):
+    scenario = synthetic(started=0).replace(changes)
+    functions = (theory.plateau, theory.weakest_match, theory.first_hit)
+    assert [function(scenario) for function in functions] == [None] * 3
+
+
+def test_a_rival_match_spoils_only_the_context_sensitive_plateau():
+    rival = {"problem.scores": [0.9, 0.8]}
+    assert theory.plateau(lockstep("context-sensitive", 0.9, 0.1).replace(rival)) is None
+    assert theory.plateau(lockstep("none", 0.9, 0.1).replace(rival))[0] == approx(2 - 1 / 0.9)
+
+
+def test_a_text_is_predicted_while_its_file_is_there(tmp_path):
+    file = tmp_path / "bases.txt"
+    space, scenario = text_scenario(file=file)
+    file.write_text(space)
+    result = simulate(scenario.replace({"halt.rule": "time", "halt.max_time": 250}), engine="auto")
+    measured = result.trace.activation[50:].mean(), result.trace.largest_cluster[50:].mean()
+    assert theory.plateau(result.scenario) == approx(measured, abs=0.015)
+    file.unlink()
+    assert theory.plateau(result.scenario) is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"network.loss": 0.6}, "must score above 0.876 to hold a cluster here, but the best"),
+        ({"network.loss": 1}, "not even an exact match"),
+        ({"halt.rule": "activation", "halt.threshold": 0.9}, "activation settles at 0.745"),
+        ({"halt.threshold": 0.9}, "cluster settles at 0.738"),
+        ({"start.active": 0, "problem.size": 10**6}, "first hit on the best match takes 25,087"),
+    ],
+)
+def test_a_run_that_does_not_converge_says_why(changes, words):
+    result, log = logged(synthetic(agents=50, halt__max_time=20).replace(changes), "samples")
+    assert words in result.note
+    assert log("halt")[0]["note"] == result.note
+
+
+def test_there_is_no_note_where_theory_has_no_explanation():
+    too_lossy = synthetic(agents=50, halt__max_time=5, network__loss=0.6)
+    for changes in ({"halt.rule": "time"}, {"network.loss": 0}, {"network.topology": "ring"}):
+        assert simulate(too_lossy.replace(changes)).note is None
+
+
+def test_the_note_needs_neither_a_scan_nor_scipy():
+    scenario = text_scenario()[1].replace({"agents": 50, "network.loss": 0.6, "halt.max_time": 400})
+    code = (
+        "import sys, sds_actors, sds_actors.problems.raster as raster\n"
+        "raster.RasterProblem.scan = None\n"
+        f"print(sds_actors.simulate(sds_actors.Scenario(**{scenario.to_dict()})).note)\n"
+        "assert 'scipy' not in sys.modules"
+    )
+    assert "the swarm found none" in subprocess.check_output(
+        [sys.executable, "-c", code], text=True
+    )
