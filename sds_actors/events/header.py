@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -18,8 +17,6 @@ from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.tables import overlay
 from sds_actors.scenario.values import MAX_INTEGER
-
-_FILE_SETTINGS = ("problem.file", "problem.target", "network.topology.file")
 
 
 @dataclass(frozen=True)
@@ -58,10 +55,11 @@ class Header:
 
 def read_header(path: Path, inputs: Path) -> Header:
     with closing(blocks(path)) as lines:
-        try:
-            record = orjson.loads(next(lines, b"").removeprefix(b"\xef\xbb\xbf"))
-        except ValueError:
-            raise foreign(path) from None
+        first = next(lines, b"")
+    try:
+        record = orjson.loads(first.removeprefix(b"\xef\xbb\xbf"))
+    except ValueError:
+        raise foreign(path) from None
     version = record.get("format") if record.get("event") == "run" else None
     if type(version) is not int or version < 1:
         raise foreign(path)
@@ -103,9 +101,11 @@ def _header(record: dict[str, Any], inputs: Path) -> Header:
 
 
 def files_of(scenario: Scenario) -> dict[str, Path]:
+    """The settings that name an input file."""
     values = {
-        name: reduce(lambda table, key: getattr(table, key, None), name.split("."), scenario)  # type: ignore[arg-type, return-value]
-        for name in _FILE_SETTINGS
+        "problem.file": getattr(scenario.problem, "file", None),
+        "problem.target": getattr(scenario.problem, "target", None),
+        "network.topology.file": getattr(scenario.network.topology, "file", None),
     }
     return {name: value for name, value in values.items() if isinstance(value, Path)}
 

@@ -19,7 +19,7 @@ def blocks(path: Path) -> Generator[bytes, None, None]:
     for piece in _pieces(path):
         pending += piece
         if is_first:
-            if pending[:64].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in (b"{", b""):
+            if bytes(pending[:64]).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in (b"{", b""):
                 raise foreign(path)
             if b"\n" in piece and (end := pending.find(b"\n", pending.find(b"{"))) >= 0:
                 yield _take(pending, end + 1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
@@ -13,11 +14,13 @@ from sds_actors.errors import InputError
 from sds_actors.events import analysis
 from sds_actors.events.catalogue import EVENTS, fields_of
 from sds_actors.events.header import read_header
-from sds_actors.events.reader import SCHEMA, batches
+from sds_actors.events.reader import SCHEMA, Batch, batches
 from sds_actors.events.replaying import result_of
 from sds_actors.protocol.happenings import LEVELS
 from sds_actors.result import Cluster, Result
 from sds_actors.scenario.values import suggest
+
+MAX_LOADED = 3_000_000  # events, of about 100 bytes each
 
 _event = pl.col("event")
 
@@ -38,13 +41,14 @@ class RunLog:
         folder = self.path.parent if inputs is None else Path(inputs)
         self.header = read_header(self.path, folder.absolute())
         self.scenario = self.header.scenario
+        self._kept: list[Batch] | None = None
 
     def __repr__(self) -> str:
         return f"RunLog({str(self.path)!r})"
 
     @cached_property
     def result(self) -> Result:
-        return result_of(self.header, self.batches())
+        return result_of(self.header, self._batches())
 
     def has(self, level: str) -> bool:
         """Was it written at this level or a fuller one?"""
@@ -52,7 +56,17 @@ class RunLog:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The rows of `events()` in pieces, for a log too large to hold."""
-        return batches(self.path, self.header)
+        return (batch.select(list(SCHEMA), pl.lit(True)) for batch in self._batches())
+
+    def loaded(self) -> "RunLog":
+        """A copy that holds its events in memory, unless they are too many, to answer faster."""
+        loaded, kept, count = copy(self), [], 0
+        for batch in self._batches():
+            kept.append(batch)
+            if (count := count + len(batch.common) + 4 * len(batch.rich)) > MAX_LOADED:
+                return self
+        loaded._kept = kept
+        return loaded
 
     def events(self, *names: str) -> pl.DataFrame:
         """All events, or the named ones with just their own fields."""
@@ -66,7 +80,8 @@ class RunLog:
     def holdings(self, times: Iterable[float]) -> Iterator[NDArray[np.int64]]:
         """At each of the rising `times`, every agent's mapping, or -1 if it is inactive."""
         self._need("changes", "The state of the agents")
-        return analysis.holdings(self.batches(), self.scenario.agents or 0, times)
+        events = (batch.common for batch in self._batches())
+        return analysis.holdings(events, self.scenario.agents or 0, times)
 
     def clusters(self, time: float | None = None) -> pl.DataFrame:
         """Every mapping with an active agent at `time`, by default the end, largest first."""
@@ -121,9 +136,12 @@ class RunLog:
             return simulate(scenario, engine=engine, on_sample=lambda _: True)
         return simulate(scenario.replace({"halt.max_time": end}), engine=engine)
 
+    def _batches(self) -> Iterable[Batch]:
+        return batches(self.path, self.header) if self._kept is None else self._kept
+
     def _select(self, wanted: pl.Expr, *events: str) -> pl.DataFrame:
         columns = [name for name in SCHEMA if not events or name in fields_of(*events)]
-        parts = (batch.select(columns).filter(wanted) for batch in self.batches())
+        parts = (batch.select(columns, wanted) for batch in self._batches())
         return pl.concat([SCHEMA.to_frame().select(columns), *parts], rechunk=True)
 
     def _moment(self, time: float | None) -> float:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 import polars as pl
 
 from sds_actors.errors import InputError
-from sds_actors.events.catalogue import EVENTS
+from sds_actors.events.catalogue import EVENTS, fields_of
 from sds_actors.events.header import Header
 from sds_actors.events.lines import blocks
 from sds_actors.events.schema import FIELDS
@@ -16,15 +17,37 @@ from sds_actors.scenario.values import MAX_INTEGER, MAX_TIME
 _TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 SCHEMA = pl.Schema({name: _TYPES[kind] for name, kind in FIELDS.items()})
 
+# Nearly all lines have only these fields, and polars' time goes with the number of columns.
+_COMMON = pl.Schema({name: SCHEMA[name] for name in SCHEMA if name in fields_of("drop", "test")})
+_RICH = [event for event in EVENTS if not fields_of(event) <= _COMMON.keys()]
 
-def batches(path: Path, header: Header) -> Iterator[pl.DataFrame]:
-    """Every event after `run` and `fields`, in the log's order."""
+
+class Batch(NamedTuple):
+    """The events of one block, in the log's order."""
+
+    common: pl.DataFrame  # all of them, with the common fields
+    rich: pl.DataFrame  # those that have other fields too, the monitor's among them, in full
+
+    def select(self, fields: list[str], wanted: pl.Expr) -> pl.DataFrame:
+        """`wanted` asks about common fields only."""
+        frame = self.common.filter(wanted)
+        if others := [name for name in fields if name not in _COMMON]:
+            rich = self.rich.select("index", *others)
+            frame = frame.join(rich, "index", how="left", maintain_order="left")
+        return frame.select(fields)
+
+
+def batches(path: Path, header: Header) -> Iterator[Batch]:
+    """Every event after `run` and `fields`."""
     lines = blocks(path)
     line = 1 + next(lines, b"").count(b"\n")
     faults = _faults(header)
     time, has_halted = 0.0, False
     for block in lines:
-        frame = _parse(block, path, line).with_row_index().filter(_is("fields").not_())
+        try:
+            common, rich = batch = _parse(block)
+        except pl.exceptions.PolarsError:
+            raise _unreadable(path, block, line) from None
         order = {
             "it follows the halt, as when two logs are joined": (
                 _is("halt").shift(fill_value=has_halted)
@@ -33,12 +56,25 @@ def batches(path: Path, header: Header) -> Iterator[pl.DataFrame]:
                 pl.col("time") < pl.col("time").shift(fill_value=time)
             ),
         }
-        for fault, row in _first_rows(frame, order | faults):
+        if found := _first_rows(common, order | faults) + _first_rows(rich, faults):
+            fault, row = min(found, key=lambda each: each[1])
             raise _damaged(path, line + _numbered(block)[row][0], fault)
         line += block.count(b"\n")
-        if len(frame):
-            time, has_halted = frame["time"][-1], frame["event"][-1] == "halt"
-            yield frame.drop("index")
+        if len(common):
+            time, has_halted = common["time"][-1], common["event"][-1] == "halt"
+            yield batch
+
+
+def _parse(block: bytes) -> Batch:
+    common = _frame(block, _COMMON).with_row_index().filter(~_is("fields"))
+    rows = common.filter(pl.col("event").is_in(_RICH))["index"]
+    texts = list(filter(bytes.strip, block.split(b"\n"))) if len(rows) else []
+    rich = _frame(b"\n".join(texts[row] for row in rows), SCHEMA)
+    return Batch(common, rich.hstack([rows]))
+
+
+def _frame(text: bytes, schema: pl.Schema) -> pl.DataFrame:
+    return pl.read_ndjson(text, schema=schema) if text and not text.isspace() else schema.to_frame()
 
 
 def _is(event: str) -> pl.Expr:
@@ -70,19 +106,17 @@ def _faults(header: Header) -> dict[str, pl.Expr]:
 
 def _first_rows(frame: pl.DataFrame, faults: dict[str, pl.Expr]) -> list[tuple[str, int]]:
     firsts = frame.select(
-        pl.col("index").filter(test).min().alias(fault) for fault, test in faults.items()
-    ).row(0, named=True)
-    found = [(fault, row) for fault, row in firsts.items() if row is not None]
-    return sorted(found, key=lambda each: each[1])
+        pl.col("index").filter(test).min().alias(fault)
+        for fault, test in faults.items()
+        if set(test.meta.root_names()) <= set(frame.columns)
+    )
+    return [(fault, row) for fault, row in firsts.row(0, named=True).items() if row is not None]
 
 
-def _parse(block: bytes, path: Path, line: int) -> pl.DataFrame:
-    try:
-        return pl.read_ndjson(block, schema=SCHEMA) if block.strip() else SCHEMA.to_frame()
-    except pl.exceptions.PolarsError:
-        faults = ((line + at, _fault(text)) for at, text in _numbered(block))
-        first = next((each for each in faults if each[1]), (line, "it or one below is no event"))
-        raise _damaged(path, *first) from None
+def _unreadable(path: Path, block: bytes, line: int) -> InputError:
+    faults = ((line + at, _fault(text)) for at, text in _numbered(block))
+    first = next((each for each in faults if each[1]), (line, "it or one below is no event"))
+    return _damaged(path, *first)
 
 
 def _numbered(block: bytes) -> list[tuple[int, bytes]]:
@@ -96,7 +130,7 @@ def _fault(text: bytes) -> str:
         return "it is not a JSON object"
     for name, value in values:
         kind = FIELDS.get(name, type(value))
-        if type(value) is not kind and (type(value), kind) != (int, float):
+        if value is not None and type(value) is not kind and (type(value), kind) != (int, float):
             return f"{name} is not of type {kind.__name__}"
     return ""
 

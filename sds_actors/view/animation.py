@@ -17,7 +17,7 @@ from sds_actors.view.run import Run
 from sds_actors.view.words import number
 
 MOMENTS = 60
-_SIDE, _STRIP, _LEAST_WIDTH = 640, 30, 420  # pixels
+_SIDE, _STRIP, _LEAST_WIDTH, _RING = 640, 30, 420, 70  # pixels
 _DOTS = 1500  # in a larger swarm a dot stands for several agents
 _STEP_MS, _END_MS = 130, 2000
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
@@ -34,7 +34,7 @@ def gif(log: RunLog) -> bytes:
     if run.missing:
         raise InputError(f"An animation needs the run's input files (--inputs). {run.missing}")
     times = _moments(run)
-    states = zip(times, _backdrops(run, times), log.holdings(times), strict=True)
+    states = zip(times, _backdrops(run, times), (run.log or log).holdings(times), strict=True)
     first, *rest = (_draw(run, time, *backdrop, held) for time, backdrop, held in states)
     file = io.BytesIO()
     durations = [_STEP_MS] * len(rest) + [_END_MS]
@@ -71,7 +71,7 @@ def _backdrop(pixels: NDArray[np.uint8]) -> tuple[Image.Image, float]:
     blend = Image.Resampling.NEAREST if scale > 1 else Image.Resampling.LANCZOS
     canvas = Image.new("RGB", (max(width, _LEAST_WIDTH), height + _STRIP), INK)
     canvas.paste(Image.fromarray(pixels).resize((width, height), blend))
-    reduced = canvas.quantize(120)
+    reduced = canvas.quantize(120, Image.Quantize.MAXCOVERAGE)
     reduced.putpalette([*(reduced.getpalette() or ()), *_INKS])
     return reduced, scale
 
@@ -86,9 +86,11 @@ def _draw(
     stride = -(-len(held) // _DOTS)
     for mapping, dots, _ in clusters(held[::stride]).reverse().iter_rows():
         row, column = divmod(mapping, run.log.header.width)
-        is_cluster = dots * stride >= least
         centre = (column + broad / 2) * scale, (row + tall / 2) * scale
-        _swarm(pen, *centre, dots, AMBER if is_cluster else SKY)
+        if dots * stride >= least:
+            _swarm(pen, *centre, dots, AMBER, min(math.hypot(tall, broad) * scale / 2, _RING))
+        else:
+            _swarm(pen, *centre, dots, SKY, 0)
     largest = found["agents"][0] if len(found) else 0
     if largest >= least:
         row, column = divmod(found["mapping"][0], run.log.header.width)
@@ -104,9 +106,11 @@ def _draw(
     return image
 
 
-def _swarm(pen: ImageDraw.ImageDraw, x: float, y: float, dots: int, colour: str) -> None:
-    """Agents on one mapping are spread like a sunflower's seeds, so that all of them show."""
+def _swarm(
+    pen: ImageDraw.ImageDraw, x: float, y: float, dots: int, colour: str, gap: float
+) -> None:
+    """Agents on one mapping are spread like a sunflower's seeds, around what they have found."""
     for dot in range(dots):
-        reach, angle = 2.6 * math.sqrt(dot), dot * _GOLDEN_ANGLE
+        reach, angle = math.sqrt(gap**2 + 8 * dot), dot * _GOLDEN_ANGLE
         spot = round(x + reach * math.cos(angle)), round(y + reach * math.sin(angle))
-        pen.circle(spot, 2, colour, INK)
+        pen.circle(spot, 2 if gap else 3, colour, INK)

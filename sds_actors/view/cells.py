@@ -27,9 +27,9 @@ class Measure(NamedTuple):
 MEASURES = {
     "converged": Measure("runs that converged"),
     "median_time": Measure("median time"),
-    "right": Measure("runs with the right answer"),
-    "plateau": Measure("activation at the plateau", "predicted_plateau"),
-    "cluster": Measure("largest cluster at the plateau", "predicted_cluster"),
+    "right": Measure("runs that were right"),
+    "plateau": Measure("settled activation", "predicted_plateau"),
+    "cluster": Measure("settled largest cluster", "predicted_cluster"),
 }
 
 
@@ -84,7 +84,7 @@ class Cells:
         clock = self.sweep.scenario.get("clock")
         kinds = self.grid.get("clock.kind") or [isinstance(clock, dict) and clock.get("kind")]
         units = sorted({time_unit(kind == "lockstep") for kind in kinds})
-        return f"median time ({units[0] if len(units) == 1 else 'beats or iterations'})"
+        return f"median time ({units[0]})" if len(units) == 1 else "median time"
 
     def _any(self, column: str) -> bool:
         return bool(self.frame[column].sum())

@@ -6,7 +6,7 @@ import textwrap
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator
 from numpy.typing import ArrayLike, NDArray
 
 from sds_actors.view.words import number, plain
@@ -72,19 +72,28 @@ def legend(figure: Figure, title: str | None = None) -> None:
         for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        room = (figure.get_figwidth() - 0.2) * LETTERS_PER_INCH
-        rows = -(-len(entries) // max(1, int(room // (max(map(len, entries)) + 8))))
+        columns = _columns(list(entries), (figure.get_figwidth() - 0.1) * LETTERS_PER_INCH)
+        rows = -(-len(entries) // columns)
         figure.set_figheight(figure.get_figheight() + 0.2 * (rows + bool(title)))
         figure.legend(
             list(entries.values()),
             list(entries),
             loc="outside lower center",
-            ncols=-(-len(entries) // rows),
+            ncols=columns,
             title=title,
             frameon=False,
             fontsize=9,
             title_fontsize=9,
         )
+
+
+def _columns(names: list[str], room: float) -> int:
+    """The fewest columns that give the fewest rows."""
+    for rows in range(1, len(names)):
+        columns = np.array_split([len(name) + 8 for name in names], -(-len(names) // rows))
+        if sum(map(max, columns)) <= room:
+            return len(columns)
+    return 1
 
 
 def say(axes: Axes, words: str) -> None:
@@ -109,6 +118,10 @@ def share_axis(axes: Axes, title: str, top: float = 1.0) -> None:
     axes.set_ylabel(title)
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{number(100 * value)}%"))
     axes.grid(axis="y", color=PALE)
+
+
+def round_ticks(low: float, high: float) -> LogLocator:
+    return LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,), numticks=20)
 
 
 def thinned(times: ArrayLike, values: ArrayLike) -> tuple[NDArray[np.float64], ...]:

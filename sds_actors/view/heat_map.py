@@ -9,11 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from sds_actors.view.cells import Cell, Cells, column, spoken
-from sds_actors.view.charts import GREY, INK, PALE, RED, label, legend
+from sds_actors.view.charts import GREY, INK, PALE, RED, label, legend, round_ticks
 from sds_actors.view.panels import mark_values, panel_width, panels
 
 Segment = list[tuple[float, float]]
@@ -22,7 +21,7 @@ Segment = list[tuple[float, float]]
 def heat_map(cells: Cells, measure: str, width: float) -> Figure:
     across, upward = cells.values(cells.x), cells.values(cells.series)
     height = min(1.4 + 0.42 * len(upward), 4.6)
-    figure, drawn = panels(cells, width, max(height, 2.6))
+    figure, drawn = panels(cells, width, max(height, 2.9))
     inches = panel_width(figure) - 1.7
     is_time = measure == "median_time"
     norm = _time_scale(cells) if is_time else Normalize(0, 1)
@@ -36,10 +35,10 @@ def heat_map(cells: Cells, measure: str, width: float) -> Figure:
         if inches / len(across) > (0.42 if is_time else 0.3) and height / len(upward) > 0.25:
             _write_values(axes, table, measure, mesh.to_rgba(values))
         if segments := list(boundary(table)):
-            halo: Any = [withStroke(linewidth=5, foreground="white")]
-            line = LineCollection(segments, colors=RED, lw=2.5, capstyle="projecting", zorder=4)
-            line.set(path_effects=halo, label="theory: a cluster holds up to here")
-            axes.add_collection(line)
+            for colour, thickness in (("white", 5), (RED, 2.5)):
+                line = LineCollection(segments, colors=colour, lw=thickness, capstyle="projecting")
+                axes.add_collection(line, autolim=False)
+            line.set_label("predicted limit of a cluster")
         mark_values(axes.xaxis, across, inches)
         mark_values(axes.yaxis, upward, height - 0.8)
         axes.set(xlabel=label(cells.x), ylabel=label(cells.series))
@@ -48,7 +47,7 @@ def heat_map(cells: Cells, measure: str, width: float) -> Figure:
     bar.set_label(cells.title(measure))
     bar.ax.tick_params(labelsize=9)
     if isinstance(norm, LogNorm):
-        bar.locator = LogLocator(subs=(1, 2, 5))
+        bar.locator = round_ticks(norm.vmin or 1, norm.vmax or 1)
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
     bar.formatter = FuncFormatter(lambda at, _: spoken(at)) if is_time else PercentFormatter(1)
     legend(figure)
@@ -72,7 +71,7 @@ def _time_scale(cells: Cells) -> Normalize:
 
 
 def _hatch_censored(axes: Axes, table: list[list[Cell]]) -> None:
-    """All of a cell whose median is unknown, and a corner of one where only some runs were cut."""
+    """All of a cell whose median is unknown, and a dot on one where only some runs were cut."""
     whole, corners = [], []
     for y, row in enumerate(table):
         for x, cell in enumerate(row):
@@ -80,13 +79,13 @@ def _hatch_censored(axes: Axes, table: list[list[Cell]]) -> None:
             if cell["censored"] and cell["median_time"] is None:
                 whole.append([(left, low), (right, low), (right, high), (left, high)])
             elif cell["censored"]:
-                corners.append((x + 0.33, y + 0.3))
+                corners.append((x + 0.25, y + 0.3))
     if whole:
         look: dict[str, Any] = {"facecolors": PALE, "edgecolors": GREY, "hatch": "///", "lw": 0}
         axes.add_collection(PolyCollection(whole, label="censored: above the time limit", **look))
     if corners:
         xs, ys = zip(*corners, strict=True)
-        axes.plot(xs, ys, "o", ms=4, mfc="white", mec=INK, label="some runs censored")
+        axes.plot(xs, ys, "o", ms=4, mfc="white", mec=INK, zorder=5, label="some runs censored")
 
 
 def _write_values(axes: Axes, table: list[list[Cell]], measure: str, colours: Any) -> None:

@@ -77,7 +77,7 @@ def _rows(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
             yield from _rows(value, f"{prefix}{key}.")
         elif value not in (None, []):
             text = value if isinstance(value, str) else json.dumps(_tidy(value), ensure_ascii=False)
-            yield prefix + key, shortened(text, 300)
+            yield prefix + key, shortened(text, 160)
 
 
 def _tidy(value: Any) -> Any:

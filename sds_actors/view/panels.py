@@ -21,7 +21,7 @@ def panels(
     drawn = []
     for place, panel in enumerate(shown, 1):
         axes = add_axes(figure, rows, columns, place)
-        title = (label(f"{name} {spoken(value)}", 38) for name, value in panel.items())
+        title = (label(f"{name} = {spoken(value)}", 38) for name, value in panel.items())
         axes.set_title("\n".join(title), fontsize=9.5)
         drawn.append((axes, cells.table(panel)))
     return figure, drawn
@@ -38,7 +38,7 @@ def mark_values(axis: Axis, values: list[Any], inches: float) -> None:
     is_across = axis.axis_name == "x"  # type: ignore[attr-defined]
     room = int(inches * LETTERS_PER_INCH / len(names)) - 1 if is_across else 16
     names = [
-        textwrap.fill(name, max(room, 16 * (room < 7)), break_on_hyphens=False) for name in names
+        textwrap.fill(name, max(room, 16 * (room < 7)), break_long_words=False) for name in names
     ]
     is_tight = is_across and max(len(line) for name in names for line in name.split("\n")) > room
     step = int(len(names) / (inches * 4.5)) + 1 if is_tight or not is_across else 1

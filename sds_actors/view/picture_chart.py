@@ -55,7 +55,9 @@ def picture(run: Run, width: float) -> Figure | None:
         if run.missing:
             axes.plot(column, row, "s", **look)
         else:
-            axes.add_patch(Rectangle((column - 0.5, row - 0.5), broad, tall, fill=False, **look))
+            axes.add_patch(
+                Rectangle((column - 0.5, row - 0.5), broad, tall, fill=False, lw=1.8, **look)
+            )
         if len(corners) > 1 and not len(track):
             look |= {"label": None, "textcoords": "offset points", "fontsize": 9, "ha": "right"}
             axes.annotate(str(rank), (column, row), (-5, -7), **look)

@@ -30,8 +30,8 @@ class Run:
     """A result, and its log if there is one."""
 
     def __init__(self, source: "Result | RunLog") -> None:
-        self.log = None if isinstance(source, Result) else source
-        self.result = source if isinstance(source, Result) else source.result
+        self.log = None if isinstance(source, Result) else source.loaded()
+        self.result: Result = self.log.result if self.log else source  # type: ignore[assignment]
         self.scenario = self.result.scenario
         self.lockstep = self.scenario.clock.kind == "lockstep"
         self.is_visual = isinstance(self.scenario.problem, ImageProblem | VideoProblem)
@@ -74,13 +74,18 @@ class Run:
 
     @cached_property
     def plateau(self) -> float | None:
-        """The activation that theory predicts. For a text, that takes the text."""
-        predicted = None if self.missing else theory.plateau(self.scenario)
+        """The activation that theory predicts between faults. For a text, that takes the text."""
+        calm = self.scenario.replace({"network.partitions": (), "network.crashes": ()})
+        predicted = None if self.missing else theory.plateau(calm)
         return predicted and predicted.activation
 
     @cached_property
     def leaders(self) -> "pl.DataFrame | None":
-        return self.log.events("leader") if self.log else None
+        """Clusters at each sample. A search's are verified and released while still small."""
+        if self.log is None:
+            return None
+        seen = self.log.events("leader", "verify")
+        return seen.filter(seen["share"] > 0)
 
     @cached_property
     def lineage(self) -> "tuple[int, float, pl.DataFrame] | None":

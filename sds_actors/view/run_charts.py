@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sds_actors.view import charts
-from sds_actors.view.charts import AMBER, BLUE, GREY, INK, RED, chart, label, legend, thinned
+from sds_actors.view.charts import AMBER, BLUE, GREY, INK, PINK, RED, chart, label, legend, thinned
 from sds_actors.view.picture_chart import picture
 from sds_actors.view.run import Run
 from sds_actors.view.tree_chart import tree
@@ -20,9 +20,9 @@ _DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5
 def activation(run: Run, width: float) -> Figure:
     figure, axes = chart(width)
     trace, halt = run.result.trace, run.scenario.halt
-    axes.plot(*thinned(trace.time, trace.activation), color=BLUE, lw=2, label="activation")
+    axes.plot(*thinned(trace.time, trace.activation), color=BLUE, lw=2.4, label="activation")
     largest = thinned(trace.time, trace.largest_cluster)
-    axes.plot(*largest, color=RED, lw=1.2, label="largest cluster")
+    axes.plot(*largest, color=AMBER, lw=1.2, label="largest cluster")
     if run.plateau is not None:
         name = f"predicted plateau {run.plateau:.0%}"
         axes.axhline(run.plateau, color=INK, lw=1, ls="--", label=name)
@@ -39,7 +39,7 @@ def activation(run: Run, width: float) -> Figure:
 def _mark_faults(axes: Axes, run: Run) -> None:
     network, end = run.scenario.network, run.result.time
     looks: dict[str, dict[str, Any]] = {
-        "partition": {"facecolor": AMBER, "alpha": 0.2},
+        "partition": {"facecolor": PINK, "alpha": 0.2},
         "crash": {"facecolor": "none", "edgecolor": "#b8c0c9", "hatch": "////"},
     }
     across = axes.get_xaxis_transform()
@@ -67,15 +67,19 @@ def clusters(run: Run, width: float) -> Figure | None:
         shares = np.zeros(len(times))
         samples = times.searchsorted(rows["time"].to_numpy()).clip(max=len(times) - 1)
         np.maximum.at(shares, samples, rows["share"].to_numpy())
-        return thinned(times, shares)
+        when, shares = thinned(times, shares)
+        is_near = np.convolve(shares, np.ones(3))[1:-1] > 0  # else lines would pile up along zero
+        return when, np.where(is_near, shares, np.nan)
 
     weights = leaders.select("mapping", "share").group_by("mapping", maintain_order=True).sum()
-    named = weights.sort("share", descending=True, maintain_order=True)["mapping"][: len(_DASHES)]
+    weights = weights.sort("share", descending=True, maintain_order=True)
+    best = run.result.best.index if run.result.best else None
+    named = sorted(weights["mapping"], key=lambda mapping: mapping != best)[: len(_DASHES)]
     for mapping, colour, dashes in zip(named, charts.COLOURS, _DASHES, strict=False):
         own = series(leaders.filter(mapping=mapping))
         axes.plot(*own, color=colour, ls=dashes, lw=1.6, label=label(run.name(mapping)))
     if len(weights) > len(named):
-        others = series(leaders.filter(~leaders["mapping"].is_in(named.to_list())))
+        others = series(leaders.filter(~leaders["mapping"].is_in(named)))
         name = f"largest of {len(weights) - len(named):,} more"
         axes.fill_between(others[0], others[1], color="#cbd2d9", lw=0, label=name)
     legend(figure)

@@ -28,31 +28,33 @@ def curves(cells: Cells, measure: str, width: float) -> Figure:
     figure, drawn = panels(cells, width, 3.2)
     series = cells.values(cells.series)
     shown = np.unique(np.linspace(0, len(series) - 1, len(COLOURS)).round().astype(int))
+    is_joined = is_numeric(across := cells.values(cells.x)) and len(across) > 1
     keys: dict[str, dict[str, Any]] = {}
     for axes, table in drawn:
         places, room = _across(axes, cells, panel_width(figure) - 0.8)
         for rank, row in enumerate(shown):
-            look = {"color": COLOURS[rank], "marker": MARKERS[rank]}
-            name = f"{cells.series} {spoken(series[row])}" if cells.series else "measured"
+            look: dict[str, Any] = {"color": COLOURS[rank], "marker": MARKERS[rank]}
+            name = f"{cells.series} = {spoken(series[row])}" if cells.series else "measured"
             name = spoken(series[row]) if cells.series and not is_numeric(series) else name
             keys[label(name)] = look | {"ls": ""}
-            apart = room * (rank - (len(shown) - 1) / 2) / len(shown)
-            keys |= _curve(axes, places + apart, table[row], measure, look, is_joined=not room)
+            # Series stand a little apart, so that none hides another's interval.
+            apart = room * (rank - (len(shown) - 1) / 2)
+            keys |= _curve(axes, places + apart, table[row], measure, look, is_joined=is_joined)
         _upward(axes, cells, measure)
     for name, look in sorted(keys.items(), key=lambda key: key[1]["color"] == INK):
-        figure.axes[0].plot([], [], label=name, ms=5, **look)
+        figure.axes[0].plot([], [], label=name, **{"ms": 5} | look)
     charts.legend(figure, None if is_numeric(series) else cells.series and label(cells.series))
     return figure
 
 
-def _across(axes: Axes, cells: Cells, width: float) -> tuple[Any, float]:
-    """Where each value lies, and the room that series have to stand apart at it."""
+def _across(axes: Axes, cells: Cells, width: float) -> tuple[Any, Any]:
+    """Where each value lies, and the step from one series to the next there."""
     values = cells.values(cells.x)
     axes.set_xlabel(label(cells.x or "all runs"))
     if not is_numeric(values) or len(values) == 1:
         mark_values(axes.xaxis, values, width)
         axes.set_xlim(-0.5, len(values) - 0.5)
-        return np.arange(len(values)), 0.6
+        return np.arange(len(values)), 0.13
     least = min(value for value in values if value > 0) if values[-1] > 0 else 1
     if values[-1] >= _WIDE_SPAN * least and len(values) > 2:
         if values[0] > 0:
@@ -65,7 +67,9 @@ def _across(axes: Axes, cells: Cells, width: float) -> tuple[Any, float]:
     elif type(values[0]) is int:
         axes.locator_params("x", integer=True)
     axes.xaxis.set_major_formatter(_PLAIN)
-    return np.array(values, float), 0
+    places, scale = np.array(values, float), axes.xaxis.get_transform()
+    spread = scale.transform(places)
+    return places, scale.inverted().transform(spread + np.ptp(spread) / 130) - places
 
 
 def _curve(
@@ -77,7 +81,7 @@ def _curve(
 
     def mark(name: str, heights: Any, **own: Any) -> None:
         if np.isfinite(heights).any():
-            axes.plot(places, heights, ms=6, **look | own)
+            axes.plot(places, heights, **{"ms": 6} | look | own)
             keys[name] = own | {"color": INK}
 
     axes.plot(places, value, ms=5, lw=1.2, ls="-" if is_joined else "", **look)
@@ -87,7 +91,7 @@ def _curve(
         partly = np.where(np.isfinite(limit), value, np.nan)
         mark("some runs censored", partly, **hollow)
         beyond = np.where(np.isnan(value), limit, np.nan)
-        mark("censored: above the time limit", beyond, marker=r"$\uparrow$", ls="", zorder=3)
+        mark("censored: above the time limit", beyond, marker=r"$\uparrow$", ls="", ms=10, mew=0)
         if "some runs censored" in keys:
             keys["some runs censored"]["marker"] = "o"
     if name := MEASURES[measure].predicted:
@@ -104,7 +108,7 @@ def _upward(axes: Axes, cells: Cells, measure: str) -> None:
     times = np.concatenate([cells.frame[name].drop_nulls() for name in (measure, "limit")])
     if len(times) and 0 < 10 * times.min() <= times.max():
         axes.set_yscale("log")
-        axes.locator_params("y", subs=(1, 2, 5) if times.max() < 1000 * times.min() else (1,))
+        axes.yaxis.set_major_locator(charts.round_ticks(times.min(), times.max()))
         axes.yaxis.set_minor_formatter(NullFormatter())
     else:
         axes.set_ylim(0, 1.1 * max([1, *times, *cells.frame["median_time_high"].drop_nulls()]))
