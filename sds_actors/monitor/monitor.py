@@ -10,7 +10,7 @@ from sds_actors.monitor.census import Census, cluster_size, count
 from sds_actors.monitor.findings import Record, best_matches, placed, score_all
 from sds_actors.monitor.halting import RULES
 from sds_actors.monitor.swarm import Swarm
-from sds_actors.monitor.verification import Verifier
+from sds_actors.monitor.verification import Scored, Verifier
 from sds_actors.network.fates import FATES
 from sds_actors.protocol.letters import NONE
 from sds_actors.result import Messages, Result, Sample, Trace
@@ -45,6 +45,7 @@ class Monitor:
         self._space = setup.problem.space
         self._trace = array("d"), array("d"), array("d")
         self._track: list[Record] = []
+        self._was_seen = False  # has the best of any frame beaten chance?
         self._now = NONE
         self._sampled = NONE
 
@@ -121,12 +122,12 @@ class Monitor:
         for mapping, size, score in new:
             found = {"mapping": mapping, "share": size / self.setup.agents, "score": score}
             self._write({"event": "verify", "time": self._time, **found})
-        if verifier.best == 1:
+        if verifier.is_done:
             self.reason = "verified"
         elif not verifier.is_patient(swarm.tally().draws):
             self.reason = self.reason or "better-unlikely"
-        if verifier.settings.release and ripe and not self.reason:
-            for mapping in ripe:
+        if not self.reason and (released := verifier.release(ripe, census)):
+            for mapping in released:
                 swarm.release(self._now, mapping)
             if self.log:
                 self.log.write_rows(swarm.take_rows(), self._now)
@@ -145,11 +146,16 @@ class Monitor:
             return
         leaders = count(self._now, *swarm.survey(), 2).leading(2)[:TRACKED]
         record = {"event": "frame", "time": self._time, "frame": len(self._track)}
-        if leaders:
-            best = max(score_all(leaders, self.setup), key=lambda scored: scored.score)
+        if candidates := [*score_all(leaders, self.setup), *self._verified()]:
+            best = max(candidates, key=lambda scored: scored.score)
             record |= placed("frame", self._time, best, self.setup)
+            if self._verifier and self._verifier.is_tracking:
+                self._was_seen |= self.setup.problem.is_match(best.mapping, best.score)
         self._track.append(record)
         self._write(record)
+
+    def _verified(self) -> list[Scored]:
+        return list(self._verifier.verified.values()) if self._verifier else []
 
     def finish(self, swarm: Swarm, engine: str) -> Result:
         setup, time = self.setup, self._time
@@ -158,8 +164,7 @@ class Monitor:
         self._end_frame(swarm)
         census = count(self._now, *swarm.survey(), self._reported)
         clusters = score_all(census.leading(self._reported), setup)
-        verified = self._verifier.verified.values() if self._verifier else ()
-        matches = best_matches([*verified, *clusters], setup)
+        matches = best_matches([*self._verified(), *clusters], setup)
         tally, dropped = swarm.tally(), swarm.dropped()
         halt = {
             "event": "halt",
@@ -175,9 +180,8 @@ class Monitor:
         }
         if self._verifier:
             halt["scorings"] = self._verifier.scorings
-            halt["significant"] = bool(matches) and (
-                matches[0].score == 1
-                or setup.problem.beats_chance(matches[0].mapping, matches[0].score)
+            halt["significant"] = self._was_seen or (
+                bool(matches) and setup.problem.is_match(matches[0].mapping, matches[0].score)
             )
         if self.reason == "time-limit" and setup.scenario.halt.rule != "time":
             from sds_actors.theory import explain

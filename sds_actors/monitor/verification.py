@@ -18,7 +18,9 @@ class Verifier:
     def __init__(self, setup: Setup, settings: Verify) -> None:
         self.problem, self.settings = setup.problem, settings
         self.streaks = Streaks(setup.timing.tick(settings.hold))
+        self.is_tracking = setup.scenario.problem.kind == "video"
         self.scorings = 0
+        self.untested = setup.agents  # a first or released agent asks before it tests its draw
         self.forget()
 
     def forget(self) -> None:
@@ -39,15 +41,32 @@ class Verifier:
         ]
         if new:
             best = max(new, key=lambda scored: scored.score)
-            if self.settings.refine and self.best < best.score < 1:
+            if self.settings.refine and self.best < best.score:
                 new += self._refine(best)
             self.best = max(self.best, *(scored.score for scored in new))
             self.verified |= {scored.mapping: scored for scored in new}
         return ripe, new
 
+    @property
+    def is_done(self) -> bool:
+        """An exact match ends a search, but a video is followed to its last frame."""
+        return self.best == 1 and not self.is_tracking
+
+    def release(self, ripe: list[int], census: Census) -> list[int]:
+        """Choose the clusters to release. In a video a real match stays, to follow the target."""
+        if not (self.settings.release and ripe):
+            return []
+        if self.is_tracking:
+            best = max(ripe, key=self._score)
+            if self.problem.is_match(best, self._score(best)):
+                ripe = [mapping for mapping in ripe if not self.problem.overlap(mapping, best)]
+        self.untested += sum(census.clusters[mapping] for mapping in ripe)
+        return ripe
+
     def is_patient(self, draws: int) -> bool:
         """Could a better match still have gone unnoticed after so many fresh draws?"""
-        return self.settings.patience is None or draws < self.settings.patience * self.problem.size
+        patience = self.settings.patience
+        return patience is None or draws - self.untested < patience * self.problem.size
 
     def _score(self, mapping: int) -> float:
         if mapping not in self.scores:
@@ -58,7 +77,7 @@ class Verifier:
     def _refine(self, start: Scored) -> list[Scored]:
         """Climb to the nearest peak, and make the test as strict as that peak allows."""
         peak, problem = start.mapping, self.problem
-        while True:
+        while self._score(peak) < 1:
             around = filter(problem.space.holds, (peak + step for step in problem.steps(1)))
             higher = max([peak, *around], key=self._score)
             if higher == peak:

@@ -1,5 +1,6 @@
 """Pictures and video: pixels that are more or less alike."""
 
+import math
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,7 @@ class Pixels(RasterProblem):
     """A mapping is `row * width + column` of the target's top left corner."""
 
     falloff = 32
+    strictest = 0  # the tolerance below which `tighten` does not go
 
     def __init__(self, pixels: NDArray[np.uint8], settings: ImageProblem | VideoProblem) -> None:
         patch = read_picture(settings.target, "problem.target")
@@ -65,23 +67,29 @@ class Pixels(RasterProblem):
         return [down * self.width + across for down in span for across in span if down or across]
 
     def overlap(self, mapping: int, other: int) -> bool:
-        apart = np.subtract(divmod(mapping, self.width), divmod(other, self.width))
-        return bool((2 * np.abs(apart) < self.shape).all())
+        places = zip(divmod(mapping, self.width), divmod(other, self.width), strict=True)
+        return all(2 * abs(a - b) < side for (a, b), side in zip(places, self.shape, strict=True))
 
     def tighten(self, mapping: int) -> None:
         error = int(np.quantile(self.differences(mapping), 0.75, method="higher"))
-        self.space = replace(self.space, tolerance=min(self.space.tolerance, error))
+        tolerance = min(self.space.tolerance, max(error, self.strictest))
+        self.space = replace(self.space, tolerance=tolerance)
 
     def beats_chance(self, mapping: int, score: float) -> bool:
         """Does the match follow the target's fine detail? Any two smooth patches look alike."""
-        beside = np.flatnonzero(np.diff(self.places) == 1)
-        wanted, found = (
-            np.diff(pixels.sum(axis=1, dtype=np.int64))[beside]
-            for pixels in (self.target, self.window(mapping))
-        )
-        agreement = np.sign(wanted) * np.sign(found)
-        needed = -NormalDist().inv_cdf(LUCK / self.size)
-        return bool(agreement.sum() > needed * np.sqrt(np.count_nonzero(agreement)))
+        wanted, found = self._detail(self.target), self._detail(self.window(mapping))
+        tries = self.size * (len(self.change_times) + 1)
+        # Fisher's test of a correlation. Neighbours are alike, so two pixels count as one.
+        needed = math.tanh(-NormalDist().inv_cdf(LUCK / tries) / math.sqrt(self.offsets / 2))
+        return bool(wanted @ found > needed * math.sqrt((wanted @ wanted) * (found @ found)))
+
+    def _detail(self, pixels: NDArray[np.uint8]) -> NDArray[np.float64]:
+        """The steps in brightness between opaque neighbours, less the overall slope."""
+        brightness = np.full(self.shape, np.nan)
+        brightness[np.divmod(self.places, self.width)] = pixels.sum(axis=1)
+        steps = (np.diff(brightness, axis=axis) for axis in (0, 1))
+        known = (each[~np.isnan(each)] for each in steps)
+        return np.concatenate([each - each.sum() / max(len(each), 1) for each in known])
 
 
 class Image(Pixels):
@@ -91,11 +99,12 @@ class Image(Pixels):
 
 
 class Video(Pixels):
+    strictest = 12  # a cluster must outlive a step of the target until its recruits catch up
     _frames: Generator[NDArray[np.uint8], None, None] | None = None
 
     def __init__(self, settings: VideoProblem) -> None:
         self.video = open_video(settings.file)
-        self.files = self.video.files
+        self.files, self.tolerance = self.video.files, settings.tolerance
         frames = self.video.frames(self.video.channels)
         first = next(frames)
         frames.close()
@@ -106,7 +115,8 @@ class Video(Pixels):
         if self._frames is None:
             self._frames = self.video.frames(self.space.depth)
             next(self._frames)
-        self.space = replace(self.space, atoms=table(next(self._frames), np.uint8))
+        atoms = table(next(self._frames), np.uint8)
+        self.space = replace(self.space, atoms=atoms, tolerance=self.tolerance)
 
     def close(self) -> None:
         if self._frames is not None:

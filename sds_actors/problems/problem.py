@@ -42,6 +42,9 @@ class Problem(ABC):
     def scan(self) -> Top:
         """Score every mapping. This is the truth for tests and studies; no run consults it."""
 
+    def is_match(self, mapping: int, score: float) -> bool:
+        return score == 1 or self.beats_chance(mapping, score)
+
     def beats_chance(self, mapping: int, score: float) -> bool:
         return True
 

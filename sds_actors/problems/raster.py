@@ -1,6 +1,7 @@
 """Exact scores for spaces whose atoms lie in one line of bytes."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -50,7 +51,7 @@ class RasterProblem(Problem):
         return window
 
     def differences(self, mapping: int) -> Atoms:
-        return _worst(self.window(mapping).T, self.target.T)
+        return reduce(np.maximum, _apart(self.window(mapping), self.target).T)
 
     def score(self, mapping: int) -> float:
         return self._share(np.minimum(self.differences(mapping), self.falloff).sum())
@@ -76,19 +77,27 @@ class RasterProblem(Problem):
             mappings = np.arange(low, min(low + _SCAN_BLOCK, ends[-1]))
             count = len(mappings)
             planes = self.atoms[low : low + count + self.places[-1]].T.copy()
-            lost, most = np.zeros(count, np.uint32), np.full(count, self.falloff, np.uint8)
-            for place, atom in zip(self.places.tolist(), self.target, strict=True):
-                lost += np.minimum(_worst(planes[:, place : place + count], atom), most)
+            lost = np.zeros(count, np.uint32)
+            batch = 255 // self.falloff  # atoms whose losses fit a byte, which is quickest to add
+            for first in range(0, self.offsets, batch):
+                part = np.zeros(count, np.uint8)
+                for offset in range(first, min(first + batch, self.offsets)):
+                    place = self.places[offset]
+                    part += self._losses(planes[:, place : place + count], self.target[offset])
+                lost += part
             fits = mappings < ends[starts.searchsorted(mappings, "right") - 1]
             yield mappings[fits], lost[fits]
 
+    def _losses(self, planes: Atoms, atom: Atoms) -> Atoms:
+        """The points that each of these atoms loses against one of the target's."""
+        pairs = zip(planes, atom, strict=True)
+        if self.falloff == 1:
+            return reduce(np.logical_or, (plane != byte for plane, byte in pairs)).view(np.uint8)
+        # NumPy's minimum and maximum are slow with a scalar.
+        apart = (_apart(plane, np.full_like(plane, byte)) for plane, byte in pairs)
+        worst: Atoms = reduce(np.maximum, apart)
+        return np.minimum(worst, np.full_like(worst, self.falloff))
 
-def _worst(planes: Atoms, others: Atoms) -> Atoms:
-    """Each atom's largest difference in any of its bytes."""
-    worst: Atoms | None = None
-    for plane, other in zip(planes, others, strict=True):
-        other = np.broadcast_to(other, plane.shape).copy()  # NumPy is slow with a scalar here
-        apart = np.maximum(plane, other) - np.minimum(plane, other)
-        worst = apart if worst is None else np.maximum(worst, apart)
-    assert worst is not None
-    return worst
+
+def _apart(one: Atoms, other: Atoms) -> Atoms:
+    return np.maximum(one, other) - np.minimum(one, other)

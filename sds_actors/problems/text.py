@@ -1,5 +1,6 @@
 """Texts and genomes: atoms that are equal or not."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -27,27 +28,30 @@ class Sequence(RasterProblem):
 
     def beats_chance(self, mapping: int, score: float) -> bool:
         """Would a shuffled space of this size seldom hold so good a match?"""
+        return self._tail(score) < LUCK / self.size
+
+    def _tail(self, score: float) -> float:
+        """The chance that one mapping of a shuffled space scores as much."""
         from scipy.special import bdtrc
 
         # A binomial has the heavier tail (Hoeffding), so this errs on the side of doubt.
-        tail = bdtrc(round(score * self.offsets) - 1, self.offsets, self.background)
-        return bool(tail * self.size < LUCK)
+        return float(bdtrc(round(score * self.offsets) - 1, self.offsets, self.background))
 
 
 class Text(Sequence):
     def __init__(self, settings: TextProblem) -> None:
         if settings.file is None:
-            self.text = _tidy(settings.space or "")
+            text = settings.space or ""
         else:
             self.files = (settings.file,)
-            self.text = read_text(
+            text = read_text(
                 settings.file,
                 settings.encoding,
                 limit=MAX_TEXT_BYTES,
                 setting="problem.file",
                 repair='Set problem.encoding to its encoding, such as "utf-16" or "cp1252".',
             )
-        target = _tidy(settings.target)
+        self.text, target = _tidy(text), _tidy(settings.target)
         _check_fit(target, len(self.text), f"the text of {settings.file or 'problem.space'}")
         fold = str.casefold if settings.ignore_case else str
         # All characters that the target lacks are alike, so a byte is nearly always enough.
@@ -60,6 +64,11 @@ class Text(Sequence):
         )
         fits = len(self.text) - len(target) + 1
         super().__init__(atoms, wanted.reshape(-1, depth), np.arange(len(target)), [0], [fits])
+
+    def beats_chance(self, mapping: int, score: float) -> bool:
+        """Unrelated phrases share whole words, so a loose match needs more evidence."""
+        times = 1 if score >= 0.75 else 2 if score > 0.5 else 4
+        return self._tail(score) < (LUCK / self.size) ** times
 
     def describe(self, mapping: int) -> dict[str, Any]:
         return {
@@ -106,7 +115,9 @@ class Fasta(Sequence):
 
 
 def _tidy(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    """A line ending or an accented letter is one character, however it was saved."""
+    lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", lines)
 
 
 def _codes(atoms: Atoms) -> NDArray[np.uint32]:

@@ -76,8 +76,8 @@ class VideoProblem(Settings):
     kind: str = "video"
     file: Pixels
     target: Pixels
-    tolerance: Tolerance = 8
-    frame_time: Duration = 30.0
+    tolerance: Tolerance = 12
+    frame_time: Duration = 50.0
 
 
 class Change(Settings):

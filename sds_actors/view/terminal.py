@@ -71,6 +71,10 @@ def _clusters(result: Result) -> Iterator[str]:
 
 
 def _matches(result: Result) -> Iterator[str]:
+    if result.scenario.problem.kind == "video":
+        if result.significant is False:
+            yield "No match: in no frame is the best better than chance."
+        return
     if result.best is None:
         yield "No match: no mapping was good enough to gather a cluster."
         return
