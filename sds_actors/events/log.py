@@ -146,7 +146,9 @@ class RunLog:
 
     def _moment(self, time: float | None) -> float:
         end = self.result.time
-        if time is not None and not (isinstance(time, int | float) and 0 <= time <= end):
+        if time is not None and not (
+            isinstance(time, int | float | np.integer) and 0 <= time <= end
+        ):
             raise InputError(f"time is {time!r}, but {self.path} goes from 0 to {end:g}.")
         return end if time is None else time
 

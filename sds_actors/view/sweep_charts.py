@@ -33,7 +33,7 @@ def curves(cells: Cells, measure: str, width: float) -> Figure:
     for axes, table in drawn:
         places, room = _across(axes, cells, panel_width(figure) - 0.8)
         for rank, row in enumerate(shown):
-            look: dict[str, Any] = {"color": COLOURS[rank], "marker": MARKERS[rank]}
+            look: dict[str, Any] = {"color": COLOURS[rank], "marker": MARKERS[rank], "ms": 5.5}
             name = f"{cells.series} = {spoken(series[row])}" if cells.series else "measured"
             name = spoken(series[row]) if cells.series and not is_numeric(series) else name
             keys[label(name)] = look | {"ls": ""}
@@ -42,7 +42,7 @@ def curves(cells: Cells, measure: str, width: float) -> Figure:
             keys |= _curve(axes, places + apart, table[row], measure, look, is_joined=is_joined)
         _upward(axes, cells, measure)
     for name, look in sorted(keys.items(), key=lambda key: key[1]["color"] == INK):
-        figure.axes[0].plot([], [], label=name, **{"ms": 5} | look)
+        figure.axes[0].plot([], [], label=name, **look)
     charts.legend(figure, None if is_numeric(series) else cells.series and label(cells.series))
     return figure
 
@@ -81,10 +81,10 @@ def _curve(
 
     def mark(name: str, heights: Any, **own: Any) -> None:
         if np.isfinite(heights).any():
-            axes.plot(places, heights, **{"ms": 6} | look | own)
+            axes.plot(places, heights, **look | own)
             keys[name] = own | {"color": INK}
 
-    axes.plot(places, value, ms=5, lw=1.2, ls="-" if is_joined else "", **look)
+    axes.plot(places, value, lw=1.2, ls="-" if is_joined else "", **look)
     if measure == "median_time":
         limit, hollow = column(row, "limit"), {"mfc": "white", "ls": ""}
         high = np.where(np.isnan(high), limit, high)

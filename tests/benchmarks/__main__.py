@@ -15,6 +15,7 @@ import sds
 from sds_actors import Scenario, simulate
 from tests.benchmarks import simpy_model
 from tests.benchmarks.measure import WORKLOAD, command_seconds, cycles, peak_bytes, rates, workload
+from tests.benchmarks.viewing import viewing
 from tests.benchmarks.studies import sweeps
 
 
@@ -140,7 +141,8 @@ def commands(folder):
 
 
 SECTIONS = {
-    each.__name__: each for each in (engines, lockstep, scale, logs, features, commands, sweeps)
+    each.__name__: each
+    for each in (engines, lockstep, scale, logs, features, commands, sweeps, viewing)
 }
 
 

@@ -1,0 +1,73 @@
+"""A sweep's curves, heat maps and page."""
+
+import io
+
+import numpy as np
+import pytest
+
+from sds_actors import InputError, Scenario, Study, figures, sweep
+from sds_actors.view.cells import spoken
+from tests.view.test_run_report import HOSTILE, SPELT, drawn, page_of
+
+
+def test_curves_have_the_summary_s_values_and_intervals(swept):
+    made = figures(swept, where={"problem.scores": "[0.95]"})
+    cells = swept.summary.filter(swept.summary["problem.scores"] == "[0.95]").sort("network.loss")
+    axes = made["plateau"].axes[0]
+    measured, predicted, *_ = (line.get_xydata().tolist() for line in axes.lines)
+    assert measured == cells.select("network.loss", "plateau").to_numpy().tolist()
+    assert predicted == cells.select("network.loss", "predicted_plateau").to_numpy().tolist()
+    bars = [tuple(bar[:, 1]) for bar in axes.collections[0].get_segments()]
+    assert bars == cells.select("plateau_low", "plateau_high").rows()
+    assert "plateau_map" not in made
+
+
+def test_the_map_marks_the_predicted_boundary_and_the_censored_cell(swept):
+    made = figures(swept.folder)
+    marks, axes = drawn(made["median_time_map"]), made["median_time_map"].axes[0]
+    times = axes.collections[0].get_array()
+    assert np.argwhere(times.mask).tolist() == [[0, 1]]
+    assert times[1, 0] == swept.summary["median_time"][-1]
+    (hatched,) = marks["censored: above the time limit"].get_paths()
+    assert hatched.get_extents().bounds == (0.5, -0.5, 1, 1)
+    edges = [each.tolist() for each in marks["predicted limit of a cluster"].get_segments()]
+    assert edges == [[[0.5, -0.5], [0.5, 0.5]], [[0.5, 0.5], [1.5, 0.5]]]
+    assert ">60" in [text.get_text() for text in axes.texts]
+    assert "censored: above the time limit" in drawn(made["median_time"])
+
+
+def test_unknown_settings_and_values_are_named(swept):
+    with pytest.raises(InputError, match=r"varies network\.loss, problem\.scores"):
+        figures(swept, x="loss")
+    with pytest.raises(InputError, match=r"takes \[0\.6, 0\.0\]"):
+        figures(swept, where={"network.loss": 0.3})
+
+
+def small(folder, grid):
+    problem = {"space": "a short text in which there is nothing to find", "target": "xyz"}
+    base = Scenario(seed=1, agents=10, problem=problem, halt={"max_time": 2})
+    return sweep(Study(base, grid, 1), folder / "swept", engine="actors", workers=1)
+
+
+def test_a_sweep_with_no_grid_in_which_nothing_converges_has_a_page(tmp_path):
+    text = page_of(small(tmp_path, {}), tmp_path).text
+    assert "0 converged" in text
+    assert "censored" in text.partition("Median time")[2]
+
+
+def test_grid_values_stay_text_and_further_settings_make_panels(tmp_path):
+    grid = {
+        "problem.target": [HOSTILE, "_x"],
+        "agents": [5, 9, 200],
+        "protocol.folded": [True, False],
+    }
+    made = figures(small(tmp_path, grid))
+    figure = made["converged"]
+    figure.savefig(io.BytesIO(), format="svg")
+    assert list(drawn(figure)) == [SPELT.replace("$", "\\$"), " _x"]
+    assert [axes.get_title()[-5:] for axes in figure.axes] == [" true", "false"]
+    assert (figure.axes[0].get_xlabel(), figure.axes[0].get_xscale()) == ("agents", "log")
+
+
+def test_tables_are_spoken_shortly():
+    assert spoken('{ kind = "ring", degree = 4 }') == "ring, degree 4"
