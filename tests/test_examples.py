@@ -1,0 +1,46 @@
+"""Every example runs, and shows what it says it does."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import COMMAND
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+SHOWN = {
+    "active_recruitment.py": ["converged", "mapping=0"],
+    "custom_problem.py": ["(3, -4) fit 80%"],
+    "look.py": [
+        "Turn 1:  7 -      | 23 -      | 36 -",
+        "Turn 2:  2 active | 12 active | 28 active",
+        "Turn 3:  2 active | 12 -      | 28 active",
+        "Turn 4:  2 -      | 28 -      | 28 -",
+    ],
+    "lossy_links.toml": [
+        "activation stayed at or above 50%",
+        "character 237",
+        "lost",
+        "engine actors",
+    ],
+    "moving_patch.py": ["at (10, 15), tracked at (10, 15)"],
+    "noisy_text.toml": ["Best match: character 46", "character 94"],
+    "partition.toml": ["mapping 0: 9", "partition"],
+    "read_log.py": ["found the match at time", "had moved on"],
+    "several_matches.toml": ["mapping 0", "mapping 1", "mapping 2"],
+    "several_peers.py": ["one peer: time-limit", "three peers: converged"],
+    "study.py": ["predicted_plateau", "0.745"],
+}
+
+
+def test_no_example_is_left_out():
+    assert {file.name for file in EXAMPLES.iterdir() if file.is_file()} == set(SHOWN)
+
+
+@pytest.mark.parametrize("name", SHOWN)
+def test_example(name, tmp_path):
+    command = [*COMMAND, "run"] if name.endswith(".toml") else [sys.executable, "-X", "utf8"]
+    output = subprocess.check_output([*command, EXAMPLES / name], cwd=tmp_path, encoding="utf-8")
+    assert [words for words in SHOWN[name] if words not in output] == []
