@@ -79,6 +79,10 @@ def _sweep(
     from sds_actors.study.tables import Table
     from sds_actors.view.summary import summary_table, sweep_progress
 
+    if scheduler:
+        import logging
+
+        logging.disable()  # Dask would log tracebacks before the message about a lost cluster
     cluster = dask_executor(scheduler) if scheduler else nullcontext((None, None))
     try:
         with (

@@ -98,7 +98,9 @@ class Dispatcher:
 
 
 def _stopped(error: Exception) -> InputError:
+    cause = f"{type(error).__name__}: {error}".rstrip(": ")
     return InputError(
-        f"The workers cannot go on ({type(error).__name__}: {error}). Each needs this version of "
-        "sds-actors and any code of your own. The finished runs are stored: sweep again to resume."
+        f"The workers cannot go on ({cause}). Check that they are still there, with this version "
+        "of sds-actors and any code of your own. The finished runs are stored, "
+        "and the same sweep resumes."
     )
