@@ -51,7 +51,8 @@ class RasterProblem(Problem):
         return window
 
     def differences(self, mapping: int) -> Atoms:
-        return reduce(np.maximum, _apart(self.window(mapping), self.target).T)
+        worst: Atoms = reduce(np.maximum, _apart(self.window(mapping), self.target).T)
+        return worst
 
     def score(self, mapping: int) -> float:
         return self._share(np.minimum(self.differences(mapping), self.falloff).sum())
@@ -92,7 +93,8 @@ class RasterProblem(Problem):
         """The points that each of these atoms loses against one of the target's."""
         pairs = zip(planes, atom, strict=True)
         if self.falloff == 1:
-            return reduce(np.logical_or, (plane != byte for plane, byte in pairs)).view(np.uint8)
+            unequal: NDArray[np.bool_] = reduce(np.logical_or, (a != b for a, b in pairs))
+            return unequal.view(np.uint8)
         # NumPy's minimum and maximum are slow with a scalar.
         apart = (_apart(plane, np.full_like(plane, byte)) for plane, byte in pairs)
         worst: Atoms = reduce(np.maximum, apart)
