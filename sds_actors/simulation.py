@@ -33,12 +33,14 @@ def simulate(
     force: bool = False,
     on_sample: OnSample | None = None,
     watch: ArrayLike = (),
+    threads: int | None = None,
 ) -> Result:
     """Run a scenario to its end.
 
     `log` is a path (gzipped if it ends in `.gz`) or a structlog logger; `force` overwrites a file.
     `on_sample` sees each `Sample`, and halts the run by returning true. `Result.discovery` is the
     first time that an agent was active on one of the mappings in `watch`.
+    `threads` sets how many the compiled engine uses; by default, as many as pay.
     Ctrl-C completes the log and raises `Interrupted`, which holds the result so far.
     """
     setup = assemble(_checked(scenario))
@@ -46,9 +48,9 @@ def simulate(
     level = _level(log, log_level)
     watched = np.sort(np.asarray(watch, np.int64))
     if engine == "compiled":
-        from sds_actors.engines.compiled.swarm import Compiled
+        from sds_actors.engines.compiled.threads import compiled_swarm
 
-        compiled = Compiled(setup, level, watched)
+        compiled = compiled_swarm(setup, level, watched, threads)
         with (
             _monitoring(setup, log, level, force, on_sample) as monitor,
             deferred_interrupt(monitor.interrupt),

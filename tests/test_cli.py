@@ -55,8 +55,8 @@ def test_the_example_command_prints_a_scenario_that_converges(tmp_path):
 def test_search_says_where_and_why_and_keeps_text_plain(tmp_path):
     book = tmp_path / "mon résumé.txt"
     book.write_text(
-        "\ufeffone two\r\nthree \x1b[31m[bold] curiouser ‘and’ more", "utf-8", newline=""
-    )  # noqa: RUF001
+        "\ufeffone two\r\nthree \x1b[31m[bold] curiouser \u2018and\u2019 more", "utf-8", newline=""
+    )
     done = command("search", "curiouzer", book, env=os.environ | {"PYTHONIOENCODING": "latin-1"})
     assert done.returncode == 0
     assert "character 26 (line 2, column 19), score 0.8889" in done.stdout

@@ -37,9 +37,10 @@ def test_the_time_rule_never_converges():
     assert halts_at("time", [{0: 100}] * 9) is None
 
 
-def test_census():
-    census = count(0, 9, np.array([7, 3, 7, 2**50, 3, 7, 9]), 2)
-    assert (census.active, census.largest, census.leading(2)) == (7, 3, [(7, 3), (3, 2)])
+@pytest.mark.parametrize("lone", [0, 100])
+def test_census(lone):
+    census = count(0, 200, np.array([7, 3, 7, 2**50, 3, 7, 9, *range(10, 10 + lone)]), 2)
+    assert (census.active, census.largest, census.leading(2)) == (7 + lone, 3, [(7, 3), (3, 2)])
 
 
 @pytest.mark.parametrize(("agents", "threshold"), [(1000, 0.05), (100, 0.1), (8, 0.5)])

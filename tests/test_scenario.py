@@ -76,7 +76,11 @@ def test_bad_files(folder, text, words):
 @pytest.mark.parametrize(
     ("name", "value", "words"),
     [
-        ("network.loss", 20, "network.loss is 20, but it is a probability from 0 to 1. For 20%, write 0.2."),
+        (
+            "network.loss",
+            20,
+            "network.loss is 20, but it is a probability from 0 to 1. For 20%, write 0.2.",
+        ),
         ("network.loss", math.nan, "network.loss is nan, but"),
         ("network.loss", True, "network.loss is true, but"),
         ("network.loss", "0.2", "Write it without quotes."),
@@ -96,9 +100,22 @@ def test_bad_files(folder, text, words):
         ("problem", {"space": "ab", "target": ""}, "problem.target is '', but"),
         ("problem", {"space": "ab", "target": "abc"}, "has only 2. Shorten the target"),
         ("problem", {"target": "abc"}, "problem.file is missing"),
-        ("problem", {"file": "absent.txt", "target": "a"}, "problem.file is 'absent.txt', which cannot be read"),
-        ("problem", {"space": "a", "target": "a", "encoding": "rot13"}, "problem.encoding is 'rot13'"),
-        ("network.latency", 0.001, "network.latency averages 0.001, which ticks of 0.01 would distort. Set clock.tick = 0.001."),
+        (
+            "problem",
+            {"file": "absent.txt", "target": "a"},
+            "problem.file is 'absent.txt', which cannot be read",
+        ),
+        (
+            "problem",
+            {"space": "a", "target": "a", "encoding": "rot13"},
+            "problem.encoding is 'rot13'",
+        ),
+        (
+            "network.latency",
+            0.001,
+            "network.latency averages 0.001, which ticks of 0.01 would distort. "
+            "Set clock.tick = 0.001.",
+        ),
         ("network.latency", {"kind": "uniform", "low": 2, "high": 1}, "network.latency.low is 2"),
         ("network.latency", {"kind": "uniform", "low": 2}, "network.latency.high is missing"),
         ("network.latency", "fast", "network.latency is 'fast', but it is a time"),
@@ -110,7 +127,7 @@ def test_bad_files(folder, text, words):
         ("start.mapping", 10**13, "start.mapping is 10000000000000"),
         ("protocol.two_way", True, "needs a text or sequence"),
     ],
-)  # fmt: skip
+)
 def test_a_mistake_is_named_with_its_repair(name, value, words):
     with pytest.raises(InputError) as caught:
         assemble(synthetic().replace({name: value}))
@@ -152,9 +169,39 @@ def test_a_result_as_json_repeats_its_run(folder):
     assert simulate(scenario).seed != first["seed"]
 
 
-WORDS = st.sampled_from(["0", "1", "-1", "0.5", "1e-7", "3", "1e400", "nan", "true", "[]", "{}", "[0.5]",
-    "[[1], [2]]", "[{start=1}]", "[{start=0,share=0.5}]", "{up=0.5}", "ring", "torus", "random", "lockstep",
-    "scale-free", "small-world", "stable", "contacts", "file", "null", "1979-05-27", "9" * 5000, "."])  # fmt: skip
+WORDS = st.sampled_from(
+    [
+        "0",
+        "1",
+        "-1",
+        "0.5",
+        "1e-7",
+        "3",
+        "1e400",
+        "nan",
+        "true",
+        "[]",
+        "{}",
+        "[0.5]",
+        "[[1], [2]]",
+        "[{start=1}]",
+        "[{start=0,share=0.5}]",
+        "{up=0.5}",
+        "ring",
+        "torus",
+        "random",
+        "lockstep",
+        "scale-free",
+        "small-world",
+        "stable",
+        "contacts",
+        "file",
+        "null",
+        "1979-05-27",
+        "9" * 5000,
+        ".",
+    ]
+)
 
 
 @settings(

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need as they run, so that --help is quick."""
 
+import gc
 import io
 import os
 import signal
@@ -66,4 +67,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    commands(prog_name="sds-actors")
+    # Collecting among the objects that imports make, then and at exit, is a fifth of a short run.
+    gc.set_threshold(100_000)
+    try:
+        commands(prog_name="sds-actors")
+    finally:
+        gc.freeze()

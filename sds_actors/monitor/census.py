@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+_FEW = 40  # mappings that a plain loop counts sooner than NumPy can start
+
 
 class Census(NamedTuple):
     tick: int
@@ -22,9 +24,14 @@ class Census(NamedTuple):
 
 def count(tick: int, up: int, held: NDArray[np.int64], least: int) -> Census:
     """`held` has each active agent's mapping. Clusters smaller than `least` are left out."""
-    if not len(held):
-        return Census(tick, up, 0, 0, {})
     held.sort()
+    if len(held) < _FEW:
+        few: dict[int, int] = {}
+        for mapping in held.tolist():
+            few[mapping] = few.get(mapping, 0) + 1
+        most = max(few.values(), default=0)
+        kept = {each: size for each, size in few.items() if size >= least} if most >= least else {}
+        return Census(tick, up, len(held), most, kept)
     is_edge = np.empty(len(held) + 1, bool)
     is_edge[0] = is_edge[-1] = True
     np.not_equal(held[1:], held[:-1], is_edge[1:-1])

@@ -26,7 +26,6 @@ from sds_actors.protocol.happenings import (
     RELATED,
     RELEASED,
     TEST,
-    TIME_OUT,
     VARIED,
 )
 from sds_actors.protocol.letters import (
@@ -40,6 +39,7 @@ from sds_actors.protocol.letters import (
     TIMEOUT,
     Letter,
 )
+from sds_actors.protocol.refinements import count_recruit, look_both_ways, near
 from sds_actors.protocol.world import CONTEXT_FREE, NO_RELATE, World
 
 RESTING, DIFFUSING, RELATING = range(3)
@@ -86,42 +86,41 @@ class Agent:
 
     def receive(self, letter: Letter) -> None:
         now, kind, _, sender, number, _, first, second = letter
-        if kind == BEAT:
-            if number != self.number:
-                return
-            if self.phase == RESTING:
-                self.beat = max(self.beat + self.gap(), now)
-                self.phase = DIFFUSING
-                self.diffuse(now)
-                if self.world.rules.lockstep and not self.waiting:
-                    self.alarm(now + ROUND_TRIP, BEAT)  # all test together
-                    return
-        elif kind == HINT:
-            if number != self.number:
-                self.world.drop(letter, LATE)
-                return
-            self.world.deliver(letter)
-            self.waiting -= 1
-            self.on_hint(now, sender, first, second)
-        elif kind == TIMEOUT:
-            if number != self.number:
-                return
-            if self.world.level == MESSAGES:
-                self.world.journal.note((now, self.id, TIME_OUT, NONE, NONE, 0, number, 0))
-            self.waiting -= 1
-            self.on_timeout(now)
-        elif kind == CHURN:
-            self.churn(now)
-            return
-        else:
-            self.world.deliver(letter)
-            if kind == RELEASE:
+        if kind < HINT:  # these come in any phase, and end none
+            if kind == CHURN:
+                self.churn(now)
+            elif kind == RELEASE:
+                self.world.deliver(letter)
                 self.on_release(now, first)
             else:
+                self.world.deliver(letter)
                 self.answer(now, kind, sender, number, first, second)
+        elif number == self.number:
+            if kind == BEAT:
+                self.on_beat(now)
+            elif kind == HINT:
+                self.world.deliver(letter)
+                self.waiting -= 1
+                self.on_hint(now, sender, first, second)
+            else:
+                self.world.time_out(letter)
+                self.waiting -= 1
+                self.on_timeout(now)
+            if not self.waiting:
+                self.finish_phase(now)
+        elif kind == HINT:
+            self.world.drop(letter, LATE)
+
+    def on_beat(self, now: int) -> None:
+        if self.phase == DIFFUSING:  # lock-step's signal to test
+            self.waiting -= 1
             return
-        if not self.waiting:
-            self.finish_phase(now)
+        self.beat = max(self.beat + self.gap(), now)
+        self.phase = DIFFUSING
+        self.diffuse(now)
+        if self.world.rules.lockstep and not self.waiting:  # wait for those who asked
+            self.waiting = 1
+            self.alarm(now + ROUND_TRIP, BEAT)
 
     def finish_phase(self, now: int) -> None:
         if self.phase == DIFFUSING:
@@ -145,7 +144,7 @@ class Agent:
     def test(self) -> bool:
         rules, space = self.world.rules, self.world.space
         if rules.two_way and self.fresh:
-            passed = self.look_both_ways()
+            passed = look_both_ways(self)
         else:
             passed = space.passes(self.mapping, self.offset())
         left = rules.tests - 1
@@ -182,7 +181,7 @@ class Agent:
         mapping = self.mapping if self.active else NONE
         crowded = 0
         if len(self.world.rules.steps) and self.active and kind == QUESTION:
-            crowded = self.count_recruit(now)
+            crowded = count_recruit(self, now)
         self.world.send(now, (back, HINT, asker, self.id, number, fate, mapping, crowded))
 
     def on_hint(self, now: int, peer: int, mapping: int, crowded: int) -> None:
@@ -197,7 +196,7 @@ class Agent:
             if mapping == NONE:
                 self.explore()
             else:
-                self.adopt(now, peer, self.near(mapping) if crowded else mapping)
+                self.adopt(now, peer, near(self, mapping) if crowded else mapping)
 
     def on_timeout(self, now: int) -> None:
         if self.phase == DIFFUSING and not self.active and not self.world.rules.stay:
@@ -282,31 +281,3 @@ class Agent:
         change = outages.next_change(self.id, now)
         if change != NONE:
             self.alarm(change, CHURN)
-
-    # Refinements
-
-    def count_recruit(self, now: int) -> int:
-        """Is the mapping crowded? All who ask in one tick get the same answer."""
-        crowd = self.world.rules.crowd
-        if self.asked_at != now:
-            self.asked_at = now
-            self.crowded = self.given >= crowd
-        self.given = min(self.given + 1, crowd)
-        return 1 if self.crowded else 0
-
-    def near(self, mapping: int) -> int:
-        steps = self.world.rules.steps
-        landing = mapping + steps[int(self.random() * len(steps))]
-        return landing if self.world.space.holds(landing) else mapping
-
-    def look_both_ways(self) -> bool:
-        """Test as if the agent stood at the target's start, or else at its end."""
-        space, last = self.world.space, self.world.rules.offsets - 1
-        offset = int(self.random() * (2 * last + 1)) - last
-        if offset >= 0 and space.passes(self.mapping, offset):
-            return True
-        start = self.mapping - last
-        if offset <= 0 and space.holds(start) and space.passes(start, last + offset):
-            self.mapping = start
-            return True
-        return False

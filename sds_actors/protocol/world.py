@@ -10,7 +10,7 @@ from sds_actors.layout import Float32s, Int64s, Many
 from sds_actors.network.fates import FATES
 from sds_actors.network.network import Network
 from sds_actors.problems.spaces import Space
-from sds_actors.protocol.happenings import CHANGES, DELIVER, DROP, MESSAGES, SEND, Row
+from sds_actors.protocol.happenings import CHANGES, DELIVER, DROP, MESSAGES, SEND, TIME_OUT, Row
 from sds_actors.protocol.letters import HINT, NONE, RELEASE, Letter
 
 NO_RELATE, CONTEXT_FREE, CONTEXT_SENSITIVE = range(3)
@@ -86,6 +86,11 @@ class World:
         if self.level == MESSAGES:
             now, kind, to, sender, number, _, _, _ = letter
             self.journal.note((now, to, DROP, sender, carried(letter), kind, number, fate))
+
+    def time_out(self, letter: Letter) -> None:
+        if self.level == MESSAGES:
+            now, _, to, _, number, _, _, _ = letter
+            self.journal.note((now, to, TIME_OUT, NONE, NONE, 0, number, 0))
 
     def note(self, now: int, agent: int, what: int, peer: int, mapping: int, detail: int) -> None:
         if self.level >= CHANGES:

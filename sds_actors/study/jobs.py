@@ -72,7 +72,7 @@ def work(job: Job) -> list[Row]:
 def _row(job: Job, scenario: Scenario, replicate: int) -> Row:
     seeded = scenario.model_copy(update={"seed": job.first_seed + replicate})
     truth = _truth(job, scenario, 0)
-    result = simulate(seeded, engine=job.engine, watch=truth.mappings if truth else ())
+    result = simulate(seeded, engine=job.engine, watch=truth.mappings if truth else (), threads=1)
     truth = _truth(job, scenario, max(len(result.track) - 1, 0))
     plateau, cluster = measure_plateau(result, job.engine)
     return Row(

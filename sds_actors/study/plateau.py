@@ -25,7 +25,7 @@ def measure_plateau(result: Result, engine: str) -> tuple[float | None, float | 
     while age < SETTLING or (_is_growing(trace, born) and born + age < (halt.max_time or 0)):
         age = max(SETTLING, 2 * age)
         longer = {"halt.rule": "time", "halt.max_time": min(math.ceil(born + age), MAX_TIME)}
-        trace = simulate(result.scenario.replace(longer), engine=engine).trace
+        trace = simulate(result.scenario.replace(longer), engine=engine, threads=1).trace
     return _means(trace, born)
 
 

@@ -15,8 +15,8 @@ import sds
 from sds_actors import Scenario, simulate
 from tests.benchmarks import simpy_model
 from tests.benchmarks.measure import WORKLOAD, command_seconds, cycles, peak_bytes, rates, workload
-from tests.benchmarks.viewing import viewing
 from tests.benchmarks.studies import sweeps
+from tests.benchmarks.viewing import viewing
 
 
 def engines(folder):

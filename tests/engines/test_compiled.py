@@ -69,7 +69,8 @@ def test_it_runs_with_no_writable_cache_folder(copy):
 def test_the_digest_covers_every_module_that_the_loop_imports():
     code = (
         "import sys, sds_actors.engines.compiled.loop\n"
-        "print(*(m.__file__ for n, m in sys.modules.items() if n.startswith('sds_actors.')), sep='\\n')"
+        "for name, module in sys.modules.items():\n"
+        "    if name.startswith('sds_actors.'): print(module.__file__)"
     )
     imported = map(
         Path, subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()

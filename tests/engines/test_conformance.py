@@ -42,9 +42,11 @@ def test_any_scenario(seed, tmp_path):
     own = [(record["time"], record["agent"]) for record in records if "agent" in record]
     assert own == sorted(own)
 
-    # The resolved scenario repeats the run, with no log.
-    again = simulate(result.scenario, engine="compiled")
+    # The resolved scenario repeats the run, with no log and on any number of threads.
+    threads = 1 + seed % 4 if result.time / (result.scenario.clock.tick or 1) < 1500 else 1
+    again = simulate(result.scenario, engine="compiled", threads=threads, watch=[0])
     assert replace(again, engine="actors").to_dict() == result.to_dict()
+    assert again.discovery == result.discovery
 
 
 @pytest.mark.parametrize("level", ["samples", "changes"])
@@ -55,6 +57,12 @@ def test_lower_log_levels(level, tmp_path):
 def test_every_agent_acts_in_one_tick(tmp_path):
     crowd = synthetic(agents=6000, time=2, clock__kind="lockstep", protocol__relate="context-free")
     assert both(crowd, tmp_path).cycles == 12_000
+
+
+def test_a_large_swarm_is_the_same_on_any_number_of_threads():
+    crowd = synthetic(agents=50_000, time=3, clock__kind="lockstep", network__loss=0.1)
+    one, *more = (simulate(crowd, engine="compiled", threads=n) for n in (1, None, 3))
+    assert more == [one, one]
 
 
 def test_letters_pile_up_far_ahead(tmp_path):

@@ -24,7 +24,7 @@ from sds_actors.layout import POINTER, Many
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Everything else is inlined. These are long and seldom hot, so copies would only slow the compiler.
-_CALLED = {"start", "churn", "fault", "look_both_ways", "in_flight", "visit"}
+_CALLED = {"start", "churn", "fault", "in_flight", "visit"}
 
 _SPAN = np.dtype([("address", np.int64), ("length", np.int64)], align=True)
 _PLAIN = {int: np.int64, float: np.float64, bool: np.bool_}

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from sds_actors.layout import Many
-from sds_actors.protocol.letters import KINDS, Letter, is_message
+from sds_actors.protocol.letters import KIND, KINDS, TICK, TO, Letter, is_message
 
 CHUNK = 32  # letters
 LANES = 8
@@ -22,10 +22,23 @@ LETTER = np.dtype(
         ("to", np.int32),
         ("sender", np.int32),
         ("number", np.int32),
-        ("fate", np.int16),
+        ("kind", np.int8),
+        ("fate", np.int8),
         ("second", np.int16),
     ]
 )
+
+
+def write(entry: Any, letter: Letter) -> None:
+    entry.tick, entry.kind, entry.to, entry.sender = letter[0], letter[1], letter[2], letter[3]
+    entry.number, entry.fate, entry.first, entry.second = letter[4], letter[5], letter[6], letter[7]
+
+
+def read(entry: Any, kind: int) -> Any:
+    """A lane knows its kind sooner than memory can tell it."""
+    to, sender, number = np.int64(entry.to), np.int64(entry.sender), np.int64(entry.number)
+    fate, second = np.int64(entry.fate), np.int64(entry.second)
+    return entry.tick, np.int64(kind), to, sender, number, fate, entry.first, second
 
 
 @dataclass
@@ -34,22 +47,33 @@ class Calendar:
     links: Annotated[Any, Many(np.int64)]  # by chunk: where its lane goes on, or the next free one
     ends: Annotated[Any, Many(np.int64)]  # by lane: one past its newest letter; 0 if it is empty
     busy: Annotated[Any, Many(np.uint8)]  # by slot: a bit for each lane that has letters
+    low: int  # it holds the letters for agents from `low` up to `high`
+    high: int
+    exports: Annotated[Any, Many(LETTER)]  # messages for the agents of other threads
+    exported: int = 0
     free: int = 0  # the chunk freed last
     issued: int = 1  # chunk 0 is never used, so that 0 can mean none
     taken: int = 1
 
     def send_nowait(self, letter: Letter) -> None:
-        tick, kind, to, sender, number, fate, first, second = letter
-        slot = tick & (len(self.busy) - 1)
-        lane = np.uint64(slot * LANES + kind)
+        if is_message(letter[KIND]) and not self.serves(letter[TO]):
+            write(self.exports[np.uint64(self.exported)], letter)
+            self.exported += 1
+        else:
+            self.file(letter)
+
+    def serves(self, agent: int) -> bool:
+        return bool(np.uint64(agent - self.low) < np.uint64(self.high - self.low))
+
+    def file(self, letter: Letter) -> None:
+        slot = letter[TICK] & (len(self.busy) - 1)
+        lane = np.uint64(slot * LANES + letter[KIND])
         at = self.ends[lane]
         if at % CHUNK == 0:
             at = self.begin_chunk(at)
-            self.busy[np.uint64(slot)] |= 1 << kind
+            self.busy[np.uint64(slot)] |= 1 << letter[KIND]
         self.ends[lane] = at + 1
-        entry = self.letters[np.uint64(at)]
-        entry.tick, entry.to, entry.sender, entry.number = tick, to, sender, number
-        entry.fate, entry.first, entry.second = fate, first, second
+        write(self.letters[np.uint64(at)], letter)
 
     def begin_chunk(self, link: int) -> int:
         chunk = self.free
@@ -66,12 +90,6 @@ class Calendar:
         self.links[np.uint64(chunk)] = self.free
         self.free = chunk
         self.taken -= 1
-
-    def read(self, at: int, kind: int) -> Letter:
-        entry = self.letters[np.uint64(at)]
-        to, sender, number = np.int64(entry.to), np.int64(entry.sender), np.int64(entry.number)
-        fate, second = np.int64(entry.fate), np.int64(entry.second)
-        return entry.tick, kind, to, sender, number, fate, entry.first, second  # type: ignore[return-value]
 
     def in_flight(self) -> int:
         count = 0

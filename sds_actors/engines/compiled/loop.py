@@ -7,7 +7,7 @@ import numpy as np
 
 from sds_actors.engines.compiled import parts  # noqa: F401 (teaches numba the rules)
 from sds_actors.engines.compiled.bridge import layout, prefetch, viewer
-from sds_actors.engines.compiled.calendar import CHUNK, LANES
+from sds_actors.engines.compiled.calendar import CHUNK, LANES, LETTER, read
 from sds_actors.layout import Many
 from sds_actors.monitor.swarm import release
 from sds_actors.protocol.agent import Agent
@@ -15,7 +15,7 @@ from sds_actors.protocol.happenings import COLUMNS
 from sds_actors.protocol.letters import FATE, TICK, TO
 from sds_actors.protocol.world import World
 
-ADVANCE, SURVEY, START, SEND_RELEASES, COUNT_IN_FLIGHT = range(5)
+ADVANCE, SURVEY, START, SEND_RELEASES, COUNT_IN_FLIGHT, IMPORT = range(6)
 NEEDS_ROOM = -1
 
 # More than one chunk of letters can cause: each posts three letters and notes nine rows at most.
@@ -34,16 +34,18 @@ class Loop:
     world: World
     agents: Annotated[Any, Many(AGENT)]
     held: Annotated[Any, Many(np.int64)]
+    parcel: Annotated[Any, Many(LETTER)] = ()  # another thread's exports
     now: int = 0  # the tick in hand, or the last one finished
     kind: int = 0  # of the lane in hand
     end: int = 0  # of what is left of that lane
-    visited: int = 0  # agents, while visiting them all
+    visited: int = 0  # agents, or letters of the parcel
 
     def is_short(self) -> bool:
         calendar: Any = self.world.outbox
         journal: Any = self.world.journal
         return bool(
             calendar.taken + SPARE_CHUNKS > len(calendar.links)
+            or calendar.exported + SPARE_CHUNKS > len(calendar.exports)
             or journal.used + SPARE_CELLS > len(journal.cells)
         )
 
@@ -77,25 +79,25 @@ class Loop:
 
     def hand_out_chunk(self) -> int:
         calendar: Any = self.world.outbox
-        end, kind = self.end, self.kind - 1
+        end, kind, agents, low = self.end, self.kind - 1, self.agents, calendar.low
         chunk = (end - 1) >> _CHUNK_BITS
         first = chunk * CHUNK
         self.end = calendar.links[np.uint64(chunk)]
         # In a large swarm nearly every agent and letter is a cache miss. So while one chunk is
         # read, the next one's agents and the letters of the one after that are on their way.
-        ahead = max(self.end - CHUNK, 0) - first if len(self.agents) > _CACHED_AGENTS else 0
+        ahead = max(self.end - CHUNK, 0) - first if len(agents) > _CACHED_AGENTS else 0
         further = max(calendar.links[np.uint64((first + ahead) >> _CHUNK_BITS)] - CHUNK, 0) - first
         for at in range(first, end):
             if ahead and self.end:
-                prefetch(self.agents[np.uint64(calendar.letters[np.uint64(at + ahead)].to)])
+                prefetch(agents[np.uint64(calendar.letters[np.uint64(at + ahead)].to - low)])
                 prefetch(calendar.letters[np.uint64(at + further)])
-            letter = calendar.read(at, kind)
+            letter = read(calendar.letters[np.uint64(at)], kind)
             if letter[TICK] != self.now:
-                calendar.send_nowait(letter)
+                calendar.file(letter)
             elif letter[FATE]:
                 self.world.drop(letter, letter[FATE])
             else:
-                as_agent(self.agents[np.uint64(letter[TO])]).receive(letter)
+                as_agent(agents[np.uint64(letter[TO] - low)]).receive(letter)
         calendar.free_chunk(chunk)
         return end - first
 
@@ -109,6 +111,18 @@ class Loop:
             else:
                 release(agent, self.now, mapping)
             self.visited += 1
+        self.visited = 0
+        return 0
+
+    def unpack(self) -> int:
+        calendar: Any = self.world.outbox
+        for at in range(self.visited, len(self.parcel)):
+            if calendar.taken + SPARE_CHUNKS > len(calendar.links):
+                self.visited = at
+                return NEEDS_ROOM
+            entry = self.parcel[at]
+            if calendar.serves(entry.to):
+                calendar.file(read(entry, entry.kind))
         self.visited = 0
         return 0
 
@@ -140,4 +154,6 @@ def run(address: int, job: int, argument: int) -> Any:
         return loop.survey()
     if job == COUNT_IN_FLIGHT:
         return loop.world.outbox.in_flight()
+    if job == IMPORT:
+        return loop.unpack()
     return loop.visit(job, argument)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sds_actors import randomness
 from sds_actors.engines.compiled.bridge import STAND_INS, add_function, add_method, view_of
-from sds_actors.engines.compiled.calendar import Calendar
+from sds_actors.engines.compiled.calendar import Calendar, read, write
 from sds_actors.layout import Many, UInt64
 from sds_actors.monitor.swarm import release
 from sds_actors.network.peers import Contacts, Everyone, Neighbours, Peers
@@ -16,6 +16,7 @@ from sds_actors.problems.spaces import Raster, Space, Synthetic
 from sds_actors.protocol.agent import Agent
 from sds_actors.protocol.happenings import COLUMNS, Row
 from sds_actors.protocol.letters import is_message
+from sds_actors.protocol.refinements import count_recruit, look_both_ways, near
 from sds_actors.protocol.world import Journal, Outbox, carried
 from sds_actors.randomness import STEP, chance, imprint
 
@@ -116,12 +117,7 @@ STAND_INS[Journal] = ArrayJournal, lambda journal: journal
 add_method(type(view_of(Agent)), "random", _random)
 add_function(bisect_right, _bisect_right)
 for _function in (
-    randomness.mix,
-    chance,
-    randomness.scatter,
-    imprint,
-    carried,
-    is_message,
-    release,
+    *(randomness.mix, chance, randomness.scatter, imprint, read, write),
+    *(carried, is_message, release, count_recruit, look_both_ways, near),
 ):
     add_function(_function)

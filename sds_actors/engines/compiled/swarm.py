@@ -21,21 +21,29 @@ _MAX_SLOTS = 2**20
 
 
 class Compiled:
-    def __init__(self, setup: Setup, level: int, watched: NDArray[np.int64]) -> None:
-        self._run, self._agents = entry_point(), setup.agents
+    """A whole swarm, or the share of one that one thread runs: `newborn` says which agents."""
+
+    def __init__(
+        self, setup: Setup, level: int, watched: NDArray[np.int64], newborn: dict[str, NDArray[Any]]
+    ) -> None:
+        count, low = len(newborn["id"]), int(newborn["id"][0])
+        self._run, self._agents = entry_point(), count
         slots = min(1 << (5 * setup.timing.per_unit).bit_length(), _MAX_SLOTS)
         # Untouched memory costs nothing, so the pool starts with room for a usual run.
-        chunks = setup.agents // 8 + min(setup.agents * 2, slots * 2) + 2 * loop.SPARE_CHUNKS
+        chunks = count // 8 + min(count * 2, slots * 2) + 2 * loop.SPARE_CHUNKS
         self._calendar = Calendar(
             letters=_aligned(chunks * CHUNK, LETTER),
             links=np.zeros(chunks, np.int64),
             ends=np.zeros(slots * LANES, np.int64),
             busy=np.zeros(slots, np.uint8),
+            low=low,
+            high=low + count,
+            exports=np.empty(2 * loop.SPARE_CHUNKS, LETTER),
         )
         self._journal = ArrayJournal(np.empty(2 * loop.SPARE_CELLS, np.int64))
         self._world = setup.world(level, watched, self._calendar, self._journal)
-        self._held = np.empty(setup.agents, np.int64)
-        agents = _aligned(setup.agents, loop.AGENT)
+        self._held = np.empty(count, np.int64)
+        agents = _aligned(count, loop.AGENT)
         self._kept: list[Any] = []  # the arrays that compiled code points into
         state = cells(loop.Loop(self._world, agents, self._held), loop.Loop, self._kept)
         self._block = np.array([state], layout(loop.Loop))
@@ -44,13 +52,28 @@ class Compiled:
         self._tally = self._state["tally"]
         agents.view(np.uint8).fill(0)
         agents["world"] = self._address  # the world is the loop's first field
-        for name, column in setup.newborn().items():
+        for name, column in newborn.items():
             agents[name] = column
 
     def run(self, monitor: Monitor) -> None:
-        self._do(loop.START)
+        self.start()
         while not monitor.reason:
             monitor.look(self, self._do(loop.ADVANCE, monitor.next_tick))
+
+    def start(self) -> None:
+        self._do(loop.START)
+
+    def step(self, until: int, parcels: list[NDArray[Any]]) -> NDArray[Any]:
+        """File other threads' messages, reach `until`, and give up the messages for them."""
+        for parcel in parcels:
+            self._block[0]["parcel"] = address_of(parcel), len(parcel)
+            self._do(loop.IMPORT)
+        while self._do(loop.ADVANCE, until) < until:
+            pass
+        calendar = self._state["outbox"]
+        exports: NDArray[Any] = self._calendar.exports[: calendar["exported"]]
+        calendar["exported"] = 0
+        return exports.view(np.uint8).copy().view(LETTER)
 
     def _do(self, job: int, argument: int = 0) -> int:
         while (answer := self._run(self._address, job, argument)) == loop.NEEDS_ROOM:
@@ -62,6 +85,8 @@ class Compiled:
         if calendar["taken"] + loop.SPARE_CHUNKS > len(self._calendar.links):
             _double(self._calendar, calendar, "letters")
             _double(self._calendar, calendar, "links")
+        elif calendar["exported"] + loop.SPARE_CHUNKS > len(self._calendar.exports):
+            _double(self._calendar, calendar, "exports")
         else:
             _double(self._journal, journal, "cells")
 

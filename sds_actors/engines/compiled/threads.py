@@ -1,0 +1,104 @@
+"""One large swarm on several cores.
+
+Each thread runs a block of the agents. No message arrives sooner than the shortest latency, so
+the threads need only swap their messages that often. The run is the same with any number of them.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.assembly import Setup
+from sds_actors.engines.compiled.swarm import Compiled
+from sds_actors.monitor.monitor import Monitor
+from sds_actors.problems.spaces import Space
+from sds_actors.protocol.happenings import COLUMNS, SAMPLES
+from sds_actors.protocol.letters import NONE
+from sds_actors.protocol.world import Tally
+
+MAX_THREADS = 8  # each one reads all the others' messages
+_WORTH_A_THREAD = 2500  # cycles between two swaps
+_LONGEST_STEP = 400_000  # cycles, since Ctrl-C waits for a step
+
+_Answer = TypeVar("_Answer")
+
+
+def compiled_swarm(
+    setup: Setup, level: int, watched: NDArray[np.int64], threads: int | None
+) -> "Compiled | Threaded":
+    """By default as many threads as pay. Writing agents' events would keep them all waiting."""
+    per_tick = setup.agents / setup.timing.per_unit
+    step = max(1, min(setup.network.delays[0], setup.sample_every, int(_LONGEST_STEP / per_tick)))
+    if threads is None:
+        threads = int(step * per_tick / _WORTH_A_THREAD)
+        if threads > 1:
+            from loky import cpu_count  # it knows a container's quota
+
+            threads = min(threads, cpu_count(), numba.config.NUMBA_NUM_THREADS)
+    threads = min(threads, setup.agents, MAX_THREADS)
+    if threads < 2 or level > SAMPLES:
+        return Compiled(setup, level, watched, setup.newborn())
+    return Threaded(setup, watched, threads, step)
+
+
+class Threaded:
+    def __init__(self, setup: Setup, watched: NDArray[np.int64], threads: int, step: int) -> None:
+        split = {name: np.array_split(column, threads) for name, column in setup.newborn().items()}
+        self._blocks = [
+            Compiled(setup, SAMPLES, watched, {name: parts[index] for name, parts in split.items()})
+            for index in range(threads)
+        ]
+        self._step, self._now = step, 0
+        self._parcels: dict[Compiled, NDArray[Any]] = {}  # sent in the last step, not yet filed
+        self._pool = ThreadPoolExecutor(threads - 1)
+
+    def run(self, monitor: Monitor) -> None:
+        with self._pool:
+            self._each(Compiled.start)
+            while not monitor.reason:
+                self._now = min(self._now + self._step, monitor.next_tick)
+                self._parcels = dict(zip(self._blocks, self._each(self._advance), strict=True))
+                monitor.look(self, self._now)
+
+    def _advance(self, block: Compiled) -> NDArray[Any]:
+        parcels = [parcel for sender, parcel in self._parcels.items() if sender is not block]
+        return block.step(self._now, parcels)
+
+    def _each(self, job: Callable[[Compiled], _Answer]) -> list[_Answer]:
+        first, *rest = self._blocks
+        others = [self._pool.submit(job, block) for block in rest]
+        return [job(first), *(other.result() for other in others)]
+
+    def survey(self) -> tuple[int, NDArray[np.int64]]:
+        up, held = zip(*map(Compiled.survey, self._blocks), strict=True)
+        return sum(up), np.concatenate(held)
+
+    def tally(self) -> Tally:
+        *counts, times = zip(*(astuple(block.tally()) for block in self._blocks), strict=True)
+        discovery = min((time for time in times if time != NONE), default=NONE)
+        return Tally(*map(sum, counts), discovery)  # type: ignore[call-arg]
+
+    def dropped(self) -> list[int]:
+        return [sum(counts) for counts in zip(*map(Compiled.dropped, self._blocks), strict=True)]
+
+    def in_flight(self) -> int:
+        return sum(map(Compiled.in_flight, self._blocks)) + sum(map(len, self._parcels.values()))
+
+    def fingerprint(self) -> int:
+        return sum(map(Compiled.fingerprint, self._blocks)) % 2**64
+
+    def take_rows(self) -> NDArray[np.int64]:
+        return np.zeros((0, COLUMNS), np.int64)
+
+    def release(self, now: int, mapping: int) -> None:
+        for block in self._blocks:
+            block.release(now, mapping)
+
+    def use(self, space: Space) -> None:
+        for block in self._blocks:
+            block.use(space)
