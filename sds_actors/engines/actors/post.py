@@ -4,12 +4,31 @@ from collections.abc import Callable
 from heapq import heappop, heappush
 from typing import Any
 
+import outcome
 import trio
 from trio.lowlevel import Abort, Task, reschedule, wait_task_rescheduled
 
 from sds_actors.protocol.letters import FATE, KIND, TICK, TO, Letter, is_message
 
 _SLICE = 8000  # letters between two chances for the monitor to write the log or stop
+
+
+class _Wake(outcome.Outcome[None]):
+    """trio's own wake-up value serves only once, and making it anew is a tenth of a cycle."""
+
+    def unwrap(self) -> None:
+        return None
+
+    peek = unwrap  # not in every version of outcome
+
+    def send(self, gen: Any) -> Any:
+        return gen.send(None)
+
+    async def asend(self, agen: Any) -> Any:
+        return await agen.asend(None)
+
+
+_WAKE = _Wake()
 
 
 def _abort(_: object) -> Abort:
@@ -123,7 +142,7 @@ class PostOffice:
                     inbox.mail = [letter]
                     woken += 1
                     if inbox.task.custom_sleep_data:
-                        reschedule(inbox.task)
+                        reschedule(inbox.task, _WAKE)
                 else:
                     inbox.mail.append(letter)
                     if len(inbox.mail) == 2:
