@@ -65,8 +65,13 @@ class StableRule(ClusterRule):
         return any(map(self._is_steady, self.lasting(census)))
 
     def _is_steady(self, mapping: int) -> bool:
-        sizes = [census.clusters.get(mapping, 0) for census in self.recent]
-        return max(sizes) - min(sizes) <= self.band
+        least = most = self.recent[-1].clusters[mapping]
+        for census in reversed(self.recent):  # newest first, since a long hold mostly fails early
+            size = census.clusters.get(mapping, 0)
+            least, most = min(least, size), max(most, size)
+            if most - least > self.band:
+                return False
+        return True
 
 
 RULES = {

@@ -55,14 +55,21 @@ def _merged(agent: Ints, peer: Ints, starts: Ints, ends: Ints) -> tuple[Ints, In
     return agent[opens], peer[opens], starts[opens], ends[closes]
 
 
+def _distinct(values: Ints) -> Ints:
+    """As np.unique, whose hashing takes twenty times as long on millions of integers."""
+    values = np.sort(values)
+    distinct: Ints = values[np.append(True, values[1:] != values[:-1])]
+    return distinct
+
+
 def _cut(
     agent: Ints, peer: Ints, starts: Ints, ends: Ints, agents: int
 ) -> tuple[Ints, Ints, Neighbours]:
     """Cut each agent's time wherever one of its contacts starts or ends."""
-    ticks = np.unique(np.concatenate([[0], starts, ends]))
+    ticks = _distinct(np.concatenate([[0], starts, ends]))
     zero = np.arange(agents + 1) * len(ticks)
     opens, closes = (zero[agent] + ticks.searchsorted(edge) for edge in (starts, ends))
-    stretches = np.unique(np.concatenate([zero[:-1], opens, closes]))
+    stretches = _distinct(np.concatenate([zero[:-1], opens, closes]))
     low = stretches.searchsorted(opens)
     covered = stretches.searchsorted(closes) - low
     if covered.sum() > MAX_ENTRIES:

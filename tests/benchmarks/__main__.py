@@ -14,6 +14,7 @@ import sds
 
 from sds_actors import Scenario, simulate
 from tests.benchmarks import simpy_model
+from tests.benchmarks.growth import growth
 from tests.benchmarks.measure import WORKLOAD, command_seconds, cycles, peak_bytes, rates, workload
 from tests.benchmarks.studies import sweeps
 from tests.benchmarks.viewing import viewing
@@ -67,7 +68,7 @@ def scale(folder):
         ("compiled", 100_000, 1_000_000, 20),
     ):
         few, many = rates(
-            *(cycles(workload(n, duration), engine) for n in (small, large)),
+            *(cycles(workload(n, duration), engine, threads=1) for n in (small, large)),
             rounds=1 + 2 * (engine == "compiled"),
         )
         yield f"{engine}: time per cycle, {large:,} agents over {small:,}", f"{few / many:.2f}x"
@@ -76,6 +77,14 @@ def scale(folder):
     short = workload(100, 100)
     (rate,) = rates(lambda: len([simulate(short, engine="compiled") for _ in range(300)]))
     yield "compiled: 100 agents for 100 units, set-up included", f"{1000 / rate:.2f} ms"
+
+
+def cores(folder):
+    yield "Agents", "Speed by default over one thread"
+    for agents, duration in ((1000, 2000), (100_000, 30), (1_000_000, 20)):
+        scenario = workload(agents, duration)
+        one, usual = rates(*(cycles(scenario, "compiled", threads=n) for n in (1, None)), rounds=7)
+        yield f"{agents:,}", f"{usual / one:.2f}x"
 
 
 def logs(folder):
@@ -142,7 +151,7 @@ def commands(folder):
 
 SECTIONS = {
     each.__name__: each
-    for each in (engines, lockstep, scale, logs, features, commands, sweeps, viewing)
+    for each in (engines, lockstep, scale, cores, logs, features, growth, commands, sweeps, viewing)
 }
 
 
