@@ -44,6 +44,8 @@ def wire(topology: Topology, agents: int | None, seed: int, timing: Timing) -> W
     match topology:
         case Complete():
             return Wiring(agents or DEFAULT_AGENTS, Everyone(agents or DEFAULT_AGENTS))
+        case Networkx(graph=Graph() as ready):  # a sweep's worker converts it once
+            return _from_graph(ready)
         case Networkx():
             return _from_graph(from_networkx(topology.graph, topology.directed))
         case GraphFile() | ContactFile():

@@ -64,7 +64,7 @@ class ScaleFree(Settings):
 
 
 def _is_graph(value: object) -> bool:
-    return hasattr(value, "is_multigraph")
+    return hasattr(value, "is_multigraph") or hasattr(value, "neighbours")
 
 
 class Networkx(Settings):

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from sds_actors.network.graphs import from_networkx
 from sds_actors.scenario import Scenario
+from sds_actors.scenario.network import Networkx
 from sds_actors.scenario.problem import CustomProblem
 from sds_actors.simulation import simulate
 from sds_actors.study.inputs import Contents, Input, locate
@@ -57,6 +59,9 @@ def work(job: Job) -> list[Row]:
         return []
     scenario: Scenario = pickle.loads(job.scenario)
     scenario = scenario.replace(paths) if paths else scenario
+    if isinstance(topology := scenario.network.topology, Networkx):
+        ready = from_networkx(topology.graph, topology.directed)
+        scenario = scenario.replace({"network.topology.graph": ready})
     rows, deadline = [], time.monotonic() + SLICE
     for replicate in job.replicates:
         try:
