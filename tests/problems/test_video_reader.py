@@ -53,6 +53,13 @@ def test_a_file_gives_its_frames(tmp_path, suffix):
     assert (open_video(path).files, open_video(path).channels) == ((path,), 3)
 
 
+def test_metadata_need_not_be_utf_8(tmp_path):
+    path = write(tmp_path / "clip.avi")
+    assert b"Lavf" in path.read_bytes()  # the encoder's name
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe9vf"))
+    assert error(read(path), FRAMES) <= 12
+
+
 @pytest.mark.parametrize("suffix", [".gif", ".mp4"])
 def test_streams_are_independent_and_grey_is_noticed(tmp_path, suffix):
     clip = open_video(write(tmp_path / f"a{suffix}", FRAMES[..., :1].repeat(3, axis=3)))

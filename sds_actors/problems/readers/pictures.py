@@ -122,8 +122,11 @@ def from_image(image: ImageFile.ImageFile, subject: str) -> Picture:
         # Pillow would clip these at 255. Keep the high byte, as it does for 16-bit colour.
         values = np.asarray(upright)
         _check_range(values, 65535, subject)
-        opaque = values != upright.info.get("transparency", -1)
-        return Picture(from_array(values >> 8).pixels, None if opaque.all() else opaque)
+        pixels = from_array(values >> 8).pixels
+        if "transparency" not in upright.info:  # numpy 2.1 can crash on comparing with -1
+            return Picture(pixels, None)
+        opaque = values != upright.info["transparency"]
+        return Picture(pixels, None if opaque.all() else opaque)
     plain = "L" if upright.mode in ("1", "L") else "RGB"
     mode = "RGBA" if upright.has_transparency_data else plain
     return from_array(np.asarray(upright if upright.mode == mode else upright.convert(mode)))

@@ -154,12 +154,15 @@ def _open_film(path: Path, subject: str) -> Video:
 def _container(path: Path, subject: str) -> "InputContainer":
     import av
 
+    # Before version 19, av refuses a title that is not UTF-8; since then, it refuses this option.
+    is_old = int(av.__version__.partition(".")[0]) < 19
+    lenient: dict[str, Any] = {"metadata_errors": "replace"} if is_old else {}
     try:
-        container = av.open(
+        container: InputContainer = av.open(
             f"file:{path}",
             container_options={"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"},
             options={"max_pixels": str(pictures.MAX_PIXELS)},
-            metadata_errors="replace",
+            **lenient,
         )
     except av.FFmpegError as error:
         raise InputError(
