@@ -55,7 +55,7 @@ class Study:
         self.cells = math.prod(map(len, self.grid.values()))
         self.runs = self.cells * self.replicates
         self.file: Path | None = None
-        self._folder = Path.cwd()
+        self._anchored, self._folder = scenario, Path.cwd()
         if self.cells > MAX_CELLS or self.runs > MAX_RUNS:
             raise InputError(
                 f"sweep.grid makes {self.cells:,} cells and {self.runs:,} runs, but the limits are "
@@ -67,7 +67,8 @@ class Study:
     def load(cls, path: str | Path, changes: Mapping[str, Any] | None = None) -> Self:
         """Read a TOML file, with `changes` by dotted name. Its paths are relative to the file."""
         path = Path(path)
-        table = overlay(read_table(path), changes or {})
+        written = read_table(path)
+        table = overlay(written, changes or {})
         try:
             if "sweep" not in table:
                 raise InputError("[sweep] is missing. Add it, with replicates = 20.")
@@ -78,6 +79,10 @@ class Study:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         study.file, study._folder = path, path.absolute().parent
+        # A path among the changes is relative to the working folder, as in a single run.
+        changed = overlay(anchor_paths(written, study._folder), changes or {})
+        del changed["sweep"]
+        study._anchored = anchor_paths(changed, Path.cwd())
         return study
 
     def choices(self) -> Iterator[Choice]:
@@ -88,9 +93,9 @@ class Study:
         chosen = zip(self.grid.items(), choice, strict=True)
         values = {name: values[at] for (name, values), at in chosen}
         changes = dict(sorted(values.items()))  # a table comes before the keys within it
-        if isinstance(self.base, Scenario):
-            return self.base.replace(changes)
-        return Scenario(**anchor_paths(overlay(self.base, changes), self._folder))
+        if isinstance(self._anchored, Scenario):
+            return self._anchored.replace(changes)
+        return Scenario(**anchor_paths(overlay(self._anchored, changes), self._folder))
 
     def labels_of(self, choice: Choice) -> dict[str, Label]:
         chosen = zip(self.labels.items(), choice, strict=True)

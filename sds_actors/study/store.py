@@ -112,8 +112,9 @@ def writing(folder: Path) -> Iterator[Store]:
 
 @contextmanager
 def _connected(folder: Path, name: str = DATABASE) -> Iterator[sqlite3.Connection]:
+    patience = _PATIENCE if name == DATABASE else 0
     try:
-        with closing(sqlite3.connect(folder / name, _PATIENCE if name == DATABASE else 0)) as db:
+        with closing(sqlite3.connect(folder / name, timeout=patience)) as db:
             yield db
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:

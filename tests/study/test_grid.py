@@ -69,3 +69,12 @@ def test_paths_in_the_grid_are_relative_to_the_study_file(tmp_path):
 def test_every_cell_of_the_findings_can_run(file):
     study = Study.load(file)
     assert len(plan(study, "auto")) == study.cells > 1
+
+
+def test_a_path_is_relative_to_where_it_was_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "studies").mkdir()
+    file = write_study(tmp_path / "studies", '[problem]\nfile = "a.txt"\ntarget = "a"\n[sweep]')
+    assert Study.load(file).cell(()).problem.file == tmp_path / "studies" / "a.txt"
+    changed = Study.load(file, {"problem.file": "b.txt"})
+    assert changed.cell(()).problem.file == tmp_path / "b.txt"
