@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -37,6 +38,29 @@ def deferred_interrupt(ask_to_stop: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         restore()
+
+
+@contextmanager
+def unswallowed_interrupt() -> Iterator[None]:
+    """Python only prints a Ctrl-C that lands in a callback from C, and numba then trips over."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual, swallowed = sys.unraisablehook, threading.Event()
+
+    def notice(unraisable: "sys.UnraisableHookArgs") -> None:
+        if unraisable.exc_type is KeyboardInterrupt:
+            swallowed.set()
+        else:
+            usual(unraisable)
+
+    sys.unraisablehook = notice
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
+        if swallowed.is_set():
+            raise KeyboardInterrupt from None
 
 
 @contextmanager

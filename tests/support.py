@@ -1,6 +1,7 @@
 """Small scenarios and logs that many tests share."""
 
 import json
+import signal
 import subprocess
 import sys
 from typing import get_args
@@ -55,6 +56,11 @@ def command(*arguments, **options):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options
     )
+
+
+def heed_ctrl_c():
+    """For a child process, which would ignore it if the tests are a shell's background job."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def setting_names(model=Scenario, prefix="", tables=False):

@@ -1,5 +1,6 @@
 """The command line, in fresh processes."""
 
+import ctypes
 import gzip
 import json
 import os
@@ -14,7 +15,8 @@ import pytest
 
 import sds_actors
 from sds_actors import Scenario, simulate
-from tests.support import COMMAND, command
+from sds_actors.interrupts import unswallowed_interrupt
+from tests.support import COMMAND, command, heed_ctrl_c
 
 EXAMPLE = "examples/lossy_links.toml"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
@@ -120,7 +122,7 @@ def test_an_interrupt_prints_the_result_and_completes_the_log(tmp_path, engine, 
     with subprocess.Popen(
         [*COMMAND, "run", EXAMPLE, *endless, "--json", "--log", log],
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_ctrl_c,
     ) as process:
         while process.poll() is None and not (log.exists() and log.stat().st_size):
             time.sleep(0.05)
@@ -151,19 +153,35 @@ def test_progress_shows_on_a_terminal_and_changes_nothing():
     assert shown.stdout == command("run", EXAMPLE).stdout
 
 
+def test_an_interrupt_within_a_callback_from_c_is_not_lost():
+    """As when LLVM hands numba the compiled engine."""
+
+    @ctypes.CFUNCTYPE(None)
+    def callback():
+        raise KeyboardInterrupt
+
+    usual = sys.unraisablehook
+    with pytest.raises(KeyboardInterrupt), unswallowed_interrupt():
+        callback()
+    assert sys.unraisablehook is usual
+
+
 @posix
-def test_a_closed_pipe_is_quiet():
+@pytest.mark.parametrize("arguments", [["run", EXAMPLE], ["--help"]])
+def test_a_closed_pipe_is_quiet(arguments):
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([*COMMAND, "run", EXAMPLE], stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run([*COMMAND, *arguments], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-def test_a_full_stdout_is_an_error_without_a_traceback():
+@pytest.mark.parametrize("arguments", [["run", EXAMPLE], ["--version"]])
+def test_a_full_disk_is_an_error_without_a_traceback(arguments):
+    env = os.environ | {"PYTHONUNBUFFERED": ""}
     with Path("/dev/full").open("w") as full:
-        done = subprocess.run(
-            [*COMMAND, "run", EXAMPLE], stdout=full, stderr=subprocess.PIPE, text=True
-        )
-    assert (done.returncode, done.stderr) == (2, f"The output: {os.strerror(28)}.\n")
+        done = subprocess.run([*COMMAND, *arguments], stdout=full, stderr=subprocess.PIPE, env=env)
+        unheard = subprocess.run([*COMMAND, *arguments], stdout=full, stderr=full, env=env)
+    assert (done.returncode, unheard.returncode) == (2, 2)
+    assert done.stderr.decode() == f"The output: {os.strerror(28)}.\n"

@@ -2,10 +2,11 @@
 
 import gc
 import io
-import os
 import signal
 import sys
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
 import click
 
@@ -22,31 +23,43 @@ BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 class _Commands(click.Group):
-    """Turns the failures that a user can cause into one message and an exit status."""
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _explained():  # --help and --version print here
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _explained():
             return super().invoke(ctx)
-        except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            ctx.exit(INTERRUPTED)
-        except BrokenPipeError:
-            _abandon_stdout()
-            ctx.exit(CLOSED_PIPE)
-        except InputError as error:
-            message = str(error)
-        except MemoryError:
-            message = "There is not enough memory for this. Use fewer agents or a smaller input."
-        except OSError as error:
-            message = f"{error.filename or 'The output'}: {error.strerror or error}."
-            _abandon_stdout()
-        click.echo(plain(message), err=True)
-        ctx.exit(BAD_INPUT)
 
 
-def _abandon_stdout() -> None:
-    """Python would otherwise fail again as it flushes at exit."""
-    sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turns the failures that a user can cause into one message and an exit status."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        _leave(INTERRUPTED, "Interrupted.")
+    except BrokenPipeError:
+        _leave(CLOSED_PIPE)
+    except InputError as error:
+        _leave(BAD_INPUT, str(error))
+    except MemoryError:
+        _leave(BAD_INPUT, "There is not enough memory. Use fewer agents or a smaller input.")
+    except OSError as error:
+        _leave(BAD_INPUT, f"{error.filename or 'The output'}: {error.strerror or error}.")
+
+
+def _leave(status: int, message: str = "") -> NoReturn:
+    if message:
+        with suppress(OSError):
+            click.echo(plain(message), err=True)
+    for name in ("stdout", "stderr"):
+        try:
+            if stream := getattr(sys, name):
+                stream.flush()
+        except OSError:  # Python would fail again as it flushes at exit, and change the status
+            setattr(sys, name, io.StringIO())
+    raise click.exceptions.Exit(status)
 
 
 @click.group(

@@ -17,7 +17,7 @@ from sds_actors import InputError, Study, load_sweep, sweep
 from sds_actors.cli import commands
 from sds_actors.study import jobs, running
 from tests.study.support import TOML, Here, quick, small, tables, write_study
-from tests.support import COMMAND, command, read_log
+from tests.support import COMMAND, command, heed_ctrl_c, read_log
 
 LONG = TOML.replace("replicates = 3", "replicates = 60")
 
@@ -54,7 +54,10 @@ def test_after_any_signal_the_same_command_ends_with_the_same_files(tmp_path, un
 
     def stop(send, kind, is_time):
         with subprocess.Popen(
-            [*COMMAND, *arguments, "--workers", "1"], stderr=subprocess.PIPE, start_new_session=True
+            [*COMMAND, *arguments, "--workers", "1"],
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+            preexec_fn=heed_ctrl_c,
         ) as process:
             sweeper, before = psutil.Process(process.pid), stored(out)
             wait_until(lambda: is_time(sweeper, before))

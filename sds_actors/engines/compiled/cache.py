@@ -1,6 +1,7 @@
 """Compile the loop once per installation, and never run stale code."""
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +13,7 @@ from numba.core import event
 
 from sds_actors.engines.compiled import loop
 from sds_actors.engines.compiled.bridge import OPTIONS
+from sds_actors.interrupts import unswallowed_interrupt
 
 # A test checks that this covers every module the loop imports.
 SOURCES = (
@@ -41,7 +43,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     announced = False
 
     def on_start(self, _: object) -> None:
-        if not self.announced and sys.stderr and sys.stderr.isatty():
+        if not self.announced and sys.stderr and os.isatty(2):  # rich may stand in for stderr
             print("Compiling the engine. This takes about 15 s, once.", file=sys.stderr)
         self.announced = True
 
@@ -55,7 +57,7 @@ def entry_point() -> Callable[[int, int, int], int]:
     compiled = numba.njit(nogil=True, **OPTIONS)(loop.run)
     with suppress(RuntimeError):  # there is no writable cache folder
         compiled.enable_caching()
-    with event.install_listener("numba:compile", _Announcer()):
+    with event.install_listener("numba:compile", _Announcer()), unswallowed_interrupt():
         try:
             compiled.compile(_SIGNATURE)
         except OSError:  # the cache could not be read or saved
