@@ -99,7 +99,7 @@ def _check(scenario: Scenario, agents: int, timing: Timing) -> None:
             f"Leave agents out, or write {agents}."
         )
     counts = {"start.active": scenario.start.active}
-    if scenario.verify:
+    if scenario.verify and "agents" in scenario.verify.model_fields_set:
         counts["verify.agents"] = scenario.verify.agents
     for setting, count in counts.items():
         if count > agents:

@@ -19,6 +19,7 @@ LATENCY = 0.01
 _SHORTEST_RUN = 1000
 _FIRST_HITS = 50  # how many expected first hits the default time limit allows
 _HOPELESS = 10**10  # mappings
+_BY_CLUSTER = ("cluster", "stable")
 
 _Table = TypeVar("_Table", bound=Settings)
 
@@ -32,7 +33,8 @@ def resolve(
     tick = latency = timeout = None
     if not timing.lockstep:
         tick = 1 / timing.per_unit
-        latency = max(LATENCY, tick) if network.latency is None else network.latency
+        usual = max(1, math.floor(LATENCY * timing.per_unit + 0.5)) / timing.per_unit
+        latency = usual if network.latency is None else network.latency
         timeout = protocol.timeout or min(
             round_trip(latency, timing.per_unit) / timing.per_unit, MAX_TIME
         )
@@ -40,23 +42,33 @@ def resolve(
     if isinstance(topology, Torus):
         topology = _fill(topology, rows=math.isqrt(wiring.agents))
     return _with(
-        scenario,
-        seed=seed,
+        scenario.model_copy(update={"seed": seed}),
         agents=wiring.agents,
         clock=_with(clock, tick=tick),
         network=_with(network, latency=latency, topology=topology),
         protocol=_fill(_with(protocol, timeout=timeout), near_miss=int(is_video)),
         halt=_halt(scenario, problem, wiring, timing),
+        verify=scenario.verify and _cap(scenario.verify, "agents", wiring.agents),
     )
 
 
 def _with(table: _Table, **values: Any) -> _Table:
-    return table.model_copy(update=values)
+    """What the user left out stays left out, so that `Scenario.replace` resolves it anew."""
+    given = {key for key in table.model_fields_set if getattr(table, key) is not None}
+    resolved = table.model_copy(update=values)
+    resolved.model_fields_set.difference_update(values.keys() - given)
+    return resolved
 
 
 def _fill(table: _Table, **defaults: Any) -> _Table:
     missing = {key: value for key, value in defaults.items() if getattr(table, key) is None}
     return _with(table, **missing)
+
+
+def _cap(table: _Table, key: str, most: float) -> _Table:
+    """A default gives way to a limit. What the user wrote does not."""
+    is_kept = key in table.model_fields_set or getattr(table, key) <= most
+    return table if is_kept else _with(table, **{key: most})
 
 
 def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) -> Halt:
@@ -74,13 +86,15 @@ def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) 
             f"halt.max_time is {max_time:g}, which makes more than the limit of {MAX_SAMPLES:,} "
             f"samples. Lower it, or raise halt.sample_every to {max_time / MAX_SAMPLES:g}."
         )
-    return _fill(
+    halt = _fill(
         _with(halt, max_time=float(max_time)),
         rule=rule,
         threshold=0.5 if rule == "activation" else max(0.05, min(10 / agents, 0.5)),
         # A steady cluster's share wanders by about this much, so the band shrinks with the swarm.
         band=round(min(max(2.5 / math.sqrt(agents), 0.02), 0.5), 3) if rule == "stable" else None,
     )
+    # The cluster that halts a run is always reported.
+    return _cap(halt, "min_cluster", halt.threshold or 0.0) if rule in _BY_CLUSTER else halt
 
 
 def _patience(scenario: Scenario) -> float:

@@ -56,7 +56,7 @@ def _rounded(times: Reals, per_unit: int) -> NDArray[np.int64]:
 
 
 def _fits(times: Reals, per_unit: int) -> bool:
-    mean = times.mean() * per_unit
+    mean = np.minimum(times * per_unit, _LONGEST).mean()
     return bool(mean == 0 or abs(_rounded(times, per_unit).mean() - mean) <= DISTORTION * mean)
 
 

@@ -10,17 +10,27 @@ from sds_actors.monitor.halting import RULES
 from tests.support import synthetic
 
 
-def halts_at(rule, clusters, **changes):
+def halts_at(rule, clusters, up=100, **changes):
     """The index of the first sample at which the rule is met, given each sample's clusters."""
     judge = RULES[rule](assemble(synthetic(agents=100, halt__rule=rule, halt__hold=2, **changes)))
-    censuses = (
-        Census(100 * i, 100, sum(each.values()), 0, each) for i, each in enumerate(clusters)
-    )
+    censuses = (Census(100 * i, up, sum(each.values()), 0, each) for i, each in enumerate(clusters))
     return next((i for i, census in enumerate(censuses) if judge.converged(census)), None)
 
 
 def test_activation_must_hold_without_a_break():
     assert halts_at("activation", [{0: n} for n in (50, 50, 49, 50, 50, 50)]) == 5
+
+
+@pytest.mark.parametrize(
+    ("up", "churn", "needed"), [(60, None, 30), (10, None, 25), (30, {"up": 0.3}, 15)]
+)
+def test_activation_counts_those_up_but_at_least_half_of_the_usual(up, churn, needed):
+    sizes = [{0: n} for n in [needed - 1] * 3 + [needed] * 3]
+    assert halts_at("activation", sizes, up, network__churn=churn) == 5
+
+
+def test_a_lone_agent_is_no_cluster():
+    assert halts_at("cluster", [{0: n} for n in (1, 1, 1, 2, 2, 2)], halt__threshold=0) == 5
 
 
 def test_a_cluster_must_be_one_and_the_same():
@@ -29,7 +39,7 @@ def test_a_cluster_must_be_one_and_the_same():
 
 
 def test_a_stable_cluster_has_stopped_growing():
-    sizes = [{0: n} for n in (10, 20, 40, 60, 64, 65, 65)]
+    sizes = [{0: n} for n in (10, 20, 58, 60, 64, 65, 65)]
     assert halts_at("stable", sizes, halt__band=0.05) == 5
 
 
@@ -83,6 +93,13 @@ def test_small_clusters_are_not_reported():
     many = simulate(scenario.replace({"halt.min_cluster": 0}), engine="compiled").clusters
     assert min(cluster.share for cluster in many) == 2 / 1000
     assert simulate(scenario, engine="compiled").clusters == many[:1]
+
+
+@pytest.mark.parametrize("rule", ["cluster", "stable"])
+def test_the_cluster_that_halts_a_run_is_reported(rule):
+    halt = {"rule": rule, "threshold": 0.01, "hold": 0}
+    result = simulate(synthetic(agents=200, started=0.01, halt=halt))
+    assert (result.reason, result.best.share) == ("converged", 0.01)
 
 
 def test_a_callback_sees_each_sample_and_may_halt():

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sds_actors import InputError, Scenario, simulate
+from sds_actors import InputError, Scenario, Variant, simulate
 from sds_actors.assembly import assemble
 from sds_actors.scenario.tables import parse_change
 from tests.support import setting_names, synthetic
@@ -120,6 +120,10 @@ def test_bad_files(folder, text, words):
         ("network.latency", {"kind": "uniform", "low": 2}, "network.latency.high is missing"),
         ("network.latency", "fast", "network.latency is 'fast', but it is a time"),
         ("network.topology", "rng", "Did you mean ring?"),
+        ("network.topology", "edges.csv", 'Write { kind = "file", file = "..." }'),
+        ("protocol.variant", dict, "a Python subclass of Variant"),
+        ("protocol.variant", type("One", (Variant,), {"messages": "hello"}), '("name",)'),
+        ("verify.agents", 2000, "verify.agents is 2000, but there are 1000 agents"),
         ("protocol.timeout", 0.015, "Set clock.tick = 0.001."),
         ("clock.tick", 0.03, "does not divide 1"),
         ("clock", {"kind": "lockstep", "spread": 0.1}, "clock.spread makes clocks uneven"),
@@ -160,6 +164,48 @@ def test_a_change_reaches_into_shorthand_and_lists():
         synthetic().replace(changes).replace(deeper),
     ):
         assert (scenario.network.topology.degree, scenario.network.crashes[0].share) == (6, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("typed", "clean"),
+    [
+        ({"clock.kind": "Lock-step"}, {"clock.kind": "lockstep"}),
+        ({"network.topology": "smallworld"}, {"network.topology": "small-world"}),
+        ({"network.partitions[0].groups": 3.0}, {"network.partitions.0.groups": 3}),
+    ],
+)
+def test_other_ways_to_type_a_change(typed, clean):
+    scenario = synthetic(network__partitions=[{"start": 1}])
+    assert scenario.replace(typed) == scenario.replace(clean)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"network.latency": 0.3},
+        {"halt.rule": "activation"},
+        {"agents": 49},
+        {"problem.size": 10**7},
+        {"clock.tick": 0.1},
+        {"network.topology.kind": "ring"},
+    ],
+)
+def test_what_was_left_out_follows_a_change_to_a_resolved_scenario(changes):
+    given = Scenario(problem={"size": 9}, network={"topology": "torus"}, halt={"max_time": None})
+    resolved = assemble(given).scenario
+    afresh = given.replace(changes | {"seed": resolved.seed})
+    assert assemble(resolved.replace(changes)).scenario == assemble(afresh).scenario
+
+
+@pytest.mark.parametrize(("stated", "kind"), [({}, "fasta"), ({"kind": "text"}, "text")])
+def test_an_implied_kind_follows_the_file(stated, kind):
+    scenario = Scenario(problem={"file": "book.txt", "target": "a", **stated}).replace({"seed": 1})
+    assert scenario.replace({"problem.file": "genome.fa"}).problem.kind == kind
+
+
+def test_no_default_is_refused():
+    resolved = assemble(synthetic(agents=5, verify=True, clock__tick=0.004)).scenario
+    assert (resolved.verify.agents, resolved.network.latency) == (5, 0.012)
 
 
 def test_a_result_as_json_repeats_its_run(folder):

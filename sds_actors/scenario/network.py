@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
@@ -104,6 +105,11 @@ def _expand(value: Any) -> Any:
         return {"kind": "file"} | table if isinstance(table.get("file"), str | Path) else table
     if isinstance(value, Settings):
         return value
+    if isinstance(value, str | Path) and Path(value).suffix:
+        raise ValueError(
+            'a file goes in a table. Write { kind = "file", file = "..." } for a graph, '
+            'or kind = "contacts" for a contact trace.'
+        )
     return {"kind": choose(value, (kind.model_fields["kind"].default for kind in get_args(_Kinds)))}
 
 
@@ -130,7 +136,7 @@ class _Period(Settings):
 
 def _to_groups(value: Any) -> Any:
     """A number of equal groups, the share of each, or the members of each."""
-    if isinstance(value, int):
+    if isinstance(value, Real) and not (isinstance(value, float) and 0 < value < 1):
         return whole(2, MAX_AGENTS).func(value)  # type: ignore[call-arg]
     groups = list(value) if isinstance(value, list | tuple) else []
     if groups and all(isinstance(group, float) and 0 < group < 1 for group in groups):

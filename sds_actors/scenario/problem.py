@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 import numpy as np
 from pydantic import BeforeValidator, model_validator
 
-from sds_actors.scenario.settings import Mistake, Settings, by_kind, respell, show
+from sds_actors.scenario.settings import Mistake, Settings, by_kind, show
 from sds_actors.scenario.values import (
     MAX_INTEGER,
     Duration,
@@ -130,7 +130,7 @@ def kind_of(file: Path) -> str:
     return next((kind for kind, known in SUFFIXES.items() if suffix in known.split()), "text")
 
 
-def _implied_kind(table: dict[str, Any]) -> str:
+def implied_kind(table: dict[str, Any]) -> str:
     file = table.get("file")
     if isinstance(file, np.ndarray):
         is_picture = file.ndim == 2 or (file.ndim == 3 and file.shape[2] in (1, 3, 4))
@@ -150,19 +150,8 @@ def _expand(value: Any) -> Any:
         value = {part: getattr(value, part) for part in parts if hasattr(value, part)}
     if not isinstance(value, Mapping):
         raise ValueError(f"it is a table, such as {show({'file': 'a.txt', 'target': 'word'})}.")
-    table = respell(value)
-    return table if "kind" in table else table | {"kind": _implied_kind(table)}
+    return value
 
 
-ProblemSettings = Annotated[
-    TextProblem | FastaProblem | ImageProblem | VideoProblem | SyntheticProblem | CustomProblem,
-    by_kind(
-        TextProblem,
-        FastaProblem,
-        ImageProblem,
-        VideoProblem,
-        SyntheticProblem,
-        CustomProblem,
-        expand=_expand,
-    ),
-]
+_Kinds = TextProblem | FastaProblem | ImageProblem | VideoProblem | SyntheticProblem | CustomProblem
+ProblemSettings = Annotated[_Kinds, by_kind(*get_args(_Kinds), expand=_expand, imply=implied_kind)]

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, ValidationError
 
 from sds_actors.errors import InputError
 from sds_actors.scenario.network import MAX_AGENTS, Complete, NetworkSettings
-from sds_actors.scenario.problem import ProblemSettings
+from sds_actors.scenario.problem import ProblemSettings, implied_kind
 from sds_actors.scenario.settings import Settings, explain
 from sds_actors.scenario.swarm import ClockSettings, Halt, ProtocolSettings, Start, Verify
 from sds_actors.scenario.tables import anchor_paths, overlay, read_table
@@ -51,8 +51,15 @@ class Scenario(Settings):
             raise InputError(f"{path}: {error}") from None
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
-        """A checked copy with `changes` by dotted name, such as `{"network.loss": 0.2}`."""
-        return type(self)(**overlay(_given(self), changes))
+        """A checked copy with `changes` by dotted name, such as `{"network.loss": 0.2}`.
+
+        What was left out follows the changes: a new latency brings a new timeout.
+        """
+        table = _given(self)
+        problem = table["problem"]
+        if "kind" not in self.problem.model_fields_set and implied_kind(problem) == problem["kind"]:
+            del problem["kind"]
+        return type(self)(**overlay(table, changes))
 
     def to_dict(self, *, base_names: bool = False) -> dict[str, Any]:
         """Plain JSON values. A Python object appears as `{"python": its type's name}`."""

@@ -50,9 +50,11 @@ def respell(table: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def by_kind(
-    *kinds: type[Settings], expand: Callable[[Any], Any] = lambda value: value
+    *kinds: type[Settings],
+    expand: Callable[[Any], Any],
+    imply: Callable[[dict[str, Any]], str] | None = None,
 ) -> BeforeValidator:
-    """Pick a class by the table's `kind`. `expand` turns shorthand into a table or a value."""
+    """Pick a class by the table's `kind`, or else by `imply`. `expand` spells out shorthand."""
     classes = {kind.model_fields["kind"].default: kind for kind in kinds}
 
     def check(value: Any) -> Any:
@@ -61,6 +63,8 @@ def by_kind(
             return value
         table = respell(value)
         if "kind" not in table:
+            if imply:
+                return classes[imply(table)].model_validate(table)
             raise Mistake("kind", f"is missing. It is one of {', '.join(classes)}.")
         try:
             kind = choose(table["kind"], classes)

@@ -37,6 +37,18 @@ def _is_variant(value: object) -> bool:
     return isinstance(value, type) and hasattr(value, "on_message")
 
 
+def _lists_messages(variant: Any) -> bool:
+    return isinstance(getattr(variant, "messages", ()), tuple | list)
+
+
+# The last check runs first.
+_Variant = Annotated[
+    Any,
+    expect(_lists_messages, 'a class whose messages are a tuple. Write one name as ("name",)'),
+    expect(_is_variant, "a Python subclass of Variant"),
+]
+
+
 class ProtocolSettings(Settings):
     relate: Annotated[str, one_of("none", "context-free", "context-sensitive")] = "none"
     folded: Flag = False
@@ -47,7 +59,7 @@ class ProtocolSettings(Settings):
     near_miss: Annotated[int, whole(0, 100)] | None = None
     crowd: Annotated[int, whole(0, 10_000)] = 1
     two_way: Flag = False
-    variant: Annotated[Any, expect(_is_variant, "a Python subclass of Variant")] | None = None
+    variant: _Variant | None = None
 
 
 class ClockSettings(Settings):

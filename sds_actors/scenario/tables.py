@@ -1,5 +1,6 @@
 """Settings as plain nested tables: reading TOML, dotted changes and relative paths."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -67,7 +68,8 @@ def overlay(table: Mapping[str, Any], changes: Mapping[str, Any]) -> Table:
     """A copy of `table` in which each dotted name has its new value."""
     result = dict(table)
     for name, value in changes.items():
-        steps = [spelling(step) for step in name.split(".")]
+        # Messages name a list's item as crashes[0], so that is as good as crashes.0.
+        steps = [spelling(step) for step in re.sub(r"\[(\d+)]", r".\1", str(name)).split(".")]
         if len(steps) > MAX_NESTING:
             raise InputError(f"{name[:40]}... is not a setting: it is nested too deep.")
         result = _put(result, steps, value, name)

@@ -63,10 +63,14 @@ def _fraction(noun: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def _joined(word: str) -> str:
+    return spelling(word).replace("_", "")
+
+
 def choose(value: object, options: Iterable[str]) -> str:
-    known = {spelling(option): option for option in options}
-    if isinstance(value, str) and spelling(value) in known:
-        return known[spelling(value)]
+    known = {_joined(option): option for option in options}
+    if isinstance(value, str) and _joined(value) in known:
+        return known[_joined(value)]
     names = ", ".join(known.values())
     raise ValueError(f"it is one of {names}.{suggest(value, known.values())}")
 
