@@ -1,5 +1,6 @@
 """From a contact trace to who is in contact with whom at each tick."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from sds_actors.errors import InputError
 from sds_actors.layout import table
 from sds_actors.network.peers import Contacts, Neighbours
+from sds_actors.scenario.latency import Reals
 from sds_actors.scenario.network import ContactFile
 from sds_actors.scenario.values import MAX_TIME
 from sds_actors.timing import Timing
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_ENTRIES = 200_000_000
 _FOREVER = 2**62
+_FIRST_ITERATION = 3  # the tick at which lock-step first asks
 
 Ints = NDArray[np.int64]
 
@@ -31,19 +34,31 @@ def schedule_contacts(
             f"network.topology.time_scale is {scale:g}, so the trace lasts more than the limit "
             f"of {MAX_TIME:,} units of time. Raise it."
         )
-    timing.span(length / scale, "network.topology.contact_length over time_scale")
-    # A lock-step iteration asks and answers in ticks 3 to 7, which one contact should cover.
-    shift = 3 if timing.lockstep else 0
-    starts, ends = (
-        np.round(np.tile(times, 2) / scale * timing.per_unit).astype(np.int64)
-        for times in (trace.times, trace.times + length)
-    )
+    starts, ends = _in_ticks(np.tile(trace.times, 2), length, scale, timing)
+    shift = _FIRST_ITERATION if timing.lockstep else 0
     agent = np.concatenate([trace.a, trace.b]).astype(np.int64)
     peer = np.concatenate([trace.b, trace.a]).astype(np.int64)
     first, ticks, rows = _cut(*_merged(agent, peer, starts, ends), len(trace.labels))
     duration = int(ends.max())
     period = duration if settings.at_end == "repeat" else _FOREVER
     return Contacts(table(first, np.int64), table(ticks, np.int64), rows, shift, period), duration
+
+
+def _in_ticks(times: Reals, length: float, scale: float, timing: Timing) -> tuple[Ints, Ints]:
+    """When each contact starts and ends."""
+    if not timing.lockstep:
+        timing.span(length / scale, "network.topology.contact_length over time_scale")
+        starts, ends = (np.round(at / scale * timing.per_unit) for at in (times, times + length))
+        return starts.astype(np.int64), ends.astype(np.int64)
+    iterations = round(length / scale)
+    if not math.isclose(length / scale, iterations):
+        raise InputError(
+            f"network.topology.contact_length is {length:g}, but lockstep counts whole iterations "
+            f"of time_scale = {scale:g}. Write {math.ceil(length / scale) * scale:g}."
+        )
+    # Lock-step has no latency, so a contact must not end between a question and its answer.
+    first = np.floor(times / scale + 1e-6).astype(np.int64)
+    return first * timing.per_unit, (first + iterations) * timing.per_unit
 
 
 def _merged(agent: Ints, peer: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints, Ints, Ints]:

@@ -42,6 +42,23 @@ def test_a_link_is_up_or_down_both_ways_and_nothing_crosses_a_down_one():
         assert is_down == (record["event"] == "drop")
 
 
+def test_an_agents_links_fail_independently():
+    network = assemble(chatter(1000, network__links={"up": 0.5})).network
+    for agent in (0, 999):
+        down = [network.fault(agent, peer, 0) != 0 for peer in range(1, 999)]
+        assert np.mean(down) == pytest.approx(0.5, abs=0.06)
+
+
+def test_the_seed_decides_which_links_and_agents_are_down():
+    def down(seed):
+        faults = {"links": {"up": 0.5}, "churn": {"up": 0.5}}
+        network = assemble(chatter(seed=seed, network=faults)).network
+        spells = network.links, network.outages.churn
+        return [[each.is_down(thing, 0) for thing in range(20)] for each in spells]
+
+    assert len({tuple(pattern) for pattern in down(1) + down(2)}) == 4
+
+
 def test_links_need_no_state_for_each_pair():
     result = simulate(chatter(100_000, 3, network__links={"up": 0.6}), engine="compiled")
     assert result.drops["link-down"] / result.cycles == pytest.approx(0.4, abs=0.01)
@@ -63,6 +80,13 @@ def test_no_message_crosses_a_partition(groups, sizes):
     for record in log("deliver", "drop"):
         is_cut = 10 <= record["time"] < 30 and group[record["agent"]] != group[record["peer"]]
         assert record.get("reason") == ("partition" if is_cut else None)
+
+
+def test_each_partition_has_its_own_groups():
+    both = [{"start": 5, "groups": [[1]]}, {"start": 1, "end": 5, "groups": [[0]]}]
+    partitions = assemble(chatter(network__partitions=both)).network.partitions
+    cut = [[partitions.separate(agent, 2, tick) for agent in (0, 1)] for tick in (99, 499, 500)]
+    assert cut == [[False, False], [True, False], [False, True]]
 
 
 def test_two_halves_hold_different_clusters_until_the_better_takes_over():
@@ -107,6 +131,18 @@ def test_a_returning_agent_keeps_one_clock():
     assert result.cycles == 10
 
 
+def test_a_scheduled_crash_is_on_time_amid_churn():
+    network = {"churn": {"up": 0.999}, "crashes": [{"start": 2, "end": 3, "agents": [1]}]}
+    _, log = logged(chatter(5, 5, network=network), "changes")
+    assert [record["time"] for record in log("crash", "recover", agent=1)] == [2, 3]
+
+
+def test_each_crash_draws_its_own_victims():
+    crashes = [{"start": 1, "share": 0.5}] * 2
+    outages = assemble(chatter(1000, network__crashes=crashes)).network.outages
+    assert sum(outages.is_down(agent, 100) for agent in range(1000)) == pytest.approx(750, abs=30)
+
+
 def test_scheduled_crashes_that_overlap_make_one_outage():
     crashes = [
         {"start": 2, "end": 9, "agents": [1]},
@@ -141,6 +177,12 @@ def test_messages_follow_edges_and_the_log_keeps_labels():
     assert used == set(map(frozenset, graph.edges))
     assert len(log("test", agent=4)) > 50  # eve searches alone
     assert (result.scenario.agents, label[log("crash")[0]["agent"]]) == (5, "di")
+
+
+def test_each_neighbour_is_as_likely_as_the_next():
+    peers = assemble(chatter(network__topology={"kind": "ring", "degree": 4})).network.peers
+    picks = Counter(peers.pick(0, 0, chance / 100) for chance in range(100))
+    assert picks == {1: 25, 2: 25, 18: 25, 19: 25}
 
 
 @pytest.mark.parametrize(("directed", "askers"), [(False, {0, 1}), (True, {0})])
@@ -178,15 +220,19 @@ def test_agents_reach_only_those_they_are_in_contact_with(trace, at_end):
     assert result.time == (50 if at_end == "halt" else 400)
 
 
-def test_in_lockstep_one_contact_covers_one_iteration(trace):
-    topology = trace | {"time_scale": 20, "at_end": "silence"}
+@pytest.mark.parametrize("last", [180, 184, 199])
+def test_in_lockstep_one_contact_covers_one_iteration(trace, last):
+    trace["file"].write_text(trace["file"].read_text().replace("180", str(last)))
+    topology = trace | {"time_scale": 20, "at_end": "halt"}
     result, log = logged(chatter(3, 9, network__topology=topology, clock__kind="lockstep"))
     assert Counter(record["time"] for record in log("deliver", message="hint")) == {
         1: 2,
         2: 3,
         5: 2,
     }
-    assert not result.drops
+    assert (result.time, result.drops) == (5, {})
+    with pytest.raises(InputError, match=r"contact_length is 20.*Write 60"):
+        assemble(result.scenario.replace({"network.topology.time_scale": 60}))
 
 
 @pytest.mark.parametrize(
