@@ -6,8 +6,7 @@ They work on arrays because a sweep builds a new graph for every run.
 import math
 import random
 from array import array
-from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +48,7 @@ def random_regular(agents: int, degree: int, seed: int) -> Graph:
 
 def small_world(agents: int, degree: int, rewire: float, seed: int) -> Graph:
     """Watts and Strogatz: a ring whose edges each move one end with probability `rewire`."""
-    _check_small_world(agents, degree, rewire)
+    _check_ring(agents, degree)
     rng = np.random.default_rng(seed)
     a, b = _ring_edges(agents, degree)
     moving = np.flatnonzero(rng.random(len(a)) < rewire)
@@ -121,22 +120,8 @@ def _are_free(agents: int, a: Ids, b: Ids, taken: Ids) -> NDArray[np.bool]:
     return free
 
 
-def check(kind: str, agents: int, **settings: Any) -> None:
-    """Refuse impossible settings without building the graph."""
-    checks: dict[str, Callable[..., None]] = {
-        "ring": _check_ring,
-        "torus": _check_torus,
-        "random": _check_random,
-        "small-world": _check_small_world,
-        "scale-free": _check_scale_free,
-    }
-    if kind not in checks:
-        _refuse("kind", repr(kind), f"the generated kinds are {', '.join(checks)}. Choose one.")
-    checks[kind](agents, **settings)
-
-
 def _check_ring(agents: int, degree: int) -> None:
-    if degree < 2 or degree % 2:
+    if degree % 2:
         _refuse(
             "degree",
             degree,
@@ -147,7 +132,7 @@ def _check_ring(agents: int, degree: int) -> None:
     _check_size(agents, agents * degree // 2, "agents or network.topology.degree")
 
 
-def _check_torus(agents: int, rows: int | None = None) -> None:
+def _check_torus(agents: int, rows: int | None) -> None:
     if agents < 9:
         raise InputError(f"agents is {agents}, but the smallest torus is 3 by 3. Use 9 or more.")
     _check_size(agents, 2 * agents, "agents")
@@ -174,22 +159,12 @@ def _check_random(agents: int, degree: int) -> None:
     _check_size(agents, agents * degree // 2, "agents or network.topology.degree")
 
 
-def _check_small_world(agents: int, degree: int, rewire: float) -> None:
-    _check_ring(agents, degree)
-    if not 0 <= rewire <= 1:
-        percent = rewire if 1 < rewire <= 100 else 10
-        repair = f"For {percent:g}%, write {percent / 100:g}."
-        _refuse("rewire", f"{rewire:g}", f"it is a probability from 0 to 1. {repair}")
-
-
 def _check_scale_free(agents: int, attach: int) -> None:
     _check_neighbours("attach", attach, agents)
     _check_size(agents, (agents - attach) * attach, "agents or network.topology.attach")
 
 
 def _check_neighbours(key: str, count: int, agents: int, step: int = 1) -> None:
-    if count < 1:
-        _refuse(key, count, "it counts neighbours. Write 1 or more.")
     if count >= agents:
         most = (agents - 1) // step * step
         repair = f"Set agents to {count + 1} or more" + (f", or write {most}." if most > 0 else ".")

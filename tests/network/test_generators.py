@@ -2,9 +2,9 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from sds_actors.assembly import assemble
 from sds_actors.errors import InputError
 from sds_actors.network.generators import (
-    check,
     random_regular,
     ring,
     scale_free,
@@ -12,6 +12,7 @@ from sds_actors.network.generators import (
     torus,
 )
 from sds_actors.network.graphs import from_networkx
+from tests.support import synthetic
 
 
 def rows(graph):
@@ -80,7 +81,7 @@ def test_the_seed_decides_the_graph(build, settings):
     [
         ("ring", 10, {"degree": 3}, "degree is 3.*such as 2"),
         ("ring", 10, {"degree": 10}, "degree is 10.*write 8"),
-        ("ring", 10**9, {"degree": 2}, "limit is 50,000,000"),
+        ("ring", 10**7, {"degree": 20}, "limit is 50,000,000"),
         ("torus", 1000, {"rows": None}, "961 or 1024.*rows to 25"),
         ("torus", 12, {"rows": 2}, "rows is 2.*rows to 3"),
         ("torus", 4, {"rows": None}, "agents is 4.*9 or more"),
@@ -92,7 +93,7 @@ def test_the_seed_decides_the_graph(build, settings):
 )
 def test_impossible_settings_name_the_repair(kind, agents, settings, message):
     with pytest.raises(InputError, match=message):
-        check(kind, agents, **settings)
+        assemble(synthetic(agents=agents, network__topology={"kind": kind, **settings}))
 
 
 def test_networkx_nodes_are_numbered_in_natural_order():
