@@ -15,10 +15,14 @@ class Variant(Agent):
         """Send a message of one's own kind, with the network's latency, loss and faults."""
         if message not in self.messages:
             raise ValueError(f"{message!r} is not in {type(self).__name__}.messages. Add it.")
-        if peer != NONE:
-            arrival, fate = self.world.network.route(self.id, peer, now, self.random())
-            kind = KINDS + self.messages.index(message)
-            self.world.send(now, (arrival, kind, peer, self.id, self.number, fate, content, 0))
+        if peer == NONE:
+            return
+        network = self.world.network
+        if not 0 <= peer < network.partitions.agents:
+            raise ValueError(f"peer is {peer}, which is no agent's id. Choose one with peer(now).")
+        arrival, fate = network.route(self.id, peer, now, self.random())
+        kind = KINDS + self.messages.index(message)
+        self.world.send(now, (arrival, kind, peer, self.id, self.number, fate, content, 0))
 
     def on_message(self, now: int, peer: int, message: str, content: Any) -> None:
         """Called when a message sent with `tell` arrives."""

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import sds_actors
-from sds_actors import simulate
+from sds_actors import InputError, simulate
 from sds_actors.engines.compiled import cache, loop
 from sds_actors.engines.compiled.bridge import OPTIONS
 from tests.support import synthetic
@@ -108,6 +108,12 @@ def test_an_agent_fits_one_cache_line():
 @pytest.mark.parametrize(("time", "engine"), [(5, "actors"), (500, "compiled")])
 def test_auto_compiles_only_large_jobs(time, engine):
     assert simulate(synthetic(time=time), engine="auto").engine == engine
+
+
+@pytest.mark.parametrize("threads", [0, 2.5, "2"])
+def test_threads_is_a_whole_number(threads):
+    with pytest.raises(InputError, match="threads is"):
+        simulate(synthetic(), engine="compiled", threads=threads)
 
 
 def test_the_finest_tick_skips_empty_time():

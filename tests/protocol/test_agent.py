@@ -10,6 +10,7 @@ from sds_actors.network.fates import LATE
 from sds_actors.protocol.agent import Agent
 from sds_actors.protocol.letters import (
     BEAT,
+    CHURN,
     HINT,
     NONE,
     QUESTION,
@@ -168,12 +169,38 @@ def test_a_release_frees_only_its_own_mapping():
     assert bench.agent.mapping != GOOD
 
 
-def test_a_released_agent_ignores_the_answer_to_its_relate_question():
+@pytest.mark.parametrize("ending", [HINT, TIMEOUT])
+def test_a_released_agent_ignores_how_its_relate_question_ends(ending):
     bench = Bench(active=True, protocol__relate="context-free")
     bench.give(BEAT)
     bench.give(RELEASE, GOOD)
-    bench.give(HINT, OTHER_GOOD)
-    assert bench.agent.mapping != OTHER_GOOD
+    drawn = bench.state
+    bench.give(ending, OTHER_GOOD)
+    assert bench.state == drawn
+
+
+def test_an_agent_that_fails_does_not_relate():
+    bench = Bench(protocol__relate="context-free")
+    bench.give(BEAT)
+    assert bench.give(HINT, BAD) == [BEAT]
+
+
+def test_every_offset_is_as_likely_as_the_next():
+    agent = Bench(problem={"space": "abc", "target": "abc"}).agent
+    counts = np.bincount([agent.offset() for _ in range(3000)])
+    assert counts.tolist() == pytest.approx([1000] * 3, abs=80)
+
+
+def test_a_crash_ends_the_cycle_and_the_agent_returns_afresh():
+    bench = Bench(network__crashes=[{"start": 20, "end": 30, "agents": [3]}])
+    bench.now = 1000
+    bench.agent.on_beat(bench.now)
+    old = bench.agent.mapping
+    bench.give(CHURN, after=1000)
+    assert bench.give(CHURN, after=1000) == [BEAT]
+    assert bench.agent.mapping != old
+    assert bench.give(BEAT) == [QUESTION]
+    assert bench.give(HINT, GOOD) == [BEAT]
 
 
 def test_crowding_counts_recruits_given_before_this_tick():

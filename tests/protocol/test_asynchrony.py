@@ -37,6 +37,12 @@ def test_periodic_clocks_keep_a_random_phase():
     assert stats.kstest([own[0] for own in times], "uniform").pvalue > 0.01
 
 
+def test_a_stragglers_phase_covers_its_longer_period():
+    slow = {"kind": "periodic", "stragglers": 1, "slowdown": 5}
+    times = beats(synthetic(1, agents=100, time=5, started=1, clock=slow))
+    assert stats.kstest([own[0] for own in times], "uniform", (0, 5)).pvalue > 0.01
+
+
 def test_lockstep_counts_iterations_and_has_no_latency():
     scenario = synthetic(
         agents=50, time=7, clock__kind="lockstep", network__latency=3, network__loss=0.3

@@ -64,6 +64,16 @@ def test_simultaneous_messages_come_in_random_order():
     assert first_heard.count(1) == pytest.approx(200, abs=35)
 
 
+@pytest.mark.parametrize("peer", [-2, 5])
+def test_a_message_to_no_agent_is_refused(peer):
+    class Astray(Recruiter):
+        def peer(self, now):
+            return peer
+
+    with pytest.raises(ValueError, match=f"peer is {peer}"):
+        simulate(synthetic(1, agents=5, started=1, protocol__variant=Astray))
+
+
 def test_a_problem_as_a_small_class():
     class Coins:
         hypotheses = ("fair", "heavy", "light")

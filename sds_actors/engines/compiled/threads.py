@@ -7,6 +7,7 @@ the threads need only swap their messages that often. The run is the same with a
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numba
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 
 from sds_actors.assembly import Setup
 from sds_actors.engines.compiled.swarm import Compiled
+from sds_actors.errors import InputError
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.problems.spaces import Space
 from sds_actors.protocol.happenings import COLUMNS, SAMPLES
@@ -40,6 +42,8 @@ def compiled_swarm(
             from loky import cpu_count  # it knows a container's quota
 
             threads = min(threads, cpu_count(), numba.config.NUMBA_NUM_THREADS)
+    elif not isinstance(threads, Integral) or threads < 1:
+        raise InputError(f"threads is {threads!r}, but it is a whole number from 1 up.")
     threads = min(threads, setup.agents, MAX_THREADS)
     if threads < 2 or level > SAMPLES:
         return Compiled(setup, level, watched, setup.newborn())
