@@ -38,9 +38,9 @@ def read_text(path: Path, encoding: str, *, limit: int, repair: str, setting: st
     return text.removeprefix("\ufeff")
 
 
-def digest(path: Path, setting: str = "") -> str:
+def digest(path: Path, setting: str = "", limit: int = MAX_INPUT_BYTES) -> str:
     """The file's SHA-256. Runs that share a file hash it once."""
-    with _reading(path, MAX_INPUT_BYTES, setting):
+    with _reading(path, limit, setting):
         stat = path.stat()
         # A file written just now could change again without a new time stamp.
         if time.time_ns() - stat.st_ctime_ns < _SETTLED_NS:

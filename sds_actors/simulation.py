@@ -1,11 +1,11 @@
 """Running a scenario: choosing an engine, and opening and closing what a run needs."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from sds_actors.assembly import Setup, assemble
 from sds_actors.errors import InputError, Interrupted, LogFailed
@@ -14,6 +14,7 @@ from sds_actors.monitor.monitor import Monitor, OnSample
 from sds_actors.protocol.happenings import LEVELS, SAMPLES
 from sds_actors.result import Result
 from sds_actors.scenario import Scenario
+from sds_actors.scenario.settings import show
 from sds_actors.scenario.values import choose
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def simulate(
     setup = assemble(_checked(scenario))
     engine = choose_engine(engine, setup)
     level = _level(log, log_level)
-    watched = np.sort(np.asarray(watch, np.int64))
+    watched = _watched(watch)
     if engine == "compiled":
         from sds_actors.engines.compiled.threads import compiled_swarm
 
@@ -96,7 +97,7 @@ async def simulate_async(
     engine = choose_engine("actors", setup)
     level = _level(log, log_level)
     with _monitoring(setup, log, level, force, on_sample) as monitor:
-        actors = Actors(setup, level, np.sort(np.asarray(watch, np.int64)))
+        actors = Actors(setup, level, _watched(watch))
         await actors.run(monitor)
         result = monitor.finish(actors, engine)
     return _outcome(result, monitor)
@@ -112,8 +113,8 @@ def choose_engine(engine: str, setup: Setup, runs: int = 1) -> str:
         raise InputError("engine is 'compiled', but a custom problem or variant needs 'actors'.")
     if engine == "actors" and setup.agents > MAX_ACTORS:
         raise InputError(
-            f"agents is {setup.agents:,}, but the actors' limit is {MAX_ACTORS:,}. "
-            "Lower it, or use the compiled engine."
+            f"The swarm has {setup.agents:,} agents, but the actors' limit is {MAX_ACTORS:,}. "
+            "Lower agents, give a smaller graph, or use the compiled engine."
         )
     return engine
 
@@ -135,6 +136,17 @@ def _checked(scenario: object) -> Scenario:
             "Make one with Scenario(...) or Scenario.load(path)."
         )
     return scenario
+
+
+def _watched(watch: ArrayLike) -> NDArray[np.int64]:
+    with suppress(ValueError):  # a ragged list
+        mappings = np.asarray(watch)
+        if not mappings.size or (mappings.ndim == 1 and mappings.dtype.kind in "iu"):
+            return np.sort(mappings.astype(np.int64), axis=None)
+    raise InputError(
+        f"watch is {show(watch)}, but it is a list of mappings as the log numbers them, "
+        "such as [0, 29]."
+    )
 
 
 def _option(name: str, value: str, options: tuple[str, ...]) -> str:

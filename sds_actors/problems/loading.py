@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sds_actors.files import digest
+from sds_actors.files import MAX_INPUT_BYTES, digest
 from sds_actors.problems.custom import Custom
 from sds_actors.problems.problem import Problem, Top
+from sds_actors.problems.readers import fasta
 from sds_actors.problems.synthetic import Synthetic
-from sds_actors.problems.text import Fasta, Text
+from sds_actors.problems.text import MAX_TEXT_BYTES, Fasta, Text
 from sds_actors.scenario.problem import (
     CustomProblem,
     FastaProblem,
@@ -21,6 +22,7 @@ from sds_actors.scenario.problem import (
 )
 
 _KEPT = 4
+_LIMITS = {"text": MAX_TEXT_BYTES, "fasta": fasta.MAX_BYTES}  # refused before any hashing
 
 
 def load_problem(settings: ProblemSettings) -> Problem:
@@ -39,7 +41,7 @@ def _contents(settings: ProblemSettings) -> tuple[str, ...] | None:
     """The digests of its files, or None if it holds objects that may change unseen."""
     if isinstance(settings, CustomProblem):
         return None
-    digests = []
+    digests, limit = [], _LIMITS.get(settings.kind, MAX_INPUT_BYTES)
     for key in ("file", "target"):
         source = getattr(settings, key, None)
         if isinstance(source, np.ndarray):
@@ -47,7 +49,9 @@ def _contents(settings: ProblemSettings) -> tuple[str, ...] | None:
         if isinstance(source, Path):
             is_folder = key == "file" and settings.kind == "video" and source.is_dir()
             files = sorted(filter(Path.is_file, source.iterdir())) if is_folder else [source]
-            digests += [f"{file.absolute()} {digest(file, f'problem.{key}')}" for file in files]
+            digests += [
+                f"{each.absolute()} {digest(each, f'problem.{key}', limit)}" for each in files
+            ]
     return tuple(digests)
 
 
