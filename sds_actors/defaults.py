@@ -16,6 +16,7 @@ from sds_actors.timing import Timing, round_trip
 
 MAX_SAMPLES = 10_000_000
 LATENCY = 0.01
+_TINY_HOLD = 25.0  # two or three agents can share a mapping for ten beats by chance
 _SHORTEST_RUN = 1000
 _FIRST_HITS = 50  # how many expected first hits the default time limit allows
 _HOPELESS = 10**10  # mappings
@@ -93,8 +94,12 @@ def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) 
         # A steady cluster's share wanders by about this much, so the band shrinks with the swarm.
         band=round(min(max(2.5 / math.sqrt(agents), 0.02), 0.5), 3) if rule == "stable" else None,
     )
+    if rule not in _BY_CLUSTER:
+        return halt
+    if agents < 10 and "hold" not in halt.model_fields_set:
+        halt = _with(halt, hold=_TINY_HOLD)
     # The cluster that halts a run is always reported.
-    return _cap(halt, "min_cluster", halt.threshold or 0.0) if rule in _BY_CLUSTER else halt
+    return _cap(halt, "min_cluster", halt.threshold or 0.0)
 
 
 def _patience(scenario: Scenario) -> float:

@@ -78,7 +78,7 @@ def test_a_real_cluster_halts_the_run(rule, relate, loss):
         assert (result.reason, result.best.mapping, result.best.score) == ("converged", 0, 0.9)
 
 
-@pytest.mark.parametrize("agents", [30, 200, 1000])
+@pytest.mark.parametrize("agents", [3, 4, 30, 200, 1000])
 @pytest.mark.parametrize("background", [0.1, 0.25, 0.5])
 @pytest.mark.parametrize("clock", ["poisson", "lockstep"])
 def test_uniform_background_never_halts_it(clock, background, agents):
