@@ -106,7 +106,9 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask. Install sds-actors[dask].") from None
+        raise InputError(
+            "--scheduler needs Dask. In the sds-actors checkout, run: pip install '.[dask]'"
+        ) from None
     try:
         client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

@@ -127,8 +127,8 @@ def test_a_newer_or_damaged_store_is_named(tmp_path):
 def test_a_disk_that_fills_with_runs_loses_none_that_were_stored(tmp_path, monkeypatch):
     connect = sqlite3.connect
 
-    def cramped(*arguments):
-        database = connect(*arguments)
+    def cramped(*arguments, **options):
+        database = connect(*arguments, **options)
         database.execute("PRAGMA max_page_count = 7")
         return database
 

@@ -43,7 +43,8 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     announced = False
 
     def on_start(self, _: object) -> None:
-        if not self.announced and sys.stderr and os.isatty(2):  # rich may stand in for stderr
+        is_watched = os.isatty(2) or "ipykernel" in sys.modules  # rich may stand in for stderr
+        if is_watched and sys.stderr and not self.announced:
             print("Compiling the engine. This takes about 15 s, once.", file=sys.stderr)
         self.announced = True
 
