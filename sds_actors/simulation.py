@@ -175,6 +175,8 @@ def _is_in_trio() -> bool:
 def _monitoring(
     setup: Setup, destination: Any, level: int, force: bool, on_sample: OnSample | None
 ) -> Iterator[Monitor]:
+    if on_sample is not None and not callable(on_sample):
+        raise InputError(f"on_sample is {on_sample!r}, but it is a function that takes a Sample.")
     log: Log | None = None
     if destination is not None:
         from sds_actors.events import writer

@@ -177,7 +177,7 @@ def _container(path: Path, subject: str) -> "InputContainer":
 
 def _count_frames(container: "InputContainer", subject: str) -> int:
     stream = container.streams.video[0]
-    pictures.check_size(stream.height, stream.width, subject)
+    pictures.check_size(stream.codec_context.height, stream.codec_context.width, subject)
     # Elsewhere a packet may be half a frame, or one that is never shown: only decoding tells.
     packet_per_frame = (
         container.format.name.startswith(("mov", "matroska")) and stream.codec_context.name != "vp8"
