@@ -84,7 +84,7 @@ def test_the_reference_gives_the_real_defaults():
     for section in text("docs/scenario.md").split("\n## `[")[1:]:
         table = resolved[section.partition("]")[0]]
         for key, default in re.findall(
-            r'^\| `(\w+)` \| `?([\d.]+|"[\w-]+"|true|false)`? \|', section, re.MULTILINE
+            r'^\| `(\w+)` \| `?([\d.]+|"[\w-]+"|true|false)`?(?: \||;)', section, re.MULTILINE
         ):
             assert table[key] == tomllib.loads(f"v = {default}")["v"], key
             checked += 1
