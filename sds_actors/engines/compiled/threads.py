@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 from numbers import Integral
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.assembly import Setup
+from sds_actors.engines.compiled.cache import entry_point
 from sds_actors.engines.compiled.swarm import Compiled
 from sds_actors.errors import InputError
 from sds_actors.monitor.monitor import Monitor
@@ -53,33 +55,36 @@ def compiled_swarm(
 class Threaded:
     def __init__(self, setup: Setup, watched: NDArray[np.int64], threads: int, step: int) -> None:
         split = {name: np.array_split(column, threads) for name, column in setup.newborn().items()}
-        self._blocks = [
-            Compiled(setup, SAMPLES, watched, {name: parts[index] for name, parts in split.items()})
-            for index in range(threads)
-        ]
+        shares = [{name: parts[index] for name, parts in split.items()} for index in range(threads)]
+        entry_point()  # compile in this thread, where Ctrl-C reaches
+        with ThreadPoolExecutor(threads) as pool:
+            self._blocks = list(pool.map(partial(Compiled, setup, SAMPLES, watched), shares))
         self._step, self._now = step, 0
         self._parcels: dict[Compiled, NDArray[Any]] = {}  # sent in the last step, not yet filed
-        self._pool = ThreadPoolExecutor(threads - 1)
+        self._pool: ThreadPoolExecutor | None = None  # while it runs
 
     def run(self, monitor: Monitor) -> None:
-        with self._pool:
+        with ThreadPoolExecutor(len(self._blocks) - 1) as self._pool:
             self._each(Compiled.start)
             while not monitor.reason:
                 self._now = min(self._now + self._step, monitor.next_tick)
                 self._parcels = dict(zip(self._blocks, self._each(self._advance), strict=True))
                 monitor.look(self, self._now)
+        self._pool = None
 
     def _advance(self, block: Compiled) -> NDArray[Any]:
         parcels = [parcel for sender, parcel in self._parcels.items() if sender is not block]
         return block.step(self._now, parcels)
 
     def _each(self, job: Callable[[Compiled], _Answer]) -> list[_Answer]:
+        if self._pool is None:
+            return list(map(job, self._blocks))
         first, *rest = self._blocks
         others = [self._pool.submit(job, block) for block in rest]
         return [job(first), *(other.result() for other in others)]
 
     def survey(self) -> tuple[int, NDArray[np.int64]]:
-        up, held = zip(*map(Compiled.survey, self._blocks), strict=True)
+        up, held = zip(*self._each(Compiled.survey), strict=True)
         return sum(up), np.concatenate(held)
 
     def tally(self) -> Tally:
