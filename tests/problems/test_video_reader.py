@@ -22,7 +22,8 @@ def write(path, frames=FRAMES, first_time=0, **options):
         first, *rest = map(Image.fromarray, frames)
         first.save(path, save_all=True, append_images=rest, lossless=True, **options)
         return path
-    with av.open(f"file:{path}", "w", options={"movflags": "faststart"}) as container:
+    options = {"movflags": "faststart"} if str(path).lower().endswith((".mp4", ".mov")) else {}
+    with av.open(f"file:{path}", "w", options=options) as container:
         stream = container.add_stream(CODECS[path.suffix], rate=25)
         stream.height, stream.width = frames.shape[1:3]
         for time, pixels in enumerate(frames, first_time):

@@ -7,8 +7,8 @@ the threads need only swap their messages that often. The run is the same with a
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
-from numbers import Integral
 from functools import partial
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numba
