@@ -96,8 +96,9 @@ async def simulate_async(
     setup = assemble(_checked(scenario))
     engine = choose_engine("actors", setup)
     level = _level(log, log_level)
+    watched = _watched(watch)
     with _monitoring(setup, log, level, force, on_sample) as monitor:
-        actors = Actors(setup, level, _watched(watch))
+        actors = Actors(setup, level, watched)
         await actors.run(monitor)
         result = monitor.finish(actors, engine)
     return _outcome(result, monitor)

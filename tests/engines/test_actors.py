@@ -77,6 +77,13 @@ async def test_cancelling_at_any_point_leaves_a_readable_log(tmp_path, steps):
     assert "halt" not in events
 
 
+async def test_bad_input_is_refused_before_the_log_is_overwritten(tmp_path):
+    (tmp_path / "log").write_text("precious")
+    with pytest.raises(InputError, match="watch"):
+        await simulate_async(SCENARIOS[0], log=tmp_path / "log", force=True, watch="x")
+    assert (tmp_path / "log").read_text() == "precious"
+
+
 async def test_simulate_inside_trio_names_the_repair():
     with pytest.raises(InputError, match="simulate_async"):
         simulate(SCENARIOS[0])
