@@ -2,26 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import islice
 
-import numpy as np
-from numpy.typing import NDArray
-
 from sds_actors.problems.loading import load_problem, scan_problem
-from sds_actors.result import Cluster, Result
+from sds_actors.problems.problem import Truth
+from sds_actors.result import Result
 from sds_actors.scenario import Scenario
 
-
-@dataclass(frozen=True)
-class Truth:
-    """The top score, and every mapping that has it, sorted, as the log numbers them."""
-
-    score: float
-    mappings: NDArray[np.int64]
-
-    def __contains__(self, cluster: Cluster | None) -> bool:
-        return cluster is not None and cluster.index in self.mappings
+__all__ = ["Truth", "is_right", "scan", "scan_frames"]
 
 
 def scan(scenario: Scenario, frame: int = 0) -> Truth:
@@ -30,17 +18,17 @@ def scan(scenario: Scenario, frame: int = 0) -> Truth:
         with closing(load_problem(scenario.problem)) as problem:
             for _ in islice(problem.change_times, frame):
                 problem.change()
-            return Truth(**vars(problem.scan()))
-    return Truth(**vars(scan_problem(scenario.problem)))
+            return problem.scan()
+    return scan_problem(scenario.problem)
 
 
 def scan_frames(scenario: Scenario) -> Iterator[Truth]:
     """The truth for each entry of `Result.track`."""
     with closing(load_problem(scenario.problem)) as problem:
-        yield Truth(**vars(problem.scan()))
+        yield problem.scan()
         for _ in problem.change_times:
             problem.change()
-            yield Truth(**vars(problem.scan()))
+            yield problem.scan()
 
 
 def is_right(result: Result) -> bool:

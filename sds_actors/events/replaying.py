@@ -3,18 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sds_actors.events.header import Header
 from sds_actors.events.reader import SCHEMA, Batch
+from sds_actors.events.schema import Record
 from sds_actors.monitor.census import cluster_size
 from sds_actors.monitor.findings import MATCHES
 from sds_actors.result import Messages, Result, Trace
-
-Record = dict[str, Any]
 
 _TRACE = ("time", "activation", "largest_cluster")
 _ENDING = ("cluster", "match", "drops", "halt")

@@ -49,13 +49,9 @@ def in_order(rows: Rows) -> Rows:
         (what == h.CRASH) | (what == h.RECOVER) | ((what == h.DEACTIVATE) & (detail == h.CRASHED))
     )
     stage = np.where((what < 0) | crashes | (tick == 0), 0, np.where(commutes, 1, 2))
-    # The monitor's releases are sorted by their receiver's hash too.
     tie = scatter(tick, peer) << 28 | (number & 0xFFFFF) << 8 | (15 - what) << 4 | kind & 15
-    return rows[
-        np.lexsort(
-            (tie * (commutes | ((agent == NONE) & (what == h.SEND))), agent * 4 + stage, tick)
-        )
-    ]
+    from_monitor = (agent == NONE) & (what == h.SEND)  # releases go by their receiver's hash
+    return rows[np.lexsort((tie * (commutes | from_monitor), agent * 4 + stage, tick))]
 
 
 def records(

@@ -1,6 +1,10 @@
 """The log's format: its version, and the one type of each field."""
 
+from typing import Any
+
 FORMAT = 1
+
+Record = dict[str, Any]
 
 FIELDS: dict[str, type] = {
     "event": str,

@@ -1,15 +1,13 @@
 """What a run found, as the records that end its log and make up its result."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from sds_actors.assembly import Setup
+from sds_actors.events.schema import Record
 from sds_actors.monitor.verification import Scored
 
 MATCHES = 10  # besides ties with the best
 TIES = 100
-
-Record = dict[str, Any]
 
 
 def placed(event: str, time: float, scored: Scored, setup: Setup) -> Record:

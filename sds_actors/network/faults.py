@@ -7,10 +7,10 @@ from bisect import bisect_right
 from dataclasses import dataclass
 
 from sds_actors.layout import Int32s, Int64s
+from sds_actors.protocol.letters import NONE
 from sds_actors.randomness import scatter
 
 ALWAYS = 2**32
-NEVER = -1
 _LOOK_AHEAD = 32
 
 
@@ -55,11 +55,11 @@ class Outages:
         return self.churn.up < ALWAYS and self.churn.is_down(agent, tick)
 
     def next_change(self, agent: int, tick: int) -> int:
-        change = self.churn.next_change(agent, tick) if self.churn.up < ALWAYS else NEVER
+        change = self.churn.next_change(agent, tick) if self.churn.up < ALWAYS else NONE
         if len(self.first):
             high = self.first[agent + 1]
             at = bisect_right(self.schedule, tick, self.first[agent], high)
-            if at < high and (change == NEVER or self.schedule[at] < change):
+            if at < high and (change == NONE or self.schedule[at] < change):
                 return self.schedule[at]
         return change
 

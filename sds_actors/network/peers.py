@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from sds_actors.layout import Int32s, Int64s
-
-NOBODY = -1
+from sds_actors.protocol.letters import NONE
 
 
 class Peers(Protocol):
     def pick(self, agent: int, tick: int, chance: float) -> int:
-        """One of the agent's peers, each as likely as the next, or NOBODY."""
+        """One of the agent's peers, each as likely as the next, or NONE."""
 
     def in_touch(self, agent: int, peer: int, tick: int) -> bool:
         """Are two agents that were peers a moment ago still peers?"""
@@ -23,7 +22,7 @@ class Everyone:
 
     def pick(self, agent: int, tick: int, chance: float) -> int:
         if self.agents == 1:
-            return NOBODY
+            return NONE
         other = int(chance * (self.agents - 1))
         return other + (other >= agent)
 
@@ -41,7 +40,7 @@ class Neighbours:
     def pick(self, agent: int, tick: int, chance: float) -> int:
         low = self.first[agent]
         degree = self.first[agent + 1] - low
-        return self.members[low + int(chance * degree)] if degree else NOBODY
+        return self.members[low + int(chance * degree)] if degree else NONE
 
     def in_touch(self, agent: int, peer: int, tick: int) -> bool:
         return True

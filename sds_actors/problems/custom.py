@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sds_actors.problems.problem import Problem, Top
+from sds_actors.problems.problem import Problem, Truth
 from sds_actors.problems.spaces import FINE
 from sds_actors.scenario.problem import CustomProblem
 
@@ -36,9 +36,9 @@ class Custom(Problem):
             return float(self.settings.score(self.settings.hypotheses[mapping]))
         return sum(self.passes(mapping, offset) for offset in range(self.offsets)) / self.offsets
 
-    def scan(self) -> Top:
+    def scan(self) -> Truth:
         scores = np.fromiter(map(self.score, range(self.size)), float, self.size)
-        return Top(float(scores.max()), np.flatnonzero(scores == scores.max()))
+        return Truth(float(scores.max()), np.flatnonzero(scores == scores.max()))
 
     def describe(self, mapping: int) -> dict[str, Any]:
         # Addresses would make the logs of equal runs differ.

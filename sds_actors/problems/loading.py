@@ -8,7 +8,7 @@ import numpy as np
 
 from sds_actors.files import MAX_INPUT_BYTES, digest
 from sds_actors.problems.custom import Custom
-from sds_actors.problems.problem import Problem, Top
+from sds_actors.problems.problem import Problem, Truth
 from sds_actors.problems.readers import fasta
 from sds_actors.problems.synthetic import Synthetic
 from sds_actors.problems.text import MAX_TEXT_BYTES, Fasta, Text
@@ -31,7 +31,7 @@ def load_problem(settings: ProblemSettings) -> Problem:
     return _load(settings) if contents is None else copy(_load_once(settings, contents))
 
 
-def scan_problem(settings: ProblemSettings) -> Top:
+def scan_problem(settings: ProblemSettings) -> Truth:
     """The top of the problem as it first is."""
     contents = _contents(settings)
     return _load(settings).scan() if contents is None else _scan_once(settings, contents)
@@ -61,7 +61,7 @@ def _load_once(settings: ProblemSettings, contents: tuple[str, ...]) -> Problem:
 
 
 @lru_cache(64)
-def _scan_once(settings: ProblemSettings, contents: tuple[str, ...]) -> Top:
+def _scan_once(settings: ProblemSettings, contents: tuple[str, ...]) -> Truth:
     return _load_once(settings, contents).scan()
 
 

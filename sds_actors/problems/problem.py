@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,22 @@ from numpy.typing import NDArray
 from sds_actors.errors import InputError
 from sds_actors.problems.spaces import Space
 
+if TYPE_CHECKING:
+    from sds_actors.result import Cluster
+
 # The chance that a match is called real although a space of this size holds one by luck.
 LUCK = 0.01
 
 
 @dataclass(frozen=True)
-class Top:
-    """The top score, and every mapping that has it, sorted, in the log's numbering."""
+class Truth:
+    """The top score, and every mapping that has it, sorted, as the log numbers them."""
 
     score: float
     mappings: NDArray[np.int64]
+
+    def __contains__(self, cluster: "Cluster | None") -> bool:
+        return cluster is not None and cluster.index in self.mappings
 
 
 class Problem(ABC):
@@ -39,7 +45,7 @@ class Problem(ABC):
         """The exact share of offsets that match."""
 
     @abstractmethod
-    def scan(self) -> Top:
+    def scan(self) -> Truth:
         """Score every mapping. This is the truth for tests and studies; no run consults it."""
 
     def is_match(self, mapping: int, score: float) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sds_actors.layout import table
-from sds_actors.problems.problem import Problem, Top
+from sds_actors.problems.problem import Problem, Truth
 from sds_actors.problems.spaces import Raster
 
 _SCAN_BLOCK = 2**17  # mappings whose points stay in the processor's cache
@@ -57,7 +57,7 @@ class RasterProblem(Problem):
     def score(self, mapping: int) -> float:
         return self._share(np.minimum(self.differences(mapping), self.falloff).sum())
 
-    def scan(self) -> Top:
+    def scan(self) -> Truth:
         least = np.inf
         found: list[NDArray[np.int64]] = []
         for mappings, lost in self._points_lost():
@@ -65,7 +65,7 @@ class RasterProblem(Problem):
                 if lost.min() < least:
                     least, found = lost.min(), []
                 found.append(mappings[lost == least])
-        return Top(self._share(least), np.concatenate(found))
+        return Truth(self._share(least), np.concatenate(found))
 
     def _share(self, lost: float) -> float:
         points = self.falloff * self.offsets

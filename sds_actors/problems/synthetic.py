@@ -4,7 +4,7 @@ import numpy as np
 
 from sds_actors.layout import table
 from sds_actors.problems import spaces
-from sds_actors.problems.problem import Problem, Top
+from sds_actors.problems.problem import Problem, Truth
 from sds_actors.scenario.problem import SyntheticProblem
 
 
@@ -29,12 +29,12 @@ class Synthetic(Problem):
     def score(self, mapping: int) -> float:
         return self.scores[mapping] if mapping < len(self.scores) else self.background
 
-    def scan(self) -> Top:
+    def scan(self) -> Truth:
         """Background is no match, however high it scores."""
         top = max(self.scores, default=0.0)
         if top <= self.background and len(self.scores) < self.size:
-            return Top(self.background, np.zeros(0, np.int64))
-        return Top(top, np.flatnonzero(np.equal(self.scores, top)))
+            return Truth(self.background, np.zeros(0, np.int64))
+        return Truth(top, np.flatnonzero(np.equal(self.scores, top)))
 
     def beats_chance(self, mapping: int, score: float) -> bool:
         return score > self.background
