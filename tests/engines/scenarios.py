@@ -5,11 +5,18 @@ import random
 import networkx as nx
 import numpy as np
 
-from sds_actors import Scenario
+from sds_actors import NONE, Scenario, Variant
+
+COMMON, PINNED = range(250), range(340)  # later seeds add the rarer settings
 
 
 def scenario(seed, folder):
     rng = random.Random(seed)
+    common = _common(rng, folder)
+    return common if seed in COMMON else common.replace(_rare(rng, common, folder))
+
+
+def _common(rng, folder):
     agents = rng.choice([1, 2, 3, 9, 16, 36, 36, 100])
     topology, agents = _topology(rng, agents, folder)
     problem = rng.choice([_text, _text, _fasta, _image, _video, _synthetic, _synthetic])(
@@ -50,6 +57,78 @@ def scenario(seed, folder):
             "agents": min(agents, 3),
             **_some(rng, {"hold": 1, "release": False, "refine": True, "patience": 3}),
         },
+    )
+
+
+class Gossip(Variant):
+    """Draws while it answers, asks twice, and has a message of its own."""
+
+    messages = ("rumour",)
+    rumour: int = NONE
+
+    def diffuse(self, now):
+        if self.active:
+            self.tell(now, self.peer(now), "rumour", self.mapping)
+        elif self.rumour != NONE:
+            self.adopt(now, self.id, self.rumour)
+        else:
+            super().diffuse(now)
+            self.ask(now)
+        self.rumour = NONE
+
+    def on_message(self, now, peer, message, content):
+        if self.random() < 0.7:
+            self.rumour = content
+
+
+class Coins:
+    hypotheses = range(40)
+
+    def test(self, coin, chance):
+        return chance < self.score(coin)
+
+    def score(self, coin):
+        return coin / 44
+
+
+def _rare(rng, common, folder):
+    agents, problem = common.agents, common.problem
+    changes = {"halt.band": 0.1, "network.latency": {"kind": "constant", "value": 0.2}}
+    changes = _some(rng, changes | {"protocol.variant": Gossip})
+    if agents >= 9:
+        changes["network.topology"] = topology = _shaped(rng, agents, folder)
+        names = [f"é{n}" for n in (0, 4)] if "file" in topology else [0, 4]
+        changes |= _some(rng, {"network.crashes": [{"start": 2, "end": 6, "agents": names}]})
+    if problem.kind == "text":
+        file = folder / "text.txt"
+        file.write_text(problem.space.upper(), "utf-16")
+        text = {"file": file, "target": problem.target, "encoding": "utf-16", "ignore_case": True}
+        changes |= {"problem": text}
+    elif problem.kind in ("image", "video"):
+        changes |= {"problem.tolerance": rng.choice([0, 5, 30]), "start.mapping": [1, 2]}
+    elif problem.kind == "synthetic":
+        divisors = [lambda n, d=d: n % d == 0 for d in (2, 3, 5)]
+        own = [Coins(), {"hypotheses": range(1, 50), "tests": divisors}]
+        changes |= {"start.mapping": 1, **_some(rng, {"problem": rng.choice(own)})}
+    return changes
+
+
+def _shaped(rng, agents, folder):
+    file = folder / "columns.csv"
+    pairs = [(a, (a + rng.randint(1, 5)) % agents) for a in list(range(agents)) * 4]
+    file.write_text("".join(f"é{a},é{b},{30 * rng.randrange(9)}\n" for a, b in pairs), "cp1252")
+    table = {"file": file, "header": False, "encoding": "cp1252"}
+    contacts = {"kind": "contacts", "time_scale": 15, "contact_length": 45}
+    return rng.choice(
+        [
+            {"kind": "ring", "degree": 4},
+            {"kind": "torus", "rows": {9: 3, 16: 4, 36: 3, 100: 5}[agents]},
+            {"kind": "random", "degree": 6},
+            {"kind": "small-world", "degree": 6, "rewire": 0.5},
+            {"kind": "scale-free", "attach": 3},
+            table | {"kind": "file", "columns": [1, 2]},
+            table | contacts | {"columns": [3, 1, 2]},
+        ]
     )
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from sds_actors import simulate
-from tests.engines.scenarios import scenario
+from tests.engines.scenarios import COMMON, scenario
 from tests.support import read_log, synthetic
 
-SEEDS = range(250)
+LONGEST_GAP = 11.8  # between two beats of a Poisson clock
 
 
 def both(scenario, folder, level="messages"):
@@ -23,7 +23,23 @@ def both(scenario, folder, level="messages"):
     return actors
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+def stalled(result, records):
+    """The agents that were up for longer than a cycle can take, and tested nothing."""
+    clock, timeout = result.scenario.clock, result.scenario.protocol.timeout or 0
+    slowest = (clock.slowdown if clock.stragglers else 1) / (1 - clock.spread)
+    cycle = slowest * (LONGEST_GAP if clock.kind == "poisson" else 1) + 2 * timeout + 1.01
+    since, found = dict.fromkeys(range(result.scenario.agents), 0), set()
+    for record in records:
+        if record["event"] in ("test", "crash", "recover"):
+            agent, time = record["agent"], record["time"]
+            if time - since.pop(agent, time) > cycle:
+                found.add(agent)
+            if record["event"] != "crash":
+                since[agent] = time
+    return found | {agent for agent, time in since.items() if result.time - time > cycle}
+
+
+@pytest.mark.parametrize("seed", COMMON)
 def test_any_scenario(seed, tmp_path):
     result = both(scenario(seed, tmp_path), tmp_path)
     records = read_log(tmp_path / "actors")[2:]
@@ -41,6 +57,8 @@ def test_any_scenario(seed, tmp_path):
     assert times == sorted(times)
     own = [(record["time"], record["agent"]) for record in records if "agent" in record]
     assert own == sorted(own)
+
+    assert not stalled(result, records)
 
     # The resolved scenario repeats the run, with no log and on any number of threads.
     threads = 1 + seed % 4 if result.time / (result.scenario.clock.tick or 1) < 1500 else 1
