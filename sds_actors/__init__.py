@@ -3,42 +3,43 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sds_actors.core.notebook import VIEWS
+from sds_actors.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
-    from sds_actors.errors import InputError, Interrupted, LogFailed
-    from sds_actors.events.log import RunLog, replay
-    from sds_actors.protocol.letters import NONE
-    from sds_actors.protocol.variant import Variant
-    from sds_actors.result import Cluster, Result, Sample
+    from sds_actors.agent.variant import Variant
+    from sds_actors.analysis.log import RunLog, replay
+    from sds_actors.core.letters import NONE
+    from sds_actors.errors import InputError
+    from sds_actors.result import Cluster, Interrupted, LogFailed, Result, Sample
     from sds_actors.scenario import Scenario
-    from sds_actors.searching import search
-    from sds_actors.simulation import simulate, simulate_async
+    from sds_actors.simulation import search, simulate, simulate_async
     from sds_actors.study import Study, Sweep, load_sweep, sweep
     from sds_actors.truth import Truth, scan
     from sds_actors.view.showing import figures, report
 
-__version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
     "Cluster": "result",
     "InputError": "errors",
-    "Interrupted": "errors",
-    "LogFailed": "errors",
-    "NONE": "protocol.letters",
+    "Interrupted": "result",
+    "LogFailed": "result",
+    "NONE": "core.letters",
     "Result": "result",
-    "RunLog": "events.log",
+    "RunLog": "analysis.log",
     "Sample": "result",
     "Scenario": "scenario",
     "Study": "study",
     "Sweep": "study",
     "Truth": "truth",
-    "Variant": "protocol.variant",
+    "Variant": "agent.variant",
     "figures": "view.showing",
     "load_sweep": "study",
-    "replay": "events.log",
+    "replay": "analysis.log",
     "report": "view.showing",
     "scan": "truth",
-    "search": "searching",
+    "search": "simulation",
     "simulate": "simulation",
     "simulate_async": "simulation",
     "sweep": "study",
@@ -68,6 +69,8 @@ __all__ = [
     "simulate_async",
     "sweep",
 ]
+
+VIEWS.append(lambda each: import_module(f"{__name__}.view.pages.run").notebook_display(each))
 
 
 def __getattr__(name: str) -> Any:

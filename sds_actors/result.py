@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sds_actors.core.notebook import display
+from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
 
 Record = Mapping[str, Any]
@@ -177,9 +179,7 @@ class Result:
         return self.scenario.seed
 
     def _repr_html_(self) -> str:
-        from sds_actors.view.run_page import notebook_display
-
-        return notebook_display(self)
+        return display(self)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -205,3 +205,19 @@ class Result:
             "fingerprint": self.fingerprint,
             "scenario": self.scenario.to_dict(),
         }
+
+
+class LogFailed(InputError):
+    """The log could not be written to its end. `result` is the run as far as it got."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. Its log is complete, and `result` is the run so far."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__()
+        self.result = result

@@ -1,21 +1,23 @@
 """Running a scenario: choosing an engine, and opening and closing what a run needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sds_actors.assembly import Setup, assemble
-from sds_actors.errors import InputError, Interrupted, LogFailed
-from sds_actors.interrupts import deferred_interrupt, rarer_collections
+from sds_actors.core.happenings import LEVELS, SAMPLES
+from sds_actors.core.interrupts import deferred_interrupt, rarer_collections
+from sds_actors.errors import InputError
 from sds_actors.monitor.monitor import Monitor, OnSample
-from sds_actors.protocol.happenings import LEVELS, SAMPLES
-from sds_actors.result import Result
+from sds_actors.result import Interrupted, LogFailed, Result
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.values import choose
+from sds_actors.searching.strategy import search_scenario
 
 if TYPE_CHECKING:
     from sds_actors.events.writer import Log
@@ -102,6 +104,18 @@ async def simulate_async(
         await actors.run(monitor)
         result = monitor.finish(actors, engine)
     return _outcome(result, monitor)
+
+
+def search(
+    target: str | Path | Any,
+    file: str | Path | Any,
+    changes: Mapping[str, Any] | None = None,
+    *,
+    engine: str = "auto",
+    **options: Any,
+) -> Result:
+    """Find the best match. `changes` are settings by dotted name; `options` go to `simulate`."""
+    return simulate(search_scenario(target, file, changes), engine=engine, **options)
 
 
 def choose_engine(engine: str, setup: Setup, runs: int = 1) -> str:

@@ -15,7 +15,7 @@ import pytest
 
 import sds_actors
 from sds_actors import Scenario, simulate
-from sds_actors.interrupts import unswallowed_interrupt
+from sds_actors.core.interrupts import unswallowed_interrupt
 from tests.support import COMMAND, command, heed_ctrl_c
 
 EXAMPLE = "examples/lossy_links.toml"

@@ -14,7 +14,7 @@ import sds_actors
 from sds_actors import Scenario, simulate
 from sds_actors.assembly import assemble
 from sds_actors.cli import commands
-from sds_actors.network.fates import FATES
+from sds_actors.core.fates import FATES
 from tests.support import setting_names, synthetic
 
 ROOT = Path(__file__).parents[1]

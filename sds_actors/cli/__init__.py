@@ -10,12 +10,12 @@ from typing import Any, NoReturn
 
 import click
 
-from sds_actors import __version__
 from sds_actors.cli.example import example
 from sds_actors.cli.replay import replay
 from sds_actors.cli.report import report
 from sds_actors.cli.runs import run, search
 from sds_actors.cli.sweep import sweep
+from sds_actors.core.version import __version__
 from sds_actors.errors import InputError
 from sds_actors.view.words import plain
 

@@ -37,6 +37,6 @@ def parse_changes(changes: tuple[str, ...], seed: int | None) -> dict[str, Any]:
 def print_result(result: "Result", as_json: bool) -> None:
     import json
 
-    from sds_actors.view.terminal import summary
+    from sds_actors.view.terminal.run import summary
 
     click.echo(json.dumps(result.to_dict()) if as_json else summary(result))

@@ -10,7 +10,7 @@ from sds_actors.errors import InputError
 from sds_actors.view.words import plain
 
 if TYPE_CHECKING:
-    from sds_actors.events.log import RunLog
+    from sds_actors.analysis.log import RunLog
 
 inputs_option = click.option(
     "--inputs",
@@ -36,7 +36,7 @@ def replay(log: Path, as_json: bool, rerun: bool, inputs: Path | None) -> None:
     Example:
       sds-actors replay run.jsonl --rerun --inputs data
     """
-    from sds_actors.events.log import RunLog
+    from sds_actors.analysis.log import RunLog
 
     opened = RunLog(log, inputs)
     print_result(opened.result, as_json)

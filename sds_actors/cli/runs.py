@@ -14,7 +14,7 @@ from sds_actors.cli.options import (
     print_result,
     set_option,
 )
-from sds_actors.errors import InputError, Interrupted, LogFailed
+from sds_actors.errors import InputError
 
 if TYPE_CHECKING:
     from sds_actors import Result, Scenario
@@ -85,10 +85,10 @@ def run(
 
 def _display(scenario: "Scenario", live: bool, pace: float | None) -> AbstractContextManager[Any]:
     if not live and pace is None:
-        from sds_actors.view.progress import progress
+        from sds_actors.view.terminal.progress import progress
 
         return progress()
-    from sds_actors.view.live import live as live_view
+    from sds_actors.view.terminal.live import live as live_view
 
     return live_view(scenario, pace)
 
@@ -111,8 +111,8 @@ def search(
     Example:
       sds-actors search "Curiouser" book.txt --set problem.ignore_case=true
     """
-    from sds_actors.searching import search_scenario
-    from sds_actors.view.progress import progress
+    from sds_actors.searching.strategy import search_scenario
+    from sds_actors.view.terminal.progress import progress
 
     scenario = search_scenario(target, file, parse_changes(changes, seed))
     result = _simulate(scenario, progress(), **options)
@@ -123,7 +123,7 @@ def search(
 def _simulate(
     scenario: "Scenario", display: AbstractContextManager[Any], as_json: bool, **options: Any
 ) -> "Result":
-    from sds_actors import simulate
+    from sds_actors import Interrupted, LogFailed, simulate
 
     try:
         with display as on_sample:

@@ -77,7 +77,7 @@ def _sweep(
     from sds_actors.study.results import read_sweep
     from sds_actors.study.running import completed
     from sds_actors.study.tables import Table
-    from sds_actors.view.summary import summary_table, sweep_progress
+    from sds_actors.view.terminal.sweep import summary_table, sweep_progress
 
     if scheduler:
         import logging

@@ -1,1 +1,1 @@
-"""The event log: its schema, its writer and its reader."""
+"""The log's schema and its writer."""

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sds_actors.network.fates import FATES
+from sds_actors.core import happenings as h
+from sds_actors.core.fates import FATES
+from sds_actors.core.letters import HINT, NONE, QUESTION, RELATE_QUESTION
+from sds_actors.core.randomness import scatter
 from sds_actors.network.faults import Partitions
-from sds_actors.protocol import happenings as h
-from sds_actors.protocol.letters import HINT, NONE, QUESTION, RELATE_QUESTION
-from sds_actors.randomness import scatter
 
 Rows = NDArray[np.int64]
 

@@ -13,12 +13,12 @@ import orjson
 import structlog
 
 from sds_actors.assembly import Setup
+from sds_actors.core.files import digest
+from sds_actors.core.happenings import LEVELS
+from sds_actors.core.letters import KIND_NAMES
 from sds_actors.errors import InputError
 from sds_actors.events.rows import Rows, in_order, planned_rows, records
 from sds_actors.events.schema import FIELDS_RECORD, FORMAT, Record
-from sds_actors.files import digest
-from sds_actors.protocol.happenings import LEVELS
-from sds_actors.protocol.letters import KIND_NAMES
 
 _BUFFER = 2**16
 _BATCH = 2**14  # rows that become Python objects at once

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sds_actors.assembly import Setup
+from sds_actors.core.fates import FATES
+from sds_actors.core.letters import NONE
 from sds_actors.events.schema import Record
 from sds_actors.monitor.census import Census, cluster_size, count
 from sds_actors.monitor.findings import best_matches, placed, score_all
 from sds_actors.monitor.halting import RULES
 from sds_actors.monitor.swarm import Swarm
 from sds_actors.monitor.verification import Scored, Verifier
-from sds_actors.network.fates import FATES
-from sds_actors.protocol.letters import NONE
 from sds_actors.result import Messages, Result, Sample, Trace
 
 if TYPE_CHECKING:

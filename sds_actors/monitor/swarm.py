@@ -5,11 +5,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from sds_actors.network.fates import ARRIVES, RECEIVER_DOWN
+from sds_actors.agent.cycle import Agent
+from sds_actors.agent.world import Tally
+from sds_actors.core.fates import ARRIVES, RECEIVER_DOWN
+from sds_actors.core.letters import NONE, RELEASE
 from sds_actors.problems.spaces import Space
-from sds_actors.protocol.agent import Agent
-from sds_actors.protocol.letters import NONE, RELEASE
-from sds_actors.protocol.world import Tally
 
 
 class Swarm(Protocol):

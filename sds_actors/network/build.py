@@ -7,14 +7,14 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.core.fields import table
+from sds_actors.core.randomness import derive, pick
 from sds_actors.errors import InputError
-from sds_actors.layout import table
 from sds_actors.network.faults import ALWAYS, Flapping, Outages, Partitions
 from sds_actors.network.network import Network
 from sds_actors.network.topology import Wiring
-from sds_actors.randomness import derive, pick
 from sds_actors.scenario.network import Crash, NetworkSettings, Partition, Spells
-from sds_actors.timing import Timing, delays
+from sds_actors.scenario.timing import Timing, delays
 
 MAX_SCHEDULED = 100_000_000  # partitions or crashes, times the agents in each
 _NO_TICKS = table([], np.int64)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.core.fields import table
 from sds_actors.errors import InputError
-from sds_actors.layout import table
 from sds_actors.network.peers import Contacts, Neighbours
 from sds_actors.scenario.latency import Reals
 from sds_actors.scenario.network import ContactFile
+from sds_actors.scenario.timing import Timing
 from sds_actors.scenario.values import MAX_TIME
-from sds_actors.timing import Timing
 
 if TYPE_CHECKING:
-    from sds_actors.network.contact_traces import Trace
+    from sds_actors.inputs.contact_traces import Trace
 
 MAX_ENTRIES = 200_000_000
 _FOREVER = 2**62

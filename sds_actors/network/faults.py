@@ -6,9 +6,9 @@ Every answer is a pure function of the tick, so a message's fate is known when i
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from sds_actors.layout import Int32s, Int64s
-from sds_actors.protocol.letters import NONE
-from sds_actors.randomness import scatter
+from sds_actors.core.fields import Int32s, Int64s
+from sds_actors.core.letters import NONE
+from sds_actors.core.randomness import scatter
 
 ALWAYS = 2**32
 _LOOK_AHEAD = 32

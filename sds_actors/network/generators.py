@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
-from sds_actors.network.graphs import Graph, Ids, from_ids
+from sds_actors.inputs.graphs import Graph, Ids, from_ids
 
 MAX_EDGES = 50_000_000
 REWIRE_ROUNDS = 20  # an edge that finds no free place in so many draws stays where it is

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from sds_actors.layout import Int64s
-from sds_actors.network.fates import (
+from sds_actors.core.fates import (
     ARRIVES,
     LINK_DOWN,
     LOST,
@@ -11,9 +10,10 @@ from sds_actors.network.fates import (
     PARTITIONED,
     RECEIVER_DOWN,
 )
+from sds_actors.core.fields import Int64s
+from sds_actors.core.randomness import scatter
 from sds_actors.network.faults import ALWAYS, Flapping, Outages, Partitions
 from sds_actors.network.peers import Peers
-from sds_actors.randomness import scatter
 
 
 @dataclass(slots=True)

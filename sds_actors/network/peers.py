@@ -4,8 +4,8 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Protocol
 
-from sds_actors.layout import Int32s, Int64s
-from sds_actors.protocol.letters import NONE
+from sds_actors.core.fields import Int32s, Int64s
+from sds_actors.core.letters import NONE
 
 
 class Peers(Protocol):

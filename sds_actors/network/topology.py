@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sds_actors.files import digest
-from sds_actors.layout import table
+from sds_actors.core.fields import table
+from sds_actors.core.files import digest
+from sds_actors.core.randomness import derive
+from sds_actors.inputs.graphs import Graph, from_networkx
 from sds_actors.network import generators
 from sds_actors.network.contacts import schedule_contacts
-from sds_actors.network.graphs import Graph, from_networkx
 from sds_actors.network.peers import Everyone, Neighbours, Peers
-from sds_actors.randomness import derive
 from sds_actors.scenario.network import (
     Complete,
     ContactFile,
@@ -25,7 +25,7 @@ from sds_actors.scenario.network import (
     Topology,
     Torus,
 )
-from sds_actors.timing import Timing
+from sds_actors.scenario.timing import Timing
 
 DEFAULT_AGENTS = 1000
 
@@ -81,8 +81,8 @@ def _generate(topology: Generated, agents: int, seed: int) -> Wiring:
 
 @lru_cache(8)
 def _read(topology: GraphFile | ContactFile, timing: Timing, contents: str) -> Wiring:
-    from sds_actors.network.contact_traces import read_trace
-    from sds_actors.network.edge_lists import read_graph
+    from sds_actors.inputs.contact_traces import read_trace
+    from sds_actors.inputs.edge_lists import read_graph
 
     file, form = topology.file, topology.model_dump(include={"header", "columns", "encoding"})
     if isinstance(topology, GraphFile):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sds_actors.files import MAX_INPUT_BYTES, digest
+from sds_actors.core.files import MAX_INPUT_BYTES, digest
+from sds_actors.inputs import fasta
 from sds_actors.problems.custom import Custom
 from sds_actors.problems.problem import Problem, Truth
-from sds_actors.problems.readers import fasta
 from sds_actors.problems.synthetic import Synthetic
 from sds_actors.problems.text import MAX_TEXT_BYTES, Fasta, Text
 from sds_actors.scenario.problem import (

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.core.fields import table
 from sds_actors.errors import InputError
-from sds_actors.layout import table
+from sds_actors.inputs.pictures import read_picture, with_channels
+from sds_actors.inputs.video import open_video
 from sds_actors.problems.problem import LUCK
 from sds_actors.problems.raster import RasterProblem
-from sds_actors.problems.readers.pictures import read_picture, with_channels
-from sds_actors.problems.readers.video import open_video
 from sds_actors.scenario.problem import ImageProblem, VideoProblem
 
 

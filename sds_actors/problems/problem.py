@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from sds_actors.errors import InputError
 from sds_actors.problems.spaces import Space
 
-if TYPE_CHECKING:
-    from sds_actors.result import Cluster
-
 # The chance that a match is called real although a space of this size holds one by luck.
 LUCK = 0.01
+
+
+class Placed(Protocol):
+    @property
+    def index(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Truth:
     score: float
     mappings: NDArray[np.int64]
 
-    def __contains__(self, cluster: "Cluster | None") -> bool:
+    def __contains__(self, cluster: Placed | None) -> bool:
         return cluster is not None and cluster.index in self.mappings
 
 

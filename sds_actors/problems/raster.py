@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sds_actors.layout import table
+from sds_actors.core.fields import table
 from sds_actors.problems.problem import Problem, Truth
 from sds_actors.problems.spaces import Raster
 

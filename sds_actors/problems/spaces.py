@@ -4,7 +4,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Protocol
 
-from sds_actors.layout import Bytes, Int32s, Int64s
+from sds_actors.core.fields import Bytes, Int32s, Int64s
 
 FINE = 2**52  # the number of offsets of a target that has only a chance of passing
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.core.files import read_text
 from sds_actors.errors import InputError
-from sds_actors.files import read_text
 from sds_actors.problems.problem import LUCK
 from sds_actors.problems.raster import Atoms, RasterProblem
 from sds_actors.scenario.problem import FastaProblem, TextProblem
@@ -84,7 +84,7 @@ class Text(Sequence):
 
 class Fasta(Sequence):
     def __init__(self, settings: FastaProblem) -> None:
-        from sds_actors.problems.readers.fasta import read_fasta
+        from sds_actors.inputs.fasta import read_fasta
 
         self.files = (settings.file,)
         self.genome = read_fasta(settings.file)

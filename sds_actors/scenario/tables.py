@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from sds_actors.core.files import read_text
 from sds_actors.errors import InputError
-from sds_actors.files import read_text
 from sds_actors.scenario.problem import kind_of
 from sds_actors.scenario.values import spelling
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError
 
+from sds_actors.core.randomness import derive
 from sds_actors.errors import InputError
-from sds_actors.randomness import derive
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import Settings, explain, show
 from sds_actors.scenario.tables import Table, anchor_paths, overlay, read_table

@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import NamedTuple
 
+from sds_actors.core.files import digest
 from sds_actors.errors import InputError
-from sds_actors.files import digest
 from sds_actors.scenario import Scenario
 
 Contents = dict[str, bytes]  # by digest

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from sds_actors.network.graphs import from_networkx
+from sds_actors.inputs.graphs import from_networkx
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.network import Networkx
 from sds_actors.scenario.problem import CustomProblem

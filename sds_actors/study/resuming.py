@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from sds_actors import __version__
+from sds_actors.core.version import __version__
 from sds_actors.errors import InputError
 from sds_actors.simulation import simulate
 from sds_actors.study.grid import Study

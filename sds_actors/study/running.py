@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sds_actors import __version__
+from sds_actors.core.version import __version__
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show

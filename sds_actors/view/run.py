@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from sds_actors import theory
 from sds_actors.errors import InputError
-from sds_actors.problems.readers.pictures import read_picture, with_channels
-from sds_actors.problems.readers.video import open_video
+from sds_actors.inputs.pictures import read_picture, with_channels
+from sds_actors.inputs.video import open_video
 from sds_actors.result import Cluster, Result
 from sds_actors.scenario.problem import ImageProblem, VideoProblem
 from sds_actors.view.words import place
@@ -21,7 +21,7 @@ from sds_actors.view.words import place
 if TYPE_CHECKING:
     import polars as pl
 
-    from sds_actors.events.log import RunLog
+    from sds_actors.analysis.log import RunLog
 
 Pixels = NDArray[np.uint8]
 

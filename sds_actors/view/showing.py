@@ -8,19 +8,19 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from sds_actors.analysis.header import files_of
+from sds_actors.analysis.log import RunLog
 from sds_actors.errors import InputError
-from sds_actors.events.header import files_of
-from sds_actors.events.log import RunLog
 from sds_actors.result import Result
 from sds_actors.study import Sweep, load_sweep
-from sds_actors.view.animation import gif
-from sds_actors.view.cells import Cells
-from sds_actors.view.charts import NARROW, WIDE
+from sds_actors.view.charts.animation import gif
+from sds_actors.view.charts.cells import Cells
+from sds_actors.view.charts.run import run_charts
+from sds_actors.view.charts.style import NARROW, WIDE
+from sds_actors.view.charts.sweep import sweep_charts
+from sds_actors.view.pages.run import run_page
+from sds_actors.view.pages.sweep import sweep_page
 from sds_actors.view.run import Run
-from sds_actors.view.run_charts import run_charts
-from sds_actors.view.run_page import run_page
-from sds_actors.view.sweep_charts import sweep_charts
-from sds_actors.view.sweep_page import sweep_page
 
 Source = Result | RunLog | Sweep | str | os.PathLike[str]
 

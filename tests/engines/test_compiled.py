@@ -53,7 +53,7 @@ def test_one_edit_to_a_rule_changes_both_engines_despite_the_cache(copy):
     assert fingerprint(start(copy.parent)) == before
     assert {file: file.stat().st_mtime_ns for file in copy.rglob("*.nbc")} == saved != {}
 
-    agent = copy / "protocol" / "agent.py"
+    agent = copy / "agent" / "cycle.py"
     agent.write_text(agent.read_text().replace("left = rules.tests - 1", "left = rules.tests"))
     assert fingerprint(start(copy.parent)) != before
 

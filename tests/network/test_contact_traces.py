@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sds_actors.errors import InputError
-from sds_actors.network.contact_traces import read_trace
+from sds_actors.inputs.contact_traces import read_trace
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sds_actors.errors import InputError
-from sds_actors.network import rows
-from sds_actors.network.edge_lists import read_graph
+from sds_actors.inputs import rows
+from sds_actors.inputs.edge_lists import read_graph
 
 PATH = {("1", "2"), ("2", "10")}
 CHAIN = "".join(f"{i},{i + 1}\n" for i in range(12))

@@ -4,6 +4,7 @@ import pytest
 
 from sds_actors.assembly import assemble
 from sds_actors.errors import InputError
+from sds_actors.inputs.graphs import from_networkx
 from sds_actors.network.generators import (
     random_regular,
     ring,
@@ -11,7 +12,6 @@ from sds_actors.network.generators import (
     small_world,
     torus,
 )
-from sds_actors.network.graphs import from_networkx
 from tests.support import synthetic
 
 

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from sds_actors.agent.cycle import Agent
 from sds_actors.assembly import assemble
-from sds_actors.network.fates import LATE
-from sds_actors.protocol.agent import Agent
-from sds_actors.protocol.letters import (
+from sds_actors.core.fates import LATE
+from sds_actors.core.letters import (
     BEAT,
     CHURN,
     HINT,
@@ -18,7 +18,7 @@ from sds_actors.protocol.letters import (
     RELEASE,
     TIMEOUT,
 )
-from sds_actors.randomness import draws
+from sds_actors.core.randomness import draws
 from tests.support import synthetic
 
 GOOD, OTHER_GOOD, BAD = 0, 1, 2

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from sds_actors.core.fates import FATES
+from sds_actors.core.happenings import CAUSES, LEVELS
 from sds_actors.events.catalogue import EVENTS
 from sds_actors.events.schema import FIELDS
-from sds_actors.network.fates import FATES
-from sds_actors.protocol.happenings import CAUSES, LEVELS
 from tests.replay.runs import noisy, video, write_log
 from tests.replay.test_replay import genome, text_file
 from tests.support import read_log

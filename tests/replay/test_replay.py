@@ -78,7 +78,9 @@ class Quiet(Variant):
     ],
 )
 def test_python_objects_replay_and_report_but_do_not_rerun(tmp_path, settings, monkeypatch):
-    monkeypatch.setattr("sds_actors.view.page.address", repr)  # saving figures is the slow part
+    monkeypatch.setattr(
+        "sds_actors.view.pages.page.address", repr
+    )  # saving figures is the slow part
     result, log = write_log(tmp_path, Scenario(seed=1, agents=20, halt={"max_time": 9}, **settings))
     assert log.result.to_dict() == result.to_dict() | {"engine": None}
     report(log, tmp_path / "run.html")

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from sds_actors import figures, sweep
-from sds_actors.view.summary import summary_table
+from sds_actors.view.terminal.sweep import summary_table
 
 ROOT = Path(__file__).parents[2]
 FIGURES = {

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from sds_actors import Interrupted, Scenario, simulate
-from sds_actors.view import live
+from sds_actors.view.terminal import live
 from tests.replay.runs import noisy
 from tests.replay.test_replay import run_command
 from tests.view.test_run_report import HOSTILE, SPELT

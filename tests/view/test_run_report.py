@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from sds_actors import InputError, Scenario, figures, report, simulate, theory
-from sds_actors.view.charts import AMBER, thinned
+from sds_actors.view.charts.style import AMBER, thinned
 from tests.replay.runs import noisy, picture, video, write_log
 from tests.replay.test_replay import run_command
 from tests.support import synthetic

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sds_actors import InputError, Scenario, Study, figures, sweep
-from sds_actors.view.cells import spoken
+from sds_actors.view.charts.cells import spoken
 from tests.view.test_run_report import HOSTILE, SPELT, drawn, page_of
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from sds_actors.protocol.happenings import COLUMNS
-from sds_actors.randomness import imprint
+from sds_actors.core.happenings import COLUMNS
+from sds_actors.core.randomness import imprint
 
 
 class ListJournal:

@@ -8,7 +8,7 @@ import outcome
 import trio
 from trio.lowlevel import Abort, Task, reschedule, wait_task_rescheduled
 
-from sds_actors.protocol.letters import FATE, KIND, TICK, TO, Letter, is_message
+from sds_actors.core.letters import FATE, KIND, TICK, TO, Letter, is_message
 
 _SLICE = 8000  # letters between two chances for the monitor to write the log or stop
 

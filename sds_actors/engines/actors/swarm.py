@@ -8,16 +8,16 @@ import numpy as np
 import trio
 from numpy.typing import NDArray
 
+from sds_actors.agent.cycle import Agent
+from sds_actors.agent.world import Tally
 from sds_actors.assembly import Setup
+from sds_actors.core.letters import KIND, SENDER, TICK, TO, Letter
+from sds_actors.core.randomness import derive, draws, scatter
 from sds_actors.engines.actors.journal import ListJournal
 from sds_actors.engines.actors.post import Inbox, Outbox, PostOffice
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.monitor.swarm import release
 from sds_actors.problems.spaces import Space
-from sds_actors.protocol.agent import Agent
-from sds_actors.protocol.letters import KIND, SENDER, TICK, TO, Letter
-from sds_actors.protocol.world import Tally
-from sds_actors.randomness import derive, draws, scatter
 
 
 async def live(agent: Agent, inbox: Inbox) -> None:

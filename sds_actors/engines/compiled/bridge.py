@@ -18,7 +18,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 
-from sds_actors.layout import POINTER, Many
+from sds_actors.core.fields import POINTER, Many
 
 # `_nrt=False` turns reference counting off. It is private to numba, so a test pins it.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}

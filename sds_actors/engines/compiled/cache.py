@@ -11,21 +11,20 @@ from pathlib import Path
 import numba
 from numba.core import event
 
+from sds_actors.core.interrupts import unswallowed_interrupt
 from sds_actors.engines.compiled import loop
 from sds_actors.engines.compiled.bridge import OPTIONS
-from sds_actors.interrupts import unswallowed_interrupt
 
 # A test checks that this covers every module the loop imports.
 SOURCES = (
     "engines/compiled/*.py",
-    "protocol/*.py",
+    "agent/*.py",
+    "core/*.py",
     "network/fa*.py",
     "network/network.py",
     "network/peers.py",
     "problems/spaces.py",
     "monitor/swarm.py",
-    "layout.py",
-    "randomness.py",
 )
 _PACKAGE = Path(__file__).parents[2]
 _SIGNATURE = (numba.int64, numba.int64, numba.int64)

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from sds_actors.layout import Many
-from sds_actors.protocol.letters import KIND, KINDS, TICK, TO, Letter, is_message
+from sds_actors.core.fields import Many
+from sds_actors.core.letters import KIND, KINDS, TICK, TO, Letter, is_message
 
 CHUNK = 32  # letters
 LANES = 8

@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from sds_actors.agent.cycle import Agent
+from sds_actors.agent.world import World
+from sds_actors.core.fields import Many
+from sds_actors.core.happenings import COLUMNS
+from sds_actors.core.letters import FATE, TICK, TO
 from sds_actors.engines.compiled import parts  # noqa: F401 (teaches numba the rules)
 from sds_actors.engines.compiled.bridge import layout, prefetch, viewer
 from sds_actors.engines.compiled.calendar import CHUNK, LANES, LETTER, read
-from sds_actors.layout import Many
 from sds_actors.monitor.swarm import release
-from sds_actors.protocol.agent import Agent
-from sds_actors.protocol.happenings import COLUMNS
-from sds_actors.protocol.letters import FATE, TICK, TO
-from sds_actors.protocol.world import World
 
 ADVANCE, SURVEY, START, SEND_RELEASES, COUNT_IN_FLIGHT, IMPORT = range(6)
 NEEDS_ROOM = -1

@@ -6,19 +6,19 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from sds_actors import randomness
+from sds_actors.agent.cycle import Agent
+from sds_actors.agent.refinements import count_recruit, look_both_ways, near
+from sds_actors.agent.world import Journal, Outbox, carried
+from sds_actors.core import randomness
+from sds_actors.core.fields import Many, UInt64
+from sds_actors.core.happenings import COLUMNS, Row
+from sds_actors.core.letters import is_message
+from sds_actors.core.randomness import STEP, chance, imprint
 from sds_actors.engines.compiled.bridge import STAND_INS, add_function, add_method, view_of
 from sds_actors.engines.compiled.calendar import Calendar, read, write
-from sds_actors.layout import Many, UInt64
 from sds_actors.monitor.swarm import release
 from sds_actors.network.peers import Contacts, Everyone, Neighbours, Peers
 from sds_actors.problems.spaces import Raster, Space, Synthetic
-from sds_actors.protocol.agent import Agent
-from sds_actors.protocol.happenings import COLUMNS, Row
-from sds_actors.protocol.letters import is_message
-from sds_actors.protocol.refinements import count_recruit, look_both_ways, near
-from sds_actors.protocol.world import Journal, Outbox, carried
-from sds_actors.randomness import STEP, chance, imprint
 
 
 @dataclass

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.agent.world import Tally
 from sds_actors.assembly import Setup
+from sds_actors.core.happenings import COLUMNS
 from sds_actors.engines.compiled import loop
 from sds_actors.engines.compiled.bridge import address_of, cells, layout
 from sds_actors.engines.compiled.cache import entry_point
@@ -13,8 +15,6 @@ from sds_actors.engines.compiled.calendar import CHUNK, LANES, LETTER, Calendar
 from sds_actors.engines.compiled.parts import AnySpace, ArrayJournal, any_space
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.problems.spaces import Space
-from sds_actors.protocol.happenings import COLUMNS
-from sds_actors.protocol.world import Tally
 
 _CACHE_LINE = 64
 _MAX_SLOTS = 2**20

@@ -15,15 +15,15 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.agent.world import Tally
 from sds_actors.assembly import Setup
+from sds_actors.core.happenings import COLUMNS, SAMPLES
+from sds_actors.core.letters import NONE
 from sds_actors.engines.compiled.cache import entry_point
 from sds_actors.engines.compiled.swarm import Compiled
 from sds_actors.errors import InputError
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.problems.spaces import Space
-from sds_actors.protocol.happenings import COLUMNS, SAMPLES
-from sds_actors.protocol.letters import NONE
-from sds_actors.protocol.world import Tally
 
 MAX_THREADS = 8  # each one reads all the others' messages
 _WORTH_A_THREAD = 2500  # cycles between two swaps

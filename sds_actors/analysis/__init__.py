@@ -1,0 +1,1 @@
+"""Reading logs: replay, lineage and tables."""

@@ -1,0 +1,136 @@
+"""The log's first record: the scenario, and the input files that it names."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import orjson
+
+from sds_actors.analysis.lines import blocks, foreign
+from sds_actors.core.files import digest
+from sds_actors.core.happenings import LEVELS
+from sds_actors.errors import InputError
+from sds_actors.events.schema import FORMAT
+from sds_actors.scenario import Scenario
+from sds_actors.scenario.settings import show
+from sds_actors.scenario.tables import overlay
+from sds_actors.scenario.values import MAX_INTEGER
+
+
+@dataclass(frozen=True)
+class Header:
+    level: str
+    scenario: Scenario  # with its files in the folder of inputs, whether or not they are there
+    digests: frozenset[tuple[str, str]]  # of each input, after its name
+    mappings: int
+    width: int
+    rerunnable: bool
+
+    def check_inputs(self, table: str = "") -> None:
+        """Raise unless the files that a table names, by default all, are the ones the run read."""
+        for setting, path in files_of(self.scenario).items():
+            if setting.startswith(table):
+                for file in self._parts(setting, path):
+                    if (file.name, digest(file, setting)) not in self.digests:
+                        raise InputError(
+                            f"{setting} is {str(file)!r}, which is not the file that the run "
+                            "read: its SHA-256 differs. Name the folder that has the original."
+                        )
+
+    def _parts(self, setting: str, path: Path) -> tuple[Path, ...]:
+        if path.name == "..":
+            raise InputError(f"{setting} is '..' in the log, which is outside the inputs' folder.")
+        if setting == "problem.file" and self.scenario.problem.kind == "video" and path.is_dir():
+            from sds_actors.inputs.video import open_video
+
+            frames = open_video(path).files
+            others = {file.name for file in files_of(self.scenario).values()}
+            if gone := {name for name, _ in self.digests} - others - {f.name for f in frames}:
+                raise InputError(f"{path} lacks the frame {min(gone)!r}. Put it back.")
+            return frames
+        return (path,)
+
+
+def read_header(path: Path, inputs: Path) -> Header:
+    with closing(blocks(path)) as lines:
+        first = next(lines, b"")
+    try:
+        record = orjson.loads(first.removeprefix(b"\xef\xbb\xbf"))
+    except ValueError:
+        raise foreign(path) from None
+    version = record.get("format") if record.get("event") == "run" else None
+    if type(version) is not int or version < 1:
+        raise foreign(path)
+    if version > FORMAT:
+        raise InputError(
+            f"{path} has log format {version}, but this version reads formats up to {FORMAT}. "
+            "Upgrade sds-actors."
+        )
+    try:
+        return _header(record, inputs)
+    except InputError as error:
+        raise InputError(f"{path} is damaged at line 1: {error}") from None
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
+        raise InputError(
+            f"{path} is damaged at line 1: a field is missing or of the wrong type. "
+            "Use an unedited copy."
+        ) from None
+
+
+def _header(record: dict[str, Any], inputs: Path) -> Header:
+    table = _revive(record["scenario"], "")
+    files = files_of(Scenario(**table))
+    for setting, file in files.items():
+        if str(file) != file.name:
+            raise InputError(f"{setting} is {show(str(file))}, but a log names no folders.")
+    scenario = Scenario(**overlay(table, {key: inputs / file for key, file in files.items()}))
+    halt, mappings, width = scenario.halt, record["mappings"], record["width"]
+    is_picture = scenario.problem.kind in ("image", "video")
+    if (
+        None in (scenario.seed, scenario.agents, halt.rule, halt.threshold, halt.max_time)
+        or record["detail"] not in LEVELS
+        or not (type(mappings) is type(width) is int)
+        or not (mappings > 0 and is_picture <= width <= MAX_INTEGER)
+    ):
+        raise ValueError
+    digests = frozenset((str(each["name"]), str(each["sha256"])) for each in record["inputs"])
+    rerunnable = b'{"python":' not in orjson.dumps(record["scenario"])
+    return Header(record["detail"], scenario, digests, mappings, width, rerunnable)
+
+
+def files_of(scenario: Scenario) -> dict[str, Path]:
+    """The settings that name an input file."""
+    values = {
+        "problem.file": getattr(scenario.problem, "file", None),
+        "problem.target": getattr(scenario.problem, "target", None),
+        "network.topology.file": getattr(scenario.network.topology, "file", None),
+    }
+    return {name: value for name, value in values.items() if isinstance(value, Path)}
+
+
+class _Absent(type):
+    """Stands in for a Python object that a log only names: function, class, graph or sequence."""
+
+    on_message = is_multigraph = None
+
+    def __len__(cls) -> int:
+        return 1
+
+    def __call__(cls, *_: object, **__: object) -> NoReturn:
+        raise InputError(f"{cls.__name__} is a Python object that a log only names. Give it anew.")
+
+    __getitem__ = __call__
+
+
+def _revive(value: Any, key: str) -> Any:
+    if isinstance(value, list):
+        return [_revive(item, key) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() != {"python"}:
+        return {name: _revive(item, name) for name, item in value.items()}
+    if key in ("file", "target"):
+        return np.empty(0).view(type(value["python"], (np.ndarray,), {}))
+    return _Absent(value["python"], (), {})

@@ -1,0 +1,163 @@
+"""What the agents' own events tell: who held which mapping, who recruited whom, how stale."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from sds_actors.core.letters import NONE
+from sds_actors.scenario import Scenario
+from sds_actors.scenario.timing import Timing, delays
+
+CHANGES = ("activate", "deactivate")
+
+_event, _tick = pl.col("event"), pl.col("tick")
+_held = pl.when(_event == "activate").then("mapping").otherwise(NONE)
+IS_HINT = _event.is_in(["send", "deliver"]) & (pl.col("message") == "hint")
+
+
+class Staleness(NamedTuple):
+    """Of the delivered hints that named a mapping. With none, the other values are None."""
+
+    hints: int
+    mean_age: float | None
+    max_age: float | None
+    share_left: float | None
+
+
+def holdings(
+    batches: Iterable[pl.DataFrame], agents: int, times: Iterable[float]
+) -> Iterator[NDArray[np.int64]]:
+    """At each of the rising `times`, every agent's mapping, or NONE if it is inactive."""
+    held = np.full(agents, NONE)
+    changes = (
+        batch.filter(_event.is_in(CHANGES)).select("time", "agent", held=_held) for batch in batches
+    )
+    waiting = next(changes, None)
+    for time in times:
+        while waiting is not None:
+            due = waiting.filter(pl.col("time") <= time)
+            latest = due.unique("agent", keep="last")
+            held[latest["agent"].to_numpy()] = latest["held"].to_numpy()
+            if len(waiting := waiting[len(due) :]):
+                break
+            waiting = next(changes, None)
+        yield held.copy()
+
+
+def clusters(held: NDArray[np.int64]) -> pl.DataFrame:
+    mappings, sizes = np.unique(held[held != NONE], return_counts=True)
+    frame = pl.DataFrame({"mapping": mappings, "agents": sizes, "share": sizes / len(held)})
+    return frame.sort("agents", descending=True, maintain_order=True)
+
+
+def hints(events: pl.DataFrame, scenario: Scenario) -> pl.DataFrame:
+    """`events` has the changes, and the hints sent and delivered."""
+    timing = Timing.of(scenario.clock)
+    events = _in_ticks(events, timing)
+    arrived = _with_sending(events.filter(IS_HINT, event="deliver"), events)
+    states = events.filter(_event.is_in(CHANGES)).select("tick", peer="agent", held=_held)
+    return _latest_before(arrived, "tick", states, ["peer"]).select(
+        "time",
+        "agent",
+        "peer",
+        "mapping",
+        age=(_tick - pl.col("sent_at")) / timing.per_unit,
+        left=pl.col("held").ne_missing(pl.col("mapping")),
+    )
+
+
+def staleness(hints: pl.DataFrame) -> Staleness:
+    age = pl.col("age")
+    summary = hints.select(pl.len(), age.mean(), age.max().alias("max"), pl.col("left").mean())
+    return Staleness(*summary.row(0))
+
+
+def recruitment_tree(
+    events: pl.DataFrame, members: NDArray[np.int64], scenario: Scenario
+) -> pl.DataFrame:
+    """`events` has activations and recruitments, and perhaps hints, up to the time in question."""
+    timing = Timing.of(scenario.clock)
+    events = _in_ticks(events, timing)
+    spells = events.filter(event="activate").with_row_index("id")
+    recruits = _with_recruiter(events, spells, scenario, timing)
+    spells = _with_parent(spells, recruits, stays=scenario.protocol.on_timeout == "stay")
+    leaves = spells.filter(pl.col("agent").is_in(members.tolist())).unique("agent", keep="last")
+    parents = spells["parent"].to_list()
+    generation: dict[int, int] = {}
+    for spell in leaves["id"]:
+        while spell is not None and spell not in generation:
+            generation[spell], spell = 0, parents[spell]
+    ids = sorted(generation)
+    for spell in ids:  # a parent is always earlier
+        if parents[spell] is not None:
+            generation[spell] = generation[parents[spell]] + 1
+    renumbered = {spell: row for row, spell in enumerate(ids)}
+    return spells.filter(pl.col("id").is_in(ids)).select(
+        "time",
+        "agent",
+        "mapping",
+        parent=pl.Series([renumbered.get(parents[spell]) for spell in ids], dtype=pl.Int64),
+        generation=pl.Series([generation[spell] for spell in ids], dtype=pl.Int64),
+        member=pl.col("id").is_in(leaves["id"].to_list()),
+    )
+
+
+def _with_recruiter(
+    events: pl.DataFrame, spells: pl.DataFrame, scenario: Scenario, timing: Timing
+) -> pl.DataFrame:
+    """Each recruitment, with the spell of activity during which the peer sent its hint."""
+    latency = scenario.network.latency
+    quickest = 1 if latency is None else int(delays(latency, timing.per_unit)[0])
+    keys = ["tick", "agent", "peer"]
+    arrived = _with_sending(events.filter(IS_HINT, event="deliver"), events)
+    recruits = (
+        events.filter(event="recruit")
+        .join(arrived.select(*keys, "sent_at").unique(keys), on=keys, how="left")
+        .with_columns(pl.col("sent_at").fill_null(_tick - quickest))
+    )
+    # A near miss lands beside the recruiter's mapping.
+    by = ["peer"] if scenario.protocol.near_miss else ["peer", "mapping"]
+    theirs = spells.with_columns(peer="agent").select("tick", *by, parent="id")
+    return _latest_before(recruits, "sent_at", theirs, by)
+
+
+def _with_parent(spells: pl.DataFrame, recruits: pl.DataFrame, *, stays: bool) -> pl.DataFrame:
+    """A recruit tests its mapping at once. One that stays on a timeout may pass it later."""
+    sources = recruits.select("tick", "agent", "parent", had="mapping", since="tick")
+    if stays:
+        own = spells.select(_tick + 1, "agent", parent="id", had="mapping", since="tick")
+        sources = pl.concat([own, sources])
+    joined = _latest_before(spells.with_columns(after=_tick + 1), "after", sources, ["agent"])
+    is_heir = (pl.col("had") == pl.col("mapping")) & ((pl.col("since") == _tick) | stays)
+    return joined.with_columns(parent=pl.when(is_heir).then("parent")).sort("id")
+
+
+def _in_ticks(events: pl.DataFrame, timing: Timing) -> pl.DataFrame:
+    return events.with_columns(tick=(pl.col("time") * timing.per_unit).round().cast(pl.Int64))
+
+
+def _with_sending(arrived: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    sent = events.filter(IS_HINT, event="send")
+    sent = sent.select("tick", "question", agent="peer", peer="agent", sent_at="tick")
+    return _latest_before(arrived, "tick", sent, ["agent", "peer", "question"])
+
+
+def _latest_before(
+    frame: pl.DataFrame, moment: str, others: pl.DataFrame, by: list[str]
+) -> pl.DataFrame:
+    """Join to each row the last of `others` from a tick before its `moment`."""
+    return (
+        frame.sort(moment, maintain_order=True)
+        .join_asof(
+            others.rename({"tick": "then"}).sort("then", maintain_order=True),
+            left_on=moment,
+            right_on="then",
+            by=by,
+            allow_exact_matches=False,
+            check_sortedness=False,
+        )
+        .drop("then")
+    )

@@ -1,0 +1,160 @@
+"""A run's log, opened for reading."""
+
+import math
+from collections.abc import Iterable, Iterator
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from sds_actors.analysis import lineage as analysis
+from sds_actors.analysis.header import read_header
+from sds_actors.analysis.reader import SCHEMA, Batch, batches
+from sds_actors.analysis.replaying import result_of
+from sds_actors.core.happenings import LEVELS
+from sds_actors.errors import InputError
+from sds_actors.events.catalogue import EVENTS, fields_of
+from sds_actors.result import Cluster, Result
+from sds_actors.scenario.values import suggest
+
+MAX_LOADED = 3_000_000  # events, of about 100 bytes each
+
+_event = pl.col("event")
+
+
+def replay(path: str | Path) -> Result:
+    """A run's result from its log alone. If the log was cut off, the reason is `incomplete`."""
+    return RunLog(path).result
+
+
+class RunLog:
+    """A log file. `inputs` is the folder with the run's input files, by default the log's own.
+
+    Each question reads the file anew, a block at a time. Only `rerun` needs the inputs.
+    """
+
+    def __init__(self, path: str | Path, inputs: str | Path | None = None) -> None:
+        self.path = Path(path)
+        folder = self.path.parent if inputs is None else Path(inputs)
+        self.header = read_header(self.path, folder.absolute())
+        self.scenario = self.header.scenario
+        self._kept: list[Batch] | None = None
+
+    def __repr__(self) -> str:
+        return f"RunLog({str(self.path)!r})"
+
+    @cached_property
+    def result(self) -> Result:
+        return result_of(self.header, self._batches())
+
+    def has(self, level: str) -> bool:
+        """Was it written at this level or a fuller one?"""
+        return LEVELS.index(self.header.level) >= LEVELS.index(level)
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """The rows of `events()` in pieces, for a log too large to hold."""
+        return (batch.select(list(SCHEMA), pl.lit(True)) for batch in self._batches())
+
+    def loaded(self) -> "RunLog":
+        """A copy that holds its events in memory, unless they are too many, to answer faster."""
+        loaded, kept, count = copy(self), [], 0
+        for batch in self._batches():
+            kept.append(batch)
+            if (count := count + len(batch.common) + 4 * len(batch.rich)) > MAX_LOADED:
+                return self
+        loaded._kept = kept
+        return loaded
+
+    def events(self, *names: str) -> pl.DataFrame:
+        """All events, or the named ones with just their own fields."""
+        for name in names:
+            if name not in EVENTS:
+                repair = suggest(name, EVENTS) or f" The events are {', '.join(EVENTS)}."
+                raise InputError(f"{name!r} is not an event.{repair}")
+            self._need(EVENTS[name].level, f"The event {name}")
+        return self._select(_event.is_in(names), *names) if names else self._select(pl.lit(True))
+
+    def holdings(self, times: Iterable[float]) -> Iterator[NDArray[np.int64]]:
+        """At each of the rising `times`, every agent's mapping, or -1 if it is inactive."""
+        self._need("changes", "The state of the agents")
+        events = (batch.common for batch in self._batches())
+        return analysis.holdings(events, self.scenario.agents or 0, times)
+
+    def clusters(self, time: float | None = None) -> pl.DataFrame:
+        """Every mapping with an active agent at `time`, by default the end, largest first."""
+        return analysis.clusters(next(self.holdings([self._moment(time)])))
+
+    def recruitment_tree(
+        self, mapping: int | Cluster | None = None, time: float | None = None
+    ) -> pl.DataFrame:
+        """A cluster's members and all who led to them; by default the largest, at the end.
+
+        A row is one activation. `parent` is the row of its recruiter, or null for a discoverer.
+        """
+        time = self._moment(time)
+        held = next(self.holdings([time]))
+        if mapping is None:
+            mapping = next(iter(analysis.clusters(held)["mapping"]), 0)
+        elif isinstance(mapping, Cluster):
+            mapping = mapping.index
+        elif not isinstance(mapping, int | np.integer) or mapping < 0:
+            raise InputError(f"mapping is {mapping!r}, but it is a Cluster or the log's number.")
+        named = pl.col("mapping")
+        wanted = (_event.is_in(["activate", "recruit"]) | analysis.IS_HINT) & named.is_not_null()
+        if not self.scenario.protocol.near_miss and self.scenario.protocol.on_timeout != "stay":
+            wanted &= named == mapping
+        events = self._select(wanted & (pl.col("time") <= time), "send")
+        return analysis.recruitment_tree(events, np.flatnonzero(held == mapping), self.scenario)
+
+    def hints(self) -> pl.DataFrame:
+        """Each delivered hint that named a mapping: its `age`, and if its sender had `left`."""
+        self._need("messages", "The age of hints")
+        wanted = (_event.is_in(analysis.CHANGES) | analysis.IS_HINT) & (pl.col("mapping") >= 0)
+        return analysis.hints(self._select(wanted, "send"), self.scenario)
+
+    def staleness(self) -> analysis.Staleness:
+        return analysis.staleness(self.hints())
+
+    def rerun(self, engine: str = "auto") -> Result:
+        """Run the logged scenario again, on the very same inputs and as far as the log goes."""
+        from sds_actors.simulation import simulate
+
+        if not self.header.rerunnable:
+            raise InputError(
+                f"{self.path} is not rerunnable: its scenario holds Python objects, which a log "
+                "only names. Run the script that wrote it again."
+            )
+        self.header.check_inputs()
+        logged, scenario = self.result, self.scenario
+        if logged.reason not in ("interrupted", "stopped", "incomplete"):
+            return simulate(scenario, engine=engine)
+        end = math.floor(logged.time) if scenario.clock.kind == "lockstep" else logged.time
+        if not end:
+            return simulate(scenario, engine=engine, on_sample=lambda _: True)
+        return simulate(scenario.replace({"halt.max_time": end}), engine=engine)
+
+    def _batches(self) -> Iterable[Batch]:
+        return batches(self.path, self.header) if self._kept is None else self._kept
+
+    def _select(self, wanted: pl.Expr, *events: str) -> pl.DataFrame:
+        columns = [name for name in SCHEMA if not events or name in fields_of(*events)]
+        parts = (batch.select(columns, wanted) for batch in self._batches())
+        return pl.concat([SCHEMA.to_frame().select(columns), *parts], rechunk=True)
+
+    def _moment(self, time: float | None) -> float:
+        end = self.result.time
+        if time is not None and not (
+            isinstance(time, int | float | np.integer) and 0 <= time <= end
+        ):
+            raise InputError(f"time is {time!r}, but {self.path} goes from 0 to {end:g}.")
+        return end if time is None else time
+
+    def _need(self, level: str, subject: str) -> None:
+        if not self.has(level):
+            raise InputError(
+                f"{subject} needs log level {level}, but {self.path} has level "
+                f"{self.header.level}. Run again with --log-level {level}."
+            )

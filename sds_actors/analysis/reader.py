@@ -1,0 +1,142 @@
+"""The log's events as polars frames, a block at a time, and checked: a log may have been edited."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+import polars as pl
+
+from sds_actors.analysis.header import Header
+from sds_actors.analysis.lines import blocks
+from sds_actors.errors import InputError
+from sds_actors.events.catalogue import EVENTS, fields_of
+from sds_actors.events.schema import FIELDS
+from sds_actors.scenario.values import MAX_INTEGER, MAX_TIME
+
+_TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
+SCHEMA = pl.Schema({name: _TYPES[kind] for name, kind in FIELDS.items()})
+
+# Nearly all lines have only these fields, and polars' time goes with the number of columns.
+_COMMON = pl.Schema({name: SCHEMA[name] for name in SCHEMA if name in fields_of("drop", "test")})
+_RICH = [event for event in EVENTS if not fields_of(event) <= _COMMON.keys()]
+
+
+class Batch(NamedTuple):
+    """The events of one block, in the log's order."""
+
+    common: pl.DataFrame  # all of them, with the common fields
+    rich: pl.DataFrame  # those that have other fields too, the monitor's among them, in full
+
+    def select(self, fields: list[str], wanted: pl.Expr) -> pl.DataFrame:
+        """`wanted` asks about common fields only."""
+        frame = self.common.filter(wanted)
+        if others := [name for name in fields if name not in _COMMON]:
+            rich = self.rich.select("index", *others)
+            frame = frame.join(rich, "index", how="left", maintain_order="left")
+        return frame.select(fields)
+
+
+def batches(path: Path, header: Header) -> Iterator[Batch]:
+    """Every event after `run` and `fields`."""
+    lines = blocks(path)
+    line = 1 + next(lines, b"").count(b"\n")
+    faults = _faults(header)
+    time, has_halted = 0.0, False
+    for block in lines:
+        try:
+            common, rich = batch = _parse(block)
+        except pl.exceptions.PolarsError:
+            raise _unreadable(path, block, line) from None
+        order = {
+            "it follows the halt, as when two logs are joined": (
+                _is("halt").shift(fill_value=has_halted)
+            ),
+            "its time is before that of the line above": (
+                pl.col("time") < pl.col("time").shift(fill_value=time)
+            ),
+        }
+        if found := _first_rows(common, order | faults) + _first_rows(rich, faults):
+            fault, row = min(found, key=lambda each: each[1])
+            raise _damaged(path, line + _numbered(block)[row][0], fault)
+        line += block.count(b"\n")
+        if len(common):
+            time, has_halted = common["time"][-1], common["event"][-1] == "halt"
+            yield batch
+
+
+def _parse(block: bytes) -> Batch:
+    common = _frame(block, _COMMON).with_row_index().filter(~_is("fields"))
+    rows = common.filter(pl.col("event").is_in(_RICH))["index"]
+    texts = list(filter(bytes.strip, block.split(b"\n"))) if len(rows) else []
+    rich = _frame(b"\n".join(texts[row] for row in rows), SCHEMA)
+    return Batch(common, rich.hstack([rows]))
+
+
+def _frame(text: bytes, schema: pl.Schema) -> pl.DataFrame:
+    return pl.read_ndjson(text, schema=schema) if text and not text.isspace() else schema.to_frame()
+
+
+def _is(event: str) -> pl.Expr:
+    return pl.col("event").eq_missing(event)
+
+
+def _faults(header: Header) -> dict[str, pl.Expr]:
+    """What may be wrong with an event, and how to tell."""
+    last = (header.scenario.agents or 1) - 1
+    tops = {name: MAX_INTEGER for name, kind in FIELDS.items() if kind is int}
+    tops |= {"time": MAX_TIME, "agent": last, "peer": last}
+    tops |= dict.fromkeys(("activation", "largest_cluster", "share"), 1)
+    faults = {f"it has no {name}": pl.col(name).is_null() for name in ("event", "time")}
+    for name in FIELDS:
+        if events := [event for event, its in EVENTS.items() if name in its.always.split()]:
+            faults[f"it has no {name}"] = pl.col(name).is_null() & pl.col("event").is_in(events)
+        if name in tops:
+            faults[f"{name} is not from 0 to {tops[name]:,}"] = ~pl.col(name).is_between(
+                0, tops[name]
+            )
+    faults["it has a row but no column"] = pl.col("row").is_not_null() & pl.col("column").is_null()
+    faults["its mapping has no share or no score"] = (
+        _is("frame")
+        & pl.col("mapping").is_not_null()
+        & (pl.col("share") + pl.col("score")).is_null()
+    )
+    return faults
+
+
+def _first_rows(frame: pl.DataFrame, faults: dict[str, pl.Expr]) -> list[tuple[str, int]]:
+    firsts = frame.select(
+        pl.col("index").filter(test).min().alias(fault)
+        for fault, test in faults.items()
+        if set(test.meta.root_names()) <= set(frame.columns)
+    )
+    return [(fault, row) for fault, row in firsts.row(0, named=True).items() if row is not None]
+
+
+def _unreadable(path: Path, block: bytes, line: int) -> InputError:
+    faults = ((line + at, _fault(text)) for at, text in _numbered(block))
+    first = next((each for each in faults if each[1]), (line, "it or one below is no event"))
+    return _damaged(path, *first)
+
+
+def _numbered(block: bytes) -> list[tuple[int, bytes]]:
+    return [(at, text) for at, text in enumerate(block.split(b"\n")) if text.strip()]
+
+
+def _fault(text: bytes) -> str:
+    try:
+        values = orjson.loads(text).items()
+    except (ValueError, AttributeError):
+        return "it is not a JSON object"
+    for name, value in values:
+        kind = FIELDS.get(name, type(value))
+        if value is not None and type(value) is not kind and (type(value), kind) != (int, float):
+            return f"{name} is not of type {kind.__name__}"
+    return ""
+
+
+def _damaged(path: Path, line: int, fault: str) -> InputError:
+    return InputError(
+        f"{path} is damaged at line {line:,}: {fault}. "
+        "Use an unedited copy, or keep only the lines above it."
+    )

@@ -1,0 +1,82 @@
+"""A run's result from its events alone."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from sds_actors.analysis.header import Header
+from sds_actors.analysis.reader import SCHEMA, Batch
+from sds_actors.events.schema import Record
+from sds_actors.monitor.census import cluster_size
+from sds_actors.monitor.findings import MATCHES
+from sds_actors.result import Messages, Result, Trace
+
+_TRACE = ("time", "activation", "largest_cluster")
+_ENDING = ("cluster", "match", "drops", "halt")
+_UNSAMPLED = dict.fromkeys(("cycles", *Messages._fields), 0) | {"time": 0.0, "activation": 0.0}
+
+
+def result_of(header: Header, batches: Iterable[Batch]) -> Result:
+    """Only the trace grows with the log."""
+    pieces = [np.zeros((0, len(_TRACE)))]
+    kept: defaultdict[str, list[Record]] = defaultdict(list)
+    recent = SCHEMA.to_frame()  # the last two samples, each followed by its leaders
+    for common, rich in batches:
+        pieces.append(rich.filter(event="sample").select(_TRACE).to_numpy())
+        is_watched = pl.col("event").is_in(["sample", "leader"])
+        recent = pl.concat([recent, rich.filter(is_watched).drop("index")])
+        recent = _from_sample(recent, 2)
+        if len(changes := common.filter(event="change")["index"]):
+            kept["verify"] = []  # scores hold only until the space changes
+            rich = rich.filter((pl.col("event") != "verify") | (pl.col("index") > changes[-1]))
+        for record in _records(rich.filter(pl.col("event").is_in(["frame", "verify", *_ENDING]))):
+            kept[record["event"]].append(record)
+    trace = np.concatenate(pieces)
+    if kept["halt"]:
+        ending = [each for event in _ENDING for each in kept[event]]
+    else:
+        if _lacks_leaders(recent, header):
+            recent, trace = recent[:-1], trace[:-1]
+        ending = _cut_ending(_records(_from_sample(recent, 1)), kept["verify"], header.width)
+    return Result.of(header.scenario, Trace.of(*trace.T), kept["frame"] + ending)
+
+
+def _records(frame: pl.DataFrame) -> list[Record]:
+    rows = frame.iter_rows(named=True)
+    return [{key: value for key, value in row.items() if value is not None} for row in rows]
+
+
+def _from_sample(recent: pl.DataFrame, count: int) -> pl.DataFrame:
+    """The last `count` samples, and what follows each."""
+    starts = (recent["event"] == "sample").arg_true().tail(count)
+    return recent[starts[0] :] if len(starts) else recent.clear()
+
+
+def _lacks_leaders(recent: pl.DataFrame, header: Header) -> bool:
+    """Did the cut fall between the last sample and its leaders?"""
+    if recent.is_empty() or recent["event"][-1] != "sample":
+        return False
+    agents = header.scenario.agents or 1
+    largest: int = round(recent["largest_cluster"][-1] * agents)
+    return largest >= cluster_size(header.scenario.halt.min_cluster, agents)
+
+
+def _cut_ending(last: list[Record], verified: list[Record], width: int) -> list[Record]:
+    """The run as of its last sample. Only verified mappings have a score."""
+    scores = {each["mapping"]: each["score"] for each in verified}
+    verified = sorted(verified, key=lambda each: (-each["score"], -each["share"]))
+
+    def placed(event: str, record: Record) -> Record:
+        mapping = record["mapping"]
+        place = {"row": mapping // width, "column": mapping % width} if width else {}
+        return record | place | {"event": event, "score": scores.get(mapping, math.nan)}
+
+    sample, *leaders = last or [_UNSAMPLED]
+    return [
+        *(placed("cluster", each) for each in leaders),
+        *(placed("match", each) for each in verified[: 1 + MATCHES]),
+        sample | {"event": "halt", "reason": "incomplete"},
+    ]

@@ -1,0 +1,120 @@
+"""The settings that a scenario may leave out, and what they resolve to."""
+
+import math
+from typing import Any, TypeVar
+
+from sds_actors.errors import InputError
+from sds_actors.network.topology import Wiring
+from sds_actors.problems.problem import Problem
+from sds_actors.scenario import Scenario
+from sds_actors.scenario.network import ContactFile, Torus
+from sds_actors.scenario.problem import VideoProblem
+from sds_actors.scenario.settings import Settings
+from sds_actors.scenario.swarm import Halt
+from sds_actors.scenario.timing import Timing, round_trip
+from sds_actors.scenario.values import MAX_TIME
+
+MAX_SAMPLES = 10_000_000
+LATENCY = 0.01
+_TINY_HOLD = 25.0  # two or three agents can share a mapping for ten beats by chance
+_SHORTEST_RUN = 1000
+_FIRST_HITS = 50  # how many expected first hits the default time limit allows
+_HOPELESS = 10**10  # mappings
+_BY_CLUSTER = ("cluster", "stable")
+
+_Table = TypeVar("_Table", bound=Settings)
+
+
+def resolve(
+    scenario: Scenario, seed: int, problem: Problem, wiring: Wiring, timing: Timing
+) -> Scenario:
+    """The scenario with every value filled in. Resolving it again changes nothing."""
+    clock, network, protocol = scenario.clock, scenario.network, scenario.protocol
+    is_video = isinstance(scenario.problem, VideoProblem)
+    tick = latency = timeout = None
+    if not timing.lockstep:
+        tick = 1 / timing.per_unit
+        usual = max(1, math.floor(LATENCY * timing.per_unit + 0.5)) / timing.per_unit
+        latency = usual if network.latency is None else network.latency
+        timeout = protocol.timeout or min(
+            round_trip(latency, timing.per_unit) / timing.per_unit, MAX_TIME
+        )
+    topology = network.topology
+    if isinstance(topology, Torus):
+        topology = _fill(topology, rows=math.isqrt(wiring.agents))
+    return _with(
+        scenario.model_copy(update={"seed": seed}),
+        agents=wiring.agents,
+        clock=_with(clock, tick=tick),
+        network=_with(network, latency=latency, topology=topology),
+        protocol=_fill(_with(protocol, timeout=timeout), near_miss=int(is_video)),
+        halt=_halt(scenario, problem, wiring, timing),
+        verify=scenario.verify and _cap(scenario.verify, "agents", wiring.agents),
+    )
+
+
+def _with(table: _Table, **values: Any) -> _Table:
+    """What the user left out stays left out, so that `Scenario.replace` resolves it anew."""
+    given = {key for key in table.model_fields_set if getattr(table, key) is not None}
+    resolved = table.model_copy(update=values)
+    resolved.model_fields_set.difference_update(values.keys() - given)
+    return resolved
+
+
+def _fill(table: _Table, **defaults: Any) -> _Table:
+    missing = {key: value for key, value in defaults.items() if getattr(table, key) is None}
+    return _with(table, **missing)
+
+
+def _cap(table: _Table, key: str, most: float) -> _Table:
+    """A default gives way to a limit. What the user wrote does not."""
+    is_kept = key in table.model_fields_set or getattr(table, key) <= most
+    return table if is_kept else _with(table, **{key: most})
+
+
+def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) -> Halt:
+    agents, halt = wiring.agents, scenario.halt
+    goes_on = isinstance(scenario.problem, VideoProblem) or _patience(scenario)
+    rule = halt.rule or ("time" if goes_on else "cluster")
+    max_time = halt.max_time or min(
+        _time_limit(scenario, problem, wiring, timing), MAX_SAMPLES * halt.sample_every, MAX_TIME
+    )
+    topology = scenario.network.topology
+    if isinstance(topology, ContactFile) and topology.at_end == "halt":
+        max_time = min(max_time, wiring.duration / timing.per_unit)
+    if max_time / halt.sample_every > MAX_SAMPLES:
+        raise InputError(
+            f"halt.max_time is {max_time:g}, which makes more than the limit of {MAX_SAMPLES:,} "
+            f"samples. Lower it, or raise halt.sample_every to {max_time / MAX_SAMPLES:g}."
+        )
+    halt = _fill(
+        _with(halt, max_time=float(max_time)),
+        rule=rule,
+        threshold=0.5 if rule == "activation" else max(0.05, min(10 / agents, 0.5)),
+        # A steady cluster's share wanders by about this much, so the band shrinks with the swarm.
+        band=round(min(max(2.5 / math.sqrt(agents), 0.02), 0.5), 3) if rule == "stable" else None,
+    )
+    if rule not in _BY_CLUSTER:
+        return halt
+    if agents < 10 and "hold" not in halt.model_fields_set:
+        halt = _with(halt, hold=_TINY_HOLD)
+    # The cluster that halts a run is always reported.
+    return _cap(halt, "min_cluster", halt.threshold or 0.0)
+
+
+def _patience(scenario: Scenario) -> float:
+    return (scenario.verify and scenario.verify.patience) or 0.0
+
+
+def _time_limit(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) -> float:
+    if isinstance(scenario.problem, VideoProblem):
+        return (len(problem.change_times) + 1) * scenario.problem.frame_time
+    # Nobody waits for a first hit in a vast space: such runs start from a cluster.
+    mappings = problem.size if problem.size < _HOPELESS else 0
+    search = max(_FIRST_HITS, 20 * _patience(scenario)) * mappings / wiring.agents
+    network = scenario.network
+    periods = (*network.partitions, *network.crashes)
+    planned = [*(period.end or period.start for period in periods), *problem.change_times]
+    busy_until = max([wiring.duration / timing.per_unit, *planned])
+    wait = max(_SHORTEST_RUN, search, 2 * scenario.halt.hold)
+    return math.ceil((busy_until + wait) / 100) * 100

@@ -1,0 +1,131 @@
+"""Everything one run needs, built from a scenario and checked before anything runs."""
+
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.agent.world import RELATE_RULES, Journal, Outbox, Rules, World
+from sds_actors.assembly.defaults import resolve
+from sds_actors.core.fields import table
+from sds_actors.core.letters import NONE, ROUND_TRIP
+from sds_actors.core.randomness import pick, streams
+from sds_actors.errors import InputError
+from sds_actors.network.build import build_network
+from sds_actors.network.network import Network
+from sds_actors.network.topology import wire
+from sds_actors.problems.loading import load_problem
+from sds_actors.problems.problem import Problem
+from sds_actors.scenario import Scenario
+from sds_actors.scenario.problem import VideoProblem
+from sds_actors.scenario.timing import Timing, gaps, periods
+
+
+@dataclass(frozen=True)
+class Setup:
+    scenario: Scenario  # resolved
+    seed: int
+    agents: int
+    timing: Timing
+    sample_every: int  # ticks
+    last_tick: int
+    problem: Problem
+    network: Network
+    rules: Rules
+    start_mapping: int
+    labels: tuple[str, ...] | None
+    files: tuple[Path, ...]
+
+    @property
+    def needs_python(self) -> bool:
+        """Does it run a user's own code, which only the actors can?"""
+        return self.scenario.problem.kind == "custom" or self.scenario.protocol.variant is not None
+
+    def world(
+        self, level: int, watched: NDArray[np.int64], outbox: Outbox, journal: Journal
+    ) -> World:
+        space = self.problem.space
+        return World(
+            self.rules, space, self.network, level, table(watched, np.int64), outbox, journal
+        )
+
+    def newborn(self) -> dict[str, NDArray[Any]]:
+        """The fields in which agents differ at the start, one array for each."""
+        active = np.zeros(self.agents, bool)
+        if self.scenario.start.active:
+            active[pick(self.seed, "start", self.scenario.start.active, self.agents)] = True
+        return {
+            "stream": streams(self.seed, "agents", self.agents),
+            "id": np.arange(self.agents, dtype=np.int32),
+            "period": periods(self.scenario.clock, self.agents, self.seed),
+            "active": active,
+            "mapping": np.where(active, self.start_mapping, NONE),
+        }
+
+
+def assemble(scenario: Scenario) -> Setup:
+    """Raises InputError if the scenario cannot run."""
+    seed = secrets.randbelow(2**32) if scenario.seed is None else scenario.seed
+    timing = Timing.of(scenario.clock)
+    problem = load_problem(scenario.problem)
+    wiring = wire(scenario.network.topology, scenario.agents, seed, timing)
+    _check(scenario, wiring.agents, timing)
+    scenario = resolve(scenario, seed, problem, wiring, timing)
+    assert scenario.halt.max_time is not None
+    return Setup(
+        scenario=scenario,
+        seed=seed,
+        agents=wiring.agents,
+        timing=timing,
+        sample_every=timing.span(scenario.halt.sample_every, "halt.sample_every"),
+        last_tick=timing.span(scenario.halt.max_time, "halt.max_time"),
+        problem=problem,
+        network=build_network(scenario.network, wiring, seed, timing),
+        rules=_rules(scenario, problem, timing),
+        start_mapping=problem.locate(scenario.start.mapping) if scenario.start.active else NONE,
+        labels=wiring.labels,
+        files=problem.files + wiring.files,
+    )
+
+
+def _check(scenario: Scenario, agents: int, timing: Timing) -> None:
+    if scenario.agents not in (None, agents):
+        raise InputError(
+            f"agents is {scenario.agents}, but the graph has {agents} nodes. "
+            f"Leave agents out, or write {agents}."
+        )
+    counts = {"start.active": scenario.start.active}
+    if scenario.verify and "agents" in scenario.verify.model_fields_set:
+        counts["verify.agents"] = scenario.verify.agents
+    for setting, count in counts.items():
+        if count > agents:
+            raise InputError(f"{setting} is {count}, but there are {agents} agents. Lower it.")
+    if scenario.protocol.two_way and scenario.problem.kind not in ("text", "fasta"):
+        raise InputError(
+            f"protocol.two_way needs a text or sequence, but problem.kind is "
+            f"{scenario.problem.kind}. Remove it."
+        )
+    if isinstance(scenario.problem, VideoProblem):
+        timing.span(scenario.problem.frame_time, "problem.frame_time")
+
+
+def _rules(scenario: Scenario, problem: Problem, timing: Timing) -> Rules:
+    protocol, timeout = scenario.protocol, scenario.protocol.timeout
+    return Rules(
+        relate=RELATE_RULES.index(protocol.relate),
+        folded=protocol.folded and protocol.relate != "none",
+        timeout=timing.span(timeout, "protocol.timeout") if timeout else ROUND_TRIP,
+        stay=protocol.on_timeout == "stay",
+        offsets=problem.offsets,
+        tests=protocol.tests,
+        any_passes=protocol.combine == "any",
+        two_way=protocol.two_way,
+        crowd=protocol.crowd,
+        steps=table(problem.steps(protocol.near_miss or 0), np.int64),
+        lockstep=timing.lockstep,
+        periodic=scenario.clock.kind == "periodic",
+        gaps=table(gaps(scenario.clock.kind, timing.per_unit), np.float32),
+    )

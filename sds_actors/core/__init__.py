@@ -1,0 +1,1 @@
+"""What every part shares: field types, random numbers, letters and their fates."""

@@ -1,1 +1,0 @@
-"""Readers that turn genome, picture and video files into arrays."""

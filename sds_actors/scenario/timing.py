@@ -1,0 +1,109 @@
+"""Virtual time as whole ticks: delays, beats, and what rounding may not distort."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.core.letters import LOCKSTEP_TICKS
+from sds_actors.core.randomness import pick, streams
+from sds_actors.errors import InputError
+from sds_actors.scenario.latency import Constant, Distribution, Reals
+from sds_actors.scenario.swarm import ClockSettings
+
+DEFAULT_TICK = 0.01
+FINEST = 6  # decimal places of the smallest tick
+DISTORTION = 0.05
+QUANTILES = 4096
+GAPS = 2**16  # the last of a large swarm to wake is set by the far tail of its gaps
+COVERED = 0.999  # the share of round trips that the default timeout covers
+
+_LEVELS = (np.arange(QUANTILES) + 0.5) / QUANTILES
+_LONGEST = 2**52
+
+
+@dataclass(frozen=True)
+class Timing:
+    per_unit: int  # ticks
+    lockstep: bool
+
+    @classmethod
+    def of(cls, clock: ClockSettings) -> "Timing":
+        if clock.kind == "lockstep":
+            return cls(LOCKSTEP_TICKS, lockstep=True)
+        return cls(round(1 / (clock.tick or DEFAULT_TICK)), lockstep=False)
+
+    def tick(self, time: float) -> int:
+        return round(time * self.per_unit)
+
+    def span(self, time: float, setting: str) -> int:
+        """A length of time in ticks, if ticks can hold it."""
+        if self.lockstep:
+            if time != round(time):
+                raise InputError(
+                    f"{setting} is {time:g}, but lockstep counts whole iterations. "
+                    f"Write {math.ceil(time)}."
+                )
+        elif abs(self.tick(time) - time * self.per_unit) > DISTORTION * time * self.per_unit:
+            raise _too_coarse(f"{setting} is {time:g}", np.array([time]), self.per_unit)
+        return self.tick(time)
+
+
+def _rounded(times: Reals, per_unit: int) -> NDArray[np.int64]:
+    return np.clip(np.floor(times * per_unit + 0.5), 1, _LONGEST).astype(np.int64)
+
+
+def _fits(times: Reals, per_unit: int) -> bool:
+    mean = np.minimum(times * per_unit, _LONGEST).mean()
+    return bool(mean == 0 or abs(_rounded(times, per_unit).mean() - mean) <= DISTORTION * mean)
+
+
+def _too_coarse(subject: str, times: Reals, per_unit: int) -> InputError:
+    finer = (10**places for places in range(2, FINEST + 1) if 10**places > per_unit)
+    fit = next((rate for rate in finer if _fits(times, rate)), None)
+    repair = f"Set clock.tick = {np.format_float_positional(1 / fit)}." if fit else "Lengthen it."
+    return InputError(f"{subject}, which ticks of {1 / per_unit:g} would distort. {repair}")
+
+
+@lru_cache(64)
+def delays(latency: float | Distribution, per_unit: int) -> NDArray[np.int64]:
+    """A latency as a sorted table of equally likely delays."""
+    law = Constant(value=latency) if isinstance(latency, float) else latency
+    times = law.quantiles(_LEVELS)
+    if not _fits(times, per_unit):
+        raise _too_coarse(f"network.latency averages {times.mean():.3g}", times, per_unit)
+    ticks = _rounded(times, per_unit)
+    return ticks[:1] if ticks[0] == ticks[-1] else ticks
+
+
+@lru_cache(64)
+def round_trip(latency: float | Distribution, per_unit: int) -> int:
+    """The fewest ticks that cover practically every round trip."""
+    leg = delays(latency, per_unit)
+    low, high = 2 * int(leg[0]), 2 * int(leg[-1])
+    while low < high:
+        middle = (low + high) // 2
+        if leg.searchsorted(middle - leg, "right").mean() >= COVERED * len(leg):
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@lru_cache(16)
+def gaps(kind: str, per_unit: int) -> NDArray[np.float32]:
+    """The equally likely gaps between two beats, in ticks."""
+    lengths = -np.log1p(-(np.arange(GAPS) + 0.5) / GAPS) if kind == "poisson" else np.ones(1)
+    return np.asarray(lengths / lengths.mean() * per_unit, np.float32)
+
+
+def periods(clock: ClockSettings, agents: int, seed: int) -> NDArray[np.float32]:
+    """Each agent's mean time between beats."""
+    period = np.ones(agents, np.float32)
+    if clock.spread:
+        period /= 1 + clock.spread * (streams(seed, "speeds", agents) / 2.0**63 - 1)
+    if clock.stragglers:
+        period[pick(seed, "stragglers", round(clock.stragglers * agents), agents)] *= clock.slowdown
+    return period

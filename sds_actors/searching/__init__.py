@@ -1,0 +1,1 @@
+"""Finding the best match, and not merely a good one."""

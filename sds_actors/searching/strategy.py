@@ -1,0 +1,56 @@
+"""The settings under which SDS finds the best match, and not merely a good one."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sds_actors.problems.loading import load_problem
+from sds_actors.scenario import Scenario
+from sds_actors.scenario.problem import VideoProblem
+from sds_actors.scenario.tables import overlay
+
+# A draw on a match that scores 0.75 grows to a cluster four times in ten or more, so after this
+# many fresh draws per mapping the chance of having missed one is below exp(-6.4), or 0.2%.
+PATIENCE = 16
+_DRAWS_PER_AGENT = 100  # however small the space, a cluster needs time to grow
+_VIDEO_TOLERANCE = 24  # each frame starts at this, and its best match tightens it
+
+
+def search_scenario(target: Any, file: Any, changes: Mapping[str, Any] | None = None) -> Scenario:
+    """Verify each cluster and release it, until a match is exact or a better one is unlikely."""
+    table, changes = {"problem": {"target": target, "file": file}}, changes or {}
+    plain = Scenario(**overlay(table, changes))
+    return Scenario(**overlay(overlay(table, _strategy(plain, changes)), changes))
+
+
+def _strategy(plain: Scenario, changes: Mapping[str, Any]) -> dict[str, Any]:
+    problem, kind = load_problem(plain.problem), plain.problem.kind
+    size, frames = problem.size, len(problem.change_times) + 1
+    chosen: dict[str, Any] = {}
+    if frames == 1 and _is_gif(plain) and "problem.kind" not in changes:
+        chosen["problem.kind"] = kind = "image"
+    agents = plain.agents or _agents(size, is_video=kind == "video")
+    if plain.network.topology.kind == "complete":
+        chosen["agents"] = agents
+    chosen["verify.refine"] = kind in ("image", "video")
+    if kind == "video" and isinstance(plain.problem, VideoProblem):
+        chosen["problem.tolerance"] = _VIDEO_TOLERANCE
+        # A short clip gets as many draws in all as a picture does.
+        needed = math.ceil(PATIENCE * size / agents / frames)
+        chosen["problem.frame_time"] = max(plain.problem.frame_time, needed)
+    else:
+        chosen["verify.patience"] = max(PATIENCE, _DRAWS_PER_AGENT * min(agents, 10_000) // size)
+    return chosen
+
+
+def _is_gif(plain: Scenario) -> bool:
+    """Its suffix implies a video, but many a GIF is a still picture."""
+    file = plain.problem.file if isinstance(plain.problem, VideoProblem) else None
+    return isinstance(file, Path) and file.suffix.lower() == ".gif"
+
+
+def _agents(size: int, *, is_video: bool) -> int:
+    """Ten must not meet on one mapping by chance, and a large space is sampled less often."""
+    large = min(size // 100, 5000) if is_video else min(size // 5000, 20_000)
+    return max(100, min(size // 10, 1000), large)

@@ -1,0 +1,137 @@
+"""A sweep's cells, arranged for drawing: one setting across, one as series, the rest as panels."""
+
+import re
+from collections.abc import Mapping
+from itertools import islice, product
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from sds_actors.errors import InputError
+from sds_actors.scenario.settings import show
+from sds_actors.study import Sweep
+from sds_actors.view.charts.style import time_unit
+
+PANELS = 6
+
+Cell = dict[str, Any]  # a row of the summary, and the `limit` at which runs were cut off
+
+
+class Measure(NamedTuple):
+    title: str
+    predicted: str | None = None  # the column with theory's value
+
+
+MEASURES = {
+    "converged": Measure("runs that converged"),
+    "median_time": Measure("median time"),
+    "right": Measure("runs that were right"),
+    "plateau": Measure("settled activation", "predicted_plateau"),
+    "cluster": Measure("settled largest cluster", "predicted_cluster"),
+}
+
+
+class Cells:
+    """`x` names the setting across. `where` keeps one value, or a list, of some settings."""
+
+    def __init__(
+        self, sweep: Sweep, x: str | None = None, where: Mapping[str, Any] | None = None
+    ) -> None:
+        self.sweep = sweep
+        self.grid = {
+            name: sorted(values) if is_numeric(values) else values
+            for name, values in (sweep.grid | _kept(sweep, where or {})).items()
+        }
+        varied = [name for name, values in self.grid.items() if len(values) > 1]
+        varied.sort(key=lambda name: (not is_numeric(self.grid[name]), -len(self.grid[name])))
+        first = [_setting(sweep, x, "x")] if x else []
+        order = list(dict.fromkeys([*first, *(varied or islice(self.grid, 1))]))
+        self.x, self.series = [*order, None, None][:2]
+        self.rest = order[2:]
+        combinations = product(*(self.grid[name] for name in self.rest))
+        self.panels = [dict(zip(self.rest, each, strict=True)) for each in combinations]
+        self.frame = _with_limits(sweep)
+        for name, values in self.grid.items():
+            self.frame = self.frame.filter(pl.col(name).is_in(values))
+
+    def values(self, setting: str | None) -> list[Any]:
+        return self.grid[setting] if setting else [""]
+
+    def table(self, panel: Mapping[str, Any]) -> list[list[Cell]]:
+        """A row for each value of the series, and a column for each of x."""
+        rows = (self.frame.filter(**panel) if panel else self.frame).iter_rows(named=True)
+        found = {(row.get(self.series or "", ""), row.get(self.x or "", "")): row for row in rows}
+        return [[found[each, x] for x in self.values(self.x)] for each in self.values(self.series)]
+
+    @property
+    def measures(self) -> list[str]:
+        """Runs that are meant to go on to their time limit have no convergence to show."""
+        halt = self.sweep.scenario.get("halt")
+        is_timed = isinstance(halt, dict) and halt.get("rule") == "time"
+        untold = ("converged", "median_time") if is_timed and not self._any("converged") else ()
+        return [
+            name
+            for name in MEASURES
+            if name not in untold
+            and self.frame["converged" if name == "median_time" else name].count()
+        ]
+
+    def title(self, measure: str) -> str:
+        if measure != "median_time":
+            return MEASURES[measure].title
+        clock = self.sweep.scenario.get("clock")
+        kinds = self.grid.get("clock.kind") or [isinstance(clock, dict) and clock.get("kind")]
+        units = sorted({time_unit(kind == "lockstep") for kind in kinds})
+        return f"median time ({units[0]})" if len(units) == 1 else "median time"
+
+    def _any(self, column: str) -> bool:
+        return bool(self.frame[column].sum())
+
+
+def is_numeric(values: list[Any]) -> bool:
+    return all(type(value) in (int, float) for value in values)
+
+
+def column(row: list[Cell], name: str) -> NDArray[np.float64]:
+    """With NaN for what is unknown."""
+    return np.array([cell[name] for cell in row], float)
+
+
+def spoken(value: object) -> str:
+    """A grid value, shorter: `{ kind = "ring", degree = 4 }` becomes `ring, degree 4`."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return f"{value:,.10g}"
+    if value.startswith(("{", "[{")):
+        return re.sub(r'^\[?\{ | \}\]?$|\bkind = |"| =', "", value)
+    return value
+
+
+def _setting(sweep: Sweep, name: str, option: str) -> str:
+    if name not in sweep.grid:
+        known = ", ".join(sweep.grid) or "nothing"
+        raise InputError(f"{option} names {show(name)}, but the sweep varies {known}.")
+    return name
+
+
+def _kept(sweep: Sweep, where: Mapping[str, Any]) -> dict[str, list[Any]]:
+    kept = {}
+    for name, wanted in where.items():
+        values = sweep.grid[_setting(sweep, name, "where")]
+        chosen = wanted if isinstance(wanted, list | tuple) else [wanted]
+        if not chosen or any(each not in values for each in chosen):
+            raise InputError(f"where has {name} = {show(wanted)}, but it takes {show(values)}.")
+        kept[name] = [value for value in values if value in chosen]
+    return kept
+
+
+def _with_limits(sweep: Sweep) -> pl.DataFrame:
+    cut, names = sweep.runs.filter(reason="time-limit"), list(sweep.grid)
+    limit = pl.col("time").min().alias("limit")
+    if not names:
+        return sweep.summary.hstack(cut.select(limit))
+    limits = cut.group_by(names).agg(limit)
+    return sweep.summary.join(limits, names, how="left", maintain_order="left")

@@ -1,0 +1,117 @@
+"""The figures of a sweep, and among them its curves with intervals."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter, NullLocator
+
+from sds_actors.view.charts import style as charts
+from sds_actors.view.charts.cells import MEASURES, Cell, Cells, column, is_numeric, spoken
+from sds_actors.view.charts.heat_map import heat_map
+from sds_actors.view.charts.panels import mark_values, panel_width, panels
+from sds_actors.view.charts.style import COLOURS, INK, MARKERS, PALE, label
+
+_WIDE_SPAN = 30  # a ratio from which an axis is logarithmic
+_PLAIN = FuncFormatter(lambda value, _: spoken(value))
+
+
+def sweep_charts(cells: Cells, width: float) -> dict[str, Figure]:
+    figures = {measure: curves(cells, measure, width) for measure in cells.measures}
+    if cells.series:
+        figures |= {f"{each}_map": heat_map(cells, each, width) for each in cells.measures}
+    return figures
+
+
+def curves(cells: Cells, measure: str, width: float) -> Figure:
+    figure, drawn = panels(cells, width, 3.2)
+    series = cells.values(cells.series)
+    shown = np.unique(np.linspace(0, len(series) - 1, len(COLOURS)).round().astype(int))
+    is_joined = is_numeric(across := cells.values(cells.x)) and len(across) > 1
+    keys: dict[str, dict[str, Any]] = {}
+    for axes, table in drawn:
+        places, room = _across(axes, cells, panel_width(figure) - 0.8)
+        for rank, row in enumerate(shown):
+            look: dict[str, Any] = {"color": COLOURS[rank], "marker": MARKERS[rank], "ms": 5.5}
+            name = f"{cells.series} = {spoken(series[row])}" if cells.series else "measured"
+            name = spoken(series[row]) if cells.series and not is_numeric(series) else name
+            keys[label(name)] = look | {"ls": ""}
+            # Series stand a little apart, so that none hides another's interval.
+            apart = room * (rank - (len(shown) - 1) / 2)
+            keys |= _curve(axes, places + apart, table[row], measure, look, is_joined=is_joined)
+        _upward(axes, cells, measure)
+    for name, look in sorted(keys.items(), key=lambda key: key[1]["color"] == INK):
+        figure.axes[0].plot([], [], label=name, **look)
+    charts.legend(figure, None if is_numeric(series) else cells.series and label(cells.series))
+    return figure
+
+
+def _across(axes: Axes, cells: Cells, width: float) -> tuple[Any, Any]:
+    """Where each value lies, and the step from one series to the next there."""
+    values = cells.values(cells.x)
+    axes.set_xlabel(label(cells.x or "all runs"))
+    if not is_numeric(values) or len(values) == 1:
+        mark_values(axes.xaxis, values, width)
+        axes.set_xlim(-0.5, len(values) - 0.5)
+        return np.arange(len(values)), 0.13
+    least = min(value for value in values if value > 0) if values[-1] > 0 else 1
+    if values[-1] >= _WIDE_SPAN * least and len(values) > 2:
+        if values[0] > 0:
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale("symlog", linthresh=least, linscale=0.4)
+        axes.xaxis.set_minor_locator(NullLocator())
+        if len(values) <= 1.7 * width:
+            axes.set_xticks(values)
+    elif type(values[0]) is int:
+        axes.locator_params("x", integer=True)
+    axes.xaxis.set_major_formatter(_PLAIN)
+    places, scale = np.array(values, float), axes.xaxis.get_transform()
+    spread = scale.transform(places)
+    return places, scale.inverted().transform(spread + np.ptp(spread) / 130) - places
+
+
+def _curve(
+    axes: Axes, places: Any, row: list[Cell], measure: str, look: dict[str, Any], *, is_joined: bool
+) -> dict[str, dict[str, Any]]:
+    """Draws one series, and gives the legend's entries for the special marks that it used."""
+    value, low, high = (column(row, measure + end) for end in ("", "_low", "_high"))
+    colour, keys = look["color"], {}
+
+    def mark(name: str, heights: Any, **own: Any) -> None:
+        if np.isfinite(heights).any():
+            axes.plot(places, heights, **look | own)
+            keys[name] = own | {"color": INK}
+
+    axes.plot(places, value, lw=1.2, ls="-" if is_joined else "", **look)
+    if measure == "median_time":
+        limit, hollow = column(row, "limit"), {"mfc": "white", "ls": ""}
+        high = np.where(np.isnan(high), limit, high)
+        partly = np.where(np.isfinite(limit), value, np.nan)
+        mark("some runs censored", partly, **hollow)
+        beyond = np.where(np.isnan(value), limit, np.nan)
+        mark("censored: above the time limit", beyond, marker=r"$\uparrow$", ls="", ms=10, mew=0)
+        if "some runs censored" in keys:
+            keys["some runs censored"]["marker"] = "o"
+    if name := MEASURES[measure].predicted:
+        dashed = {"ls": "--", "lw": 1, "marker": ""} if is_joined else {"ls": "", "marker": "x"}
+        mark("theory", column(row, name), **dashed)
+    axes.vlines(places, low, high, colour, lw=1.1, alpha=0.7)
+    return keys
+
+
+def _upward(axes: Axes, cells: Cells, measure: str) -> None:
+    if measure != "median_time":
+        charts.share_axis(axes, cells.title(measure))
+        return
+    times = np.concatenate([cells.frame[name].drop_nulls() for name in (measure, "limit")])
+    if len(times) and 0 < 10 * times.min() <= times.max():
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(charts.round_ticks(times.min(), times.max()))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set_ylim(0, 1.1 * max([1, *times, *cells.frame["median_time_high"].drop_nulls()]))
+    axes.yaxis.set_major_formatter(_PLAIN)
+    axes.set_ylabel(cells.title(measure))
+    axes.grid(axis="y", color=PALE)

@@ -1,0 +1,92 @@
+"""Self-contained HTML from templates. Every value is escaped, and every figure is an image."""
+
+import base64
+import io
+import json
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from sds_actors.core.version import __version__
+from sds_actors.view import words
+from sds_actors.view.charts.style import NARROW, WIDE
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("sds_actors.view.pages"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    finalize=lambda value: value if hasattr(value, "__html__") else words.plain(value),
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "number": words.number,
+    "place": words.place,
+    "score": words.score,
+    "count": "{:,}".format,
+    "percent": "{:.1%}".format,
+}
+
+
+class Image(NamedTuple):
+    """One figure as data addresses: drawn for a laptop, and again for a phone."""
+
+    wide: str
+    narrow: str
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(version=__version__, **values)
+
+
+def images(draw: Callable[[float], dict[str, Figure]]) -> dict[str, Image]:
+    wide, narrow = draw(WIDE), draw(NARROW)
+    return {name: Image(address(wide[name]), address(narrow[name])) for name in wide}
+
+
+def address(figure: Figure) -> str:
+    file = io.BytesIO()
+    is_photograph = any(axes.images for axes in figure.axes)
+    # The salt makes equal figures equal files.
+    settings: Any = {"svg.hashsalt": "sds-actors", "svg.fonttype": "path"}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables have the same words
+        if is_photograph:
+            figure.savefig(file, format="jpeg", dpi=170, pil_kwargs={"quality": 88})
+        else:
+            figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+    kind = "jpeg" if is_photograph else "svg+xml"
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def settings_tables(scenario: dict[str, Any]) -> dict[str, list[tuple[str, str]]]:
+    """Each table of a scenario as names and values, leaving out what is not set."""
+    tables = {name: table for name, table in scenario.items() if isinstance(table, dict)}
+    top = {name: value for name, value in scenario.items() if name not in tables}
+    rows = {name: list(_rows(table, "")) for name, table in ({"swarm": top} | tables).items()}
+    return {name: own for name, own in rows.items() if own}
+
+
+def _rows(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _rows(value, f"{prefix}{key}.")
+        elif value not in (None, []):
+            text = value if isinstance(value, str) else json.dumps(_tidy(value), ensure_ascii=False)
+            yield prefix + key, shortened(text, 160)
+
+
+def _tidy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _tidy(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return list(map(_tidy, value[:100]))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"

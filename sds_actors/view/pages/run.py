@@ -1,0 +1,97 @@
+"""One run as a report, and as a notebook's display."""
+
+from collections.abc import Iterator
+from itertools import groupby, zip_longest
+from typing import Any
+
+from sds_actors.result import Cluster, Result
+from sds_actors.view.charts import run as run_charts
+from sds_actors.view.charts.style import WIDE, time_unit
+from sds_actors.view.pages import page
+from sds_actors.view.run import Run
+from sds_actors.view.words import outcome
+
+_ROWS = 12
+
+
+def run_page(run: Run) -> str:
+    log, settings = run.log, run.scenario.to_dict(base_names=True)
+    return page.render(
+        "run.html",
+        **_common(run),
+        title=_title(settings["problem"]),
+        source=log.path.name if log else None,
+        level=log.header.level if log else None,
+        images=page.images(lambda width: run_charts.run_charts(run, width)),
+        lineage=_lineage(run),
+        staleness=log.staleness() if log and log.has("messages") else None,
+        settings=page.settings_tables(settings),
+    )
+
+
+def notebook_display(result: Result) -> str:
+    run = Run(result)
+    image = page.address(run_charts.activation(run, WIDE))
+    return page.render("notebook.html", **_common(run), image=image)
+
+
+def _common(run: Run) -> dict[str, Any]:
+    result = run.result
+    matches = result.matches or result.clusters
+    return {
+        "run": run,
+        "result": result,
+        "outcome": outcome(result),
+        "unit": time_unit(run.lockstep),
+        "matches": [(each, list(_marked(each, run))) for each in matches[:_ROWS]],
+        "more": max(len(matches) - _ROWS, 0),
+    }
+
+
+def _title(problem: dict[str, Any]) -> str:
+    kind = problem["kind"]
+    if kind == "synthetic":
+        return f"A swarm among {problem['size']:,} mappings"
+    if kind == "custom":
+        return "A swarm on a custom problem"
+    file, target = (problem[key] if isinstance(problem[key], str) else None for key in _NAMED)
+    if kind in ("text", "fasta"):
+        target = f"“{page.shortened(target or '', 60)}”"
+    return f"Looking for {target or 'a patch'} in {file or _UNNAMED[kind]}"
+
+
+_NAMED = ("file", "target")
+_UNNAMED = {"text": "a text", "image": "a picture", "video": "a video"}
+
+
+def _marked(cluster: Cluster, run: Run) -> Iterator[tuple[bool, str]]:
+    """The found text in stretches that agree with the target, or differ from it."""
+    problem: Any = run.scenario.problem
+    if problem.kind == "fasta":
+        wanted = "".join(problem.target.split()).upper()
+    elif problem.kind == "text":
+        wanted = problem.target.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    else:
+        wanted = cluster.found
+    fold = str.casefold if getattr(problem, "ignore_case", False) else str
+    pairs = zip_longest(cluster.found, wanted[: len(cluster.found)], fillvalue="")
+    for agrees, stretch in groupby(pairs, lambda pair: fold(pair[0]) == fold(pair[1])):
+        yield agrees, "".join(found for found, _ in stretch)
+
+
+def _lineage(run: Run) -> dict[str, Any] | None:
+    if run.lineage is None:
+        return None
+    mapping, time, tree = run.lineage
+    roots, members = tree.filter(generation=0), tree.filter("member")
+    first = roots.row(0, named=True)
+    labels = run.log.events("node").filter(agent=first["agent"])["label"] if run.log else ()
+    return {
+        "place": run.name(mapping),
+        "time": time,
+        "members": len(members),
+        "discoverers": len(roots),
+        "discoverer": next(iter(labels), first["agent"]),
+        "discovered": first["time"],
+        "generations": members["generation"].max(),
+    }

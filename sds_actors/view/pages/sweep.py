@@ -1,0 +1,51 @@
+"""A sweep as a report."""
+
+from sds_actors.view.charts.cells import PANELS, Cell, Cells, spoken
+from sds_actors.view.charts.style import COLOURS
+from sds_actors.view.charts.sweep import sweep_charts
+from sds_actors.view.pages import page
+
+_ROWS = 400
+
+
+def sweep_page(cells: Cells) -> str:
+    sweep, measures = cells.sweep, cells.measures
+    rows = sweep.summary.head(_ROWS).to_dicts()
+    grid = {name: ", ".join(map(spoken, values)) for name, values in sweep.grid.items()}
+    return page.render(
+        "sweep.html",
+        title=f"A sweep over {_listed(list(sweep.grid))}" if sweep.grid else "A sweep",
+        source=sweep.folder.absolute().name,
+        sweep=sweep,
+        cells=cells,
+        converged=sweep.done - sweep.errors - sweep.summary["censored"].sum(),
+        images=page.images(lambda width: sweep_charts(cells, width)),
+        most_panels=PANELS,
+        most_series=len(COLOURS),
+        has_theory=bool(sweep.summary["predicted_plateau"].count()),
+        rows=[
+            (
+                [page.shortened(spoken(row[name]), 60) for name in sweep.grid],
+                row,
+                [_estimate(row, measure) for measure in measures],
+            )
+            for row in rows
+        ],
+        settings=page.settings_tables({"grid": grid} | sweep.scenario | {"seed": sweep.seed}),
+    )
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _estimate(cell: Cell, measure: str) -> tuple[str, str]:
+    """The value and its interval."""
+    form = {"median_time": ",.6g", "plateau": ".1%", "cluster": ".1%"}.get(measure, ".0%")
+    value, low, high = (
+        "" if cell[measure + end] is None else format(cell[measure + end], form)
+        for end in ("", "_low", "_high")
+    )
+    if measure == "median_time" and not value and cell["censored"]:
+        value = "censored"
+    return value, f"{low.rstrip('%')} to {high}" if high else f"{low} or more" * bool(low)
