@@ -16,6 +16,7 @@ from sds_actors.events.schema import FORMAT
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.tables import overlay
+from sds_actors.scenario.upgrade import from_version_1
 from sds_actors.scenario.values import MAX_INTEGER
 
 
@@ -81,6 +82,8 @@ def read_header(path: Path, inputs: Path) -> Header:
 
 def _header(record: dict[str, Any], inputs: Path) -> Header:
     table = _revive(record["scenario"], "")
+    if record["format"] == 1:
+        table = from_version_1(table)
     files = files_of(Scenario(**table))
     for setting, file in files.items():
         if str(file) != file.name:

@@ -15,10 +15,9 @@ import numpy as np
 from PIL import Image
 from scipy.signal import oaconvolve
 
-from sds_actors import Scenario, simulate
+from sds_actors import Scenario, search, simulate
 from sds_actors.inputs.video import open_video
 from sds_actors.problems.loading import load_problem
-from sds_actors import search
 from sds_actors.study.statistics import share
 from sds_actors.truth import scan, scan_frames
 from tests.benchmarks import search_targets as make

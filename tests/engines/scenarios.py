@@ -8,12 +8,21 @@ import numpy as np
 from sds_actors import NONE, Scenario, Variant
 
 COMMON, PINNED = range(250), range(340)  # later seeds add the rarer settings
+NEWER = range(340, 460)  # and these, the settings that came after the first release
 
 
 def scenario(seed, folder):
     rng = random.Random(seed)
     common = _common(rng, folder)
-    return common if seed in COMMON else common.replace(_rare(rng, common, folder))
+    if seed in COMMON:
+        return common
+    rare = common.replace(_rare(rng, common, folder))
+    return rare if seed in PINNED else rare.replace(_newer(rng, rare, folder))
+
+
+def _newer(rng, rare, folder):
+    changes = {}
+    return changes
 
 
 def _common(rng, folder):

@@ -7,7 +7,7 @@ import pytest
 
 from sds_actors import simulate
 from sds_actors.scenario.settings import Settings
-from tests.engines.scenarios import PINNED, scenario
+from tests.engines.scenarios import NEWER, PINNED, scenario
 from tests.support import setting_names
 
 # Written by release 0.1.0: what each run gave, and what its omitted settings resolved to.
@@ -36,5 +36,5 @@ def given(settings, prefix=""):
 
 
 def test_the_scenarios_set_every_setting(tmp_path):
-    names = {name for seed in PINNED for name in given(scenario(seed, tmp_path))}
+    names = {name for seed in (*PINNED, *NEWER) for name in given(scenario(seed, tmp_path))}
     assert set(setting_names()) <= names

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sds_actors.problems.raster import RasterProblem
 from sds_actors import search
+from sds_actors.problems.raster import RasterProblem
 from sds_actors.truth import is_right
 from tests.benchmarks import search_targets as make
 from tests.problems.generated import landscape, prose

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sds_actors import Scenario, simulate
-from sds_actors import search
+from sds_actors import Scenario, search, simulate
 from sds_actors.view.terminal.run import summary
 from tests.benchmarks.search_targets import jpeg, moving
 from tests.problems.generated import landscape
