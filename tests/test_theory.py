@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 
 from sds_actors import Scenario, Variant, simulate, theory
+from sds_actors.assembly import assemble
+from sds_actors.scenario.swarm import ProtocolSettings
+from sds_actors.theory.coverage import check
 from tests.support import logged, synthetic
 from tests.validation.plateaus import LINKS, RULES
 
@@ -107,6 +110,31 @@ def test_a_rival_match_spoils_only_the_context_sensitive_plateau():
     rival = {"problem.scores": [0.9, 0.8]}
     assert theory.plateau(lockstep("context-sensitive", 0.9, 0.1).replace(rival)) is None
     assert theory.plateau(lockstep("none", 0.9, 0.1).replace(rival))[0] == approx(2 - 1 / 0.9)
+
+
+def test_a_new_setting_gets_a_prediction_only_at_its_default():
+    class Newer(ProtocolSettings):
+        patience: int = 0
+
+    def predicted(**protocol):
+        return theory.plateau(synthetic().model_copy(update={"protocol": Newer(**protocol)}))
+
+    assert predicted() == predicted(patience=0) == theory.plateau(synthetic())
+    assert predicted(patience=1) is None
+
+
+@pytest.mark.parametrize("scenario", [synthetic(), text_scenario()[1]])
+def test_a_logged_scenario_is_covered_like_the_one_given(scenario):
+    """If this fails, list the value that the new setting resolves to in theory/coverage.py."""
+    check(Scenario(**assemble(scenario).scenario.to_dict()))
+
+
+def test_a_text_with_a_rival_match_gets_no_prediction():
+    space, scenario = text_scenario()
+    rival = scenario.replace({"problem.space": space + "gggg" + space[704:718] + "nn"})
+    functions = (theory.plateau, theory.weakest_match, theory.first_hit)
+    assert all(function(scenario) for function in functions)
+    assert [function(rival) for function in functions] == [None] * 3
 
 
 def test_a_text_is_predicted_while_its_file_is_there(tmp_path):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -27,6 +27,8 @@ class Truth:
 
     score: float
     mappings: NDArray[np.int64]
+    # How many mappings have each score, for a text or sequence.
+    counts: dict[float, int] = field(default_factory=dict, repr=False)
 
     def __contains__(self, cluster: Placed | None) -> bool:
         return cluster is not None and cluster.index in self.mappings

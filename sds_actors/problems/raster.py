@@ -60,12 +60,16 @@ class RasterProblem(Problem):
     def scan(self) -> Truth:
         least = np.inf
         found: list[NDArray[np.int64]] = []
+        counts = np.zeros(self.offsets + 1, np.int64)
         for mappings, lost in self._points_lost():
+            if self.falloff == 1:
+                counts += np.bincount(lost, minlength=len(counts))
             if len(lost) and lost.min() <= least:
                 if lost.min() < least:
                     least, found = lost.min(), []
                 found.append(mappings[lost == least])
-        return Truth(self._share(least), np.concatenate(found))
+        by_score = {self._share(lost): int(counts[lost]) for lost in np.flatnonzero(counts)}
+        return Truth(self._share(least), np.concatenate(found), by_score)
 
     def _share(self, lost: float) -> float:
         points = self.falloff * self.offsets

@@ -17,6 +17,7 @@ from sds_actors.problems.loading import scan_problem
 from sds_actors.problems.synthetic import Synthetic
 from sds_actors.problems.text import Sequence
 from sds_actors.scenario import Scenario
+from sds_actors.theory.coverage import NoPrediction, check
 
 FEWEST_AGENTS = 10
 FEWEST_MAPPINGS = 100  # for each best one; in a smaller space, lucky draws feed the cluster
@@ -71,6 +72,8 @@ def predict(setup: Setup) -> Prediction:
     ties = len(top.mappings)
     if setup.problem.size < FEWEST_MAPPINGS * ties:
         return Prediction()
+    if any(model.weakest < score < top.score for score in top.counts):
+        return Prediction()  # rival matches hold the swarm
     return Prediction(
         _plateau(setup, model, top.score), model.weakest, _first_hit(setup, model, ties)
     )
@@ -200,19 +203,13 @@ class _Poisson(_Model):
 
 
 def _is_plain(scenario: Scenario) -> bool:
-    protocol, clock, network = scenario.protocol, scenario.clock, scenario.network
-    departures = (
-        scenario.problem.kind not in ("synthetic", "text", "fasta"),
-        getattr(scenario.problem, "changes", ()),
-        scenario.verify and scenario.verify.release,
-        protocol.variant or protocol.near_miss or protocol.two_way or protocol.tests > 1,
-        protocol.on_timeout == "stay",
-        clock.kind == "periodic" or clock.spread or clock.stragglers,
-        network.loss if clock.kind == "lockstep" else protocol.relate != "none",
-        network.topology.kind != "complete",
-        network.links or network.churn or network.partitions or network.crashes,
-    )
-    return not any(departures)
+    try:
+        check(scenario)
+    except NoPrediction:
+        return False
+    if scenario.clock.kind == "lockstep":
+        return not scenario.network.loss
+    return scenario.protocol.relate == "none" and scenario.protocol.on_timeout == "explore"
 
 
 def _model(setup: Setup) -> _Model | None:
