@@ -2,37 +2,125 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
+from sds_actors.scenario.settings import show
+from sds_actors.scenario.values import MAX_TIME
 
 if TYPE_CHECKING:
     import networkx
 
 Ids = NDArray[np.int64]
+Reals = NDArray[np.float64]
 
+SETTINGS = "network.topology"
 NUMBER = re.compile(r"[-+]?(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})(?:[eE][-+]?[0-9]{1,2})?")
 DIGITS = re.compile(r"([0-9]+)")
+MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?"}
+ATTRIBUTES = {
+    "latency": (MAX_TIME, f"a number of units of time from 0 to {MAX_TIME:,}"),
+    "loss": (1, "a probability from 0 to 1, such as 0.2 for 20%"),
+}
+IGNORE_THEM = f"To ignore links' own latency and loss, set {SETTINGS}.attributes = false."
 
 
 @dataclass(frozen=True)
 class Graph:
-    """Node i may ask `neighbours[first[i]:first[i + 1]]`: sorted, distinct and never itself."""
+    """Node i may ask `neighbours[first[i]:first[i + 1]]`: sorted, distinct and never itself.
+
+    `latency[k]` and `loss[k]` belong to the link from node i to `neighbours[k]`.
+    """
 
     first: NDArray[np.int64]
     neighbours: NDArray[np.int32]
     labels: tuple[str, ...] | None
+    directed: bool = False
+    latency: Reals | None = None
+    loss: Reals | None = None
 
     @property
     def nodes(self) -> int:
         return len(self.first) - 1
+
+
+@dataclass(frozen=True)
+class Edges:
+    """A graph as its source has it: edges from `a` to `b`, by label."""
+
+    a: Sequence[str]
+    b: Sequence[str]
+    nodes: Iterable[str] = ()  # may add some that have no edge
+    directed: bool = False  # whether the source says so
+    attributes: dict[str, Sequence[Any]] = field(default_factory=dict)  # a value for each edge
+
+    def graph(self, source: object, directed: bool | None, attributes: bool) -> Graph:
+        """An edge that is given more than once has the mean of the values given for it."""
+        labels, a, b = number_nodes(self.a, self.b, self.nodes)
+        if not labels:
+            raise InputError(f"{source} is a graph with no nodes. Add a node for each agent.")
+        directed = self.directed if directed is None else directed
+        graph = from_ids(len(labels), a, b, directed=directed, labels=labels)
+        own: dict[str, Any] = {}
+        for key in filter(is_attribute, self.attributes if attributes else ()):
+            name = key.strip().casefold()
+            if name not in ATTRIBUTES or name in own:
+                raise InputError(
+                    f"{source} has the edge attribute {key!r}. Keep one named latency, in units "
+                    f"of time, and one named loss, from 0 to 1. {IGNORE_THEM}"
+                )
+            own[name] = _by_link(graph, a, b, self._checked(source, name, self.attributes[key]))
+        return replace(graph, **own)
+
+    def _checked(self, source: object, name: str, given: Sequence[Any]) -> Reals:
+        most, meaning = ATTRIBUTES[name]
+        values = np.fromiter(map(_amount, given), np.float64)
+        for i in np.flatnonzero((values < 0) | (values > most))[:1].tolist():
+            raise InputError(
+                f"{source} gives the link from {show(self.a[i])} to {show(self.b[i])} the {name} "
+                f"{show(given[i])}, but it is {meaning}. Correct it. {IGNORE_THEM}"
+            )
+        return values
+
+
+def is_attribute(name: object) -> bool:
+    """Latency or loss. With a unit, as in `loss (%)`, it is known so that it can be refused."""
+    return re.split(r"[(\[]", str(name))[0].strip().casefold() in ATTRIBUTES
+
+
+def _amount(value: object) -> float:
+    """NaN for a missing value, and -1 for one that is no number."""
+    text = str(value).strip().casefold()
+    if text in MISSING:
+        return math.nan
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return -1
+
+
+def _by_link(graph: Graph, a: Ids, b: Ids, values: Reals) -> Reals | None:
+    given = ~np.isnan(values) & (a != b)
+    if not given.any():
+        return None
+    a, b, values = a[given], b[given], values[given]
+    if not graph.directed:
+        a, b, values = np.append(a, b), np.append(b, a), np.tile(values, 2)
+    keys = np.repeat(np.arange(graph.nodes) * graph.nodes, np.diff(graph.first)) + graph.neighbours
+    # A fixed order of summing makes the mean the same for any order of the rows.
+    order = np.argsort(values)
+    links = keys.searchsorted(a * graph.nodes + b)[order]
+    counts = np.bincount(links, minlength=len(keys))
+    means: Reals = np.bincount(links, values[order], len(keys)) / np.maximum(counts, 1)
+    return means
 
 
 def from_ids(
@@ -44,31 +132,39 @@ def from_ids(
     keys.sort()
     keys = keys[np.diff(keys, prepend=-1) != 0]
     first = np.searchsorted(keys, np.arange(nodes + 1) * nodes)
-    return Graph(first.astype(np.int64), (keys % nodes).astype(np.int32), labels)
+    return Graph(first.astype(np.int64), (keys % nodes).astype(np.int32), labels, directed)
 
 
 def from_labels(
     a: Sequence[str], b: Sequence[str], *, directed: bool, nodes: Iterable[str] = ()
 ) -> Graph:
-    """The graph with edges from `a` to `b`. `nodes` may add some that have no edge."""
-    labels, a_ids, b_ids = number_nodes(a, b, nodes)
-    return from_ids(len(labels), a_ids, b_ids, directed=directed, labels=labels)
+    return Edges(a, b, nodes).graph("", directed, False)
 
 
-def from_networkx(graph: networkx.Graph[Any], directed: bool) -> Graph:
-    """Edges lead one way only if `graph` is directed and `directed` is true."""
+def from_networkx(
+    graph: networkx.Graph[Any], directed: bool | None, attributes: bool = True
+) -> Graph:
+    """Edges lead one way if `graph` is directed, unless `directed` is false."""
+    return edges_of(graph).graph(SETTINGS, graph.is_directed() and directed, attributes)
+
+
+def edges_of(graph: networkx.Graph[Any]) -> Edges:
     names = {node: str(node) for node in graph}
-    if not names:
-        raise InputError("network.topology is a graph with no nodes. Add a node for each agent.")
-    [(label, count)] = Counter(names.values()).most_common(1)
-    if count > 1:
-        raise InputError(
-            f"network.topology has {count} nodes that read {label!r}, but each agent needs a "
-            "label of its own. Rename them with networkx.relabel_nodes."
-        )
-    a = [names[node] for node, _ in graph.edges()]
-    b = [names[node] for _, node in graph.edges()]
-    return from_labels(a, b, directed=directed and graph.is_directed(), nodes=names.values())
+    for label, count in Counter(names.values()).most_common(1):
+        if count > 1:
+            raise InputError(
+                f"{SETTINGS} has {count} nodes that read {label!r}, but each agent needs a "
+                "label of its own. Rename them with networkx.relabel_nodes."
+            )
+    edges = list(graph.edges(data=True))
+    keys = filter(is_attribute, dict.fromkeys(key for _, _, data in edges for key in data))
+    return Edges(
+        [names[node] for node, _, _ in edges],
+        [names[node] for _, node, _ in edges],
+        names.values(),
+        graph.is_directed(),
+        {key: [data.get(key) for _, _, data in edges] for key in keys},
+    )
 
 
 def number_nodes(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
 from sds_actors.inputs.graphs import Graph, Ids, from_ids
+from sds_actors.network.draws import Draws
 
 MAX_EDGES = 50_000_000
 REWIRE_ROUNDS = 20  # an edge that finds no free place in so many draws stays where it is
@@ -36,11 +37,11 @@ def torus(agents: int, rows: int | None) -> Graph:
 def random_regular(agents: int, degree: int, seed: int) -> Graph:
     """A random graph in which every agent has exactly `degree` neighbours."""
     _check_random(agents, degree)
-    rng = np.random.default_rng(seed)
+    draws = Draws(seed)
     if 2 * degree < agents:
-        return from_ids(agents, *_regular_edges(agents, degree, rng))
+        return from_ids(agents, *_regular_edges(agents, degree, draws))
     # A dense graph leaves little room to mend clashes, so draw the edges that it lacks.
-    a, b = _regular_edges(agents, agents - 1 - degree, rng)
+    a, b = _regular_edges(agents, agents - 1 - degree, draws)
     linked = np.ones((agents, agents), bool)
     linked[a, b] = linked[b, a] = False
     return from_ids(agents, *np.nonzero(np.triu(linked)))
@@ -49,13 +50,13 @@ def random_regular(agents: int, degree: int, seed: int) -> Graph:
 def small_world(agents: int, degree: int, rewire: float, seed: int) -> Graph:
     """Watts and Strogatz: a ring whose edges each move one end with probability `rewire`."""
     _check_ring(agents, degree)
-    rng = np.random.default_rng(seed)
+    draws = Draws(seed)
     a, b = _ring_edges(agents, degree)
-    moving = np.flatnonzero(rng.random(len(a)) < rewire)
+    moving = np.flatnonzero(draws.chances(len(a)) < rewire)
     for _ in range(REWIRE_ROUNDS):
         if not len(moving):
             break
-        ends = rng.integers(agents, size=len(moving))
+        ends = draws.below(np.full(len(moving), agents))
         free = _are_free(agents, a[moving], ends, taken=_keys(agents, a, b))
         b[moving[free]] = ends[free]
         moving = moving[~free]
@@ -65,7 +66,7 @@ def small_world(agents: int, degree: int, rewire: float, seed: int) -> Graph:
 def scale_free(agents: int, attach: int, seed: int) -> Graph:
     """Barabási and Albert: from a star, each newcomer picks `attach` others by their degree."""
     _check_scale_free(agents, attach)
-    uniform = random.Random(int(seed)).random
+    uniform = random.Random(int(seed)).random  # Python promises this stream
     # Both ends of every edge so far, so a uniform pick from it is a pick by degree.
     ends = array("q", [end for leaf in range(1, attach + 1) for end in (0, leaf)])
     for newcomer in range(attach + 1, agents):
@@ -82,10 +83,10 @@ def _ring_edges(agents: int, degree: int) -> tuple[Ids, Ids]:
     return a, (a + np.repeat(np.arange(1, degree // 2 + 1), agents)) % agents
 
 
-def _regular_edges(agents: int, degree: int, rng: np.random.Generator) -> tuple[Ids, Ids]:
+def _regular_edges(agents: int, degree: int, draws: Draws) -> tuple[Ids, Ids]:
     """Pair the edges' ends at random, then let loops and repeats swap ends with other edges."""
     while True:
-        a, b = rng.permutation(np.repeat(np.arange(agents), degree)).reshape(2, -1)
+        a, b = draws.permutation(np.repeat(np.arange(agents), degree)).reshape(2, -1)
         for _ in range(SWAP_ROUNDS):
             keys = _keys(agents, a, b)
             clashing = (a == b) | _repeats(keys)
@@ -93,7 +94,7 @@ def _regular_edges(agents: int, degree: int, rng: np.random.Generator) -> tuple[
                 return a, b
             good = np.flatnonzero(~clashing)
             bad = np.flatnonzero(clashing)[: len(good)]
-            other = rng.choice(good, len(bad), replace=False)
+            other = good[draws.sample(len(bad), len(good))]
             new_a, new_b = np.append(a[bad], b[bad]), np.append(b[other], a[other])
             free = _are_free(agents, new_a, new_b, taken=keys).reshape(2, -1).all(axis=0)
             bad, other = bad[free], other[free]

@@ -9,7 +9,7 @@ import numpy as np
 from sds_actors.core.fields import table
 from sds_actors.core.files import digest
 from sds_actors.core.randomness import derive
-from sds_actors.inputs.graphs import Graph, from_networkx
+from sds_actors.inputs.graphs import Graph, Reals, from_networkx
 from sds_actors.network import generators
 from sds_actors.network.contacts import schedule_contacts
 from sds_actors.network.peers import Everyone, Neighbours, Peers
@@ -37,6 +37,8 @@ class Wiring:
     labels: tuple[str, ...] | None = None
     files: tuple[Path, ...] = ()
     duration: int = 0  # of a contact trace, in ticks
+    latency: Reals | None = None  # of each link in `peers.members`, in units of time
+    loss: Reals | None = None
 
 
 def wire(topology: Topology, agents: int | None, seed: int, timing: Timing) -> Wiring:
@@ -60,7 +62,7 @@ def wire(topology: Topology, agents: int | None, seed: int, timing: Timing) -> W
 
 def _from_graph(graph: Graph, *files: Path) -> Wiring:
     peers = Neighbours(table(graph.first, np.int64), table(graph.neighbours, np.int32))
-    return Wiring(graph.nodes, peers, graph.labels, files)
+    return Wiring(graph.nodes, peers, graph.labels, files, latency=graph.latency, loss=graph.loss)
 
 
 @lru_cache(8)

@@ -71,7 +71,7 @@ def _is_graph(value: object) -> bool:
 class Networkx(Settings):
     kind: str = "networkx"
     graph: Annotated[Any, expect(_is_graph, "a networkx graph, given from Python")]
-    directed: Flag = False
+    directed: Flag | None = None
 
 
 class _Table(Settings):

@@ -1,3 +1,5 @@
+import hashlib
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -102,8 +104,9 @@ def test_networkx_nodes_are_numbered_in_natural_order():
     assert graph.labels == labels
 
 
-def test_networkx_edges_lead_one_way_only_when_asked():
+def test_networkx_edges_lead_one_way_unless_told_otherwise():
     arrows = nx.MultiDiGraph([(2, 1), (2, 1), (3, 3)])
+    assert rows(from_networkx(arrows, None)) == [[], [0], []]
     assert rows(from_networkx(arrows, True)) == [[], [0], []]
     assert rows(from_networkx(arrows, False)) == [[1], [0], []]
     assert rows(from_networkx(nx.Graph([(2, 1)]), True)) == [[1], [0]]
@@ -113,3 +116,19 @@ def test_networkx_edges_lead_one_way_only_when_asked():
 def test_networkx_graph_needs_distinct_labels(nodes, message):
     with pytest.raises(InputError, match=message):
         from_networkx(nx.empty_graph(nodes), False)
+
+
+@pytest.mark.parametrize(
+    ("build", "settings", "digest"),
+    [
+        (random_regular, (12, 5, 1), "acac131a0c6d"),
+        (random_regular, (600, 100, 3), "e978b004302d"),
+        (small_world, (100_000, 4, 0.9, 4), "04e45f486381"),
+        (scale_free, (500, 3, 5), "e333de8dc178"),
+    ],
+)
+def test_graphs_are_those_of_the_first_release(build, settings, digest, monkeypatch):
+    monkeypatch.delattr(np.random, "Generator")
+    monkeypatch.delattr(np.random, "default_rng")
+    neighbours = build(*settings).neighbours.astype("<i4")
+    assert hashlib.sha256(neighbours.tobytes()).hexdigest().startswith(digest)
