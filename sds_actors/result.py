@@ -108,6 +108,7 @@ class Result:
     time: float
     cycles: int
     activation: float
+    winner: Cluster | None  # the swarm's own answer; with verification, `best`
     clusters: tuple[Cluster, ...]
     matches: tuple[Cluster, ...] = field(repr=False)
     track: tuple[Cluster | None, ...] = field(repr=False)
@@ -149,13 +150,17 @@ class Result:
             return replace(found, hypothesis=hypotheses[found.index]) if is_live else found  # type: ignore[index]
 
         (halt,) = events["halt"]
+        clusters, matches = (tuple(map(cluster, events[each])) for each in ("cluster", "match"))
+        # A log that was cut off, or is of version 1, names no winner. Its largest comes first.
+        named = (each for each in clusters if halt.get("mapping") in (None, each.index))
         return cls(
             reason=halt["reason"],
             time=halt["time"],
             cycles=halt["cycles"],
             activation=halt["activation"],
-            clusters=tuple(map(cluster, events["cluster"])),
-            matches=tuple(map(cluster, events["match"])),
+            winner=next(iter(matches) if scenario.verify else named, None),
+            clusters=clusters,
+            matches=matches,
             track=tuple(cluster(each) if "mapping" in each else None for each in events["frame"]),
             messages=Messages(*(halt[key] for key in Messages._fields)),
             drops={each["reason"]: each["dropped"] for each in events["drops"]},
@@ -188,6 +193,7 @@ class Result:
             "time": self.time,
             "cycles": self.cycles,
             "activation": self.activation,
+            "winner": self.winner.to_dict() if self.winner else None,
             "clusters": [cluster.to_dict() for cluster in self.clusters],
             "best": self.best.to_dict() if self.best else None,
             "matches": [

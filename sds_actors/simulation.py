@@ -17,6 +17,7 @@ from sds_actors.result import Interrupted, LogFailed, Result
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.values import choose
+from sds_actors.searching.observers import observers
 from sds_actors.searching.strategy import search_scenario
 
 if TYPE_CHECKING:
@@ -199,7 +200,7 @@ def _monitoring(
         log = writer.Log(destination, setup, level, force=force)
     try:
         with closing(setup.problem):
-            yield Monitor(setup, log, on_sample)
+            yield Monitor(setup, log, on_sample, observers(setup))
     finally:
         if log:
             log.close()

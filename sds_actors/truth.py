@@ -32,5 +32,5 @@ def scan_frames(scenario: Scenario) -> Iterator[Truth]:
 
 
 def is_right(result: Result) -> bool:
-    """Does the best match have the top score of the space, as that was at the halt?"""
-    return result.best in scan(result.scenario, max(len(result.track) - 1, 0))
+    """Does the winner have the top score of the space, as that was at the halt?"""
+    return result.winner in scan(result.scenario, max(len(result.track) - 1, 0))

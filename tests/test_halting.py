@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from sds_actors import Scenario, simulate
+from sds_actors import InputError, Scenario, simulate
 from sds_actors.assembly import assemble
 from sds_actors.monitor.census import Census, count
 from sds_actors.monitor.halting import RULES
+from sds_actors.truth import is_right
 from tests.support import synthetic
 
 
@@ -110,3 +111,68 @@ def test_a_callback_sees_each_sample_and_may_halt():
     assert (result.reason, result.time) == ("stopped", 4)
     assert [sample.activation for sample in seen] == result.trace.activation.tolist()
     assert seen[-1].messages == result.messages
+
+
+@pytest.mark.parametrize("wrap", [lambda look: look, lambda look: lambda sample: look(sample)])
+def test_an_async_callback_is_refused(wrap):
+    async def look(sample):
+        return False
+
+    with pytest.raises(InputError, match="on_sample is async"):
+        simulate(synthetic(agents=10, time=3), on_sample=wrap(look))
+
+
+@pytest.mark.parametrize(
+    ("changes", "after"),
+    [
+        ({"network.crashes": [{"start": 30, "share": 0.1}]}, 30),
+        ({"network.crashes": [{"start": 30, "end": 45, "share": 0.1}]}, 45),
+        ({"network.partitions": [{"start": 20, "end": 40}]}, 40),
+        ({"problem.changes": [{"time": 25, "scores": [1]}]}, 25),
+        ({"halt.after": 15}, 15),
+    ],
+)
+def test_the_hold_begins_after_the_last_scheduled_event(changes, after):
+    result = simulate(synthetic(0.9, agents=50).replace(changes))
+    assert (result.scenario.halt.after, result.time) == (after, after + 11)
+
+
+@pytest.mark.parametrize("halt", [{"after": 0}, {"max_time": 20}])
+def test_a_run_need_not_wait_for_a_fault(halt):
+    crashes = [{"start": 30, "share": 0.9}]
+    assert simulate(synthetic(0.9, agents=50, network__crashes=crashes, halt=halt)).time == 10
+
+
+def test_a_limit_that_leaves_no_time_after_a_fault_is_named():
+    crashes = [{"start": 15, "share": 0.1}]
+    result = simulate(synthetic(agents=50, network__crashes=crashes, halt__max_time=20))
+    assert "after time 15" in result.note
+
+
+@pytest.mark.parametrize("scores", [[1.0], [0.9]])
+def test_a_search_waits_for_a_change_and_then_starts_anew(scores):
+    problem = {"size": 300, "scores": scores, "changes": [{"time": 200, "scores": [0, 0.95]}]}
+    result = simulate(Scenario(seed=1, agents=50, problem=problem, verify={"patience": 8}))
+    assert (result.reason, result.winner.mapping) == ("better-unlikely", 1)
+
+
+def test_the_winner_is_the_swarms_choice_and_not_the_best_score():
+    problem = {"size": 5, "scores": [0.98, 0.99]}
+    result = simulate(
+        Scenario(seed=1, agents=1000, problem=problem, start={"active": 600}), engine="compiled"
+    )
+    assert (result.winner.mapping, result.best.mapping) == (0, 1)
+    assert not is_right(result)
+
+
+def test_the_winner_met_the_rule_even_if_another_is_larger():
+    rule = RULES["cluster"](assemble(synthetic(agents=100, halt__hold=1)))
+    censuses = [Census(0, 100, 0, 0, {1: 20}), Census(100, 100, 0, 0, {1: 20, 2: 50})]
+    assert [rule.converged(census) for census in censuses] == [False, True]
+    assert rule.winner(censuses[1], 2) == 1
+
+
+def test_a_tie_for_the_winner_goes_by_lot():
+    tie = Census(0, 100, 0, 0, {0: 20, 1: 20, 2: 5})
+    rules = (RULES["time"](assemble(synthetic(agents=100, seed=seed))) for seed in range(12))
+    assert {rule.winner(tie, 2) for rule in rules} == {0, 1}

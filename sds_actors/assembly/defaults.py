@@ -90,6 +90,7 @@ def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) 
     halt = _fill(
         _with(halt, max_time=float(max_time)),
         rule=rule,
+        after=max((t for t in _schedule(scenario, problem) if t < max_time), default=0.0),
         threshold=0.5 if rule == "activation" else max(0.05, min(10 / agents, 0.5)),
         # A steady cluster's share wanders by about this much, so the band shrinks with the swarm.
         band=round(min(max(2.5 / math.sqrt(agents), 0.02), 0.5), 3) if rule == "stable" else None,
@@ -102,6 +103,13 @@ def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) 
     return _cap(halt, "min_cluster", halt.threshold or 0.0)
 
 
+def _schedule(scenario: Scenario, problem: Problem) -> list[float]:
+    """The times at which a fault begins or ends, or the space changes."""
+    periods = (*scenario.network.partitions, *scenario.network.crashes)
+    faults = (time for period in periods for time in (period.start, period.end) if time)
+    return [*faults, *problem.change_times]
+
+
 def _patience(scenario: Scenario) -> float:
     return (scenario.verify and scenario.verify.patience) or 0.0
 
@@ -112,9 +120,7 @@ def _time_limit(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Ti
     # Nobody waits for a first hit in a vast space: such runs start from a cluster.
     mappings = problem.size if problem.size < _HOPELESS else 0
     search = max(_FIRST_HITS, 20 * _patience(scenario)) * mappings / wiring.agents
-    network = scenario.network
-    periods = (*network.partitions, *network.crashes)
-    planned = [*(period.end or period.start for period in periods), *problem.change_times]
-    busy_until = max([wiring.duration / timing.per_unit, *planned])
+    busy_until = max([wiring.duration / timing.per_unit, *_schedule(scenario, problem)])
+    busy_until = max(busy_until, scenario.halt.after or 0)
     wait = max(_SHORTEST_RUN, search, 2 * scenario.halt.hold)
     return math.ceil((busy_until + wait) / 100) * 100

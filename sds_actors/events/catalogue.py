@@ -25,7 +25,7 @@ EVENTS = {
     "match": Event("samples", "mapping share score", _PLACE),
     "drops": Event("samples", "reason dropped"),
     "halt": Event(
-        "samples", f"reason activation {_COUNTS} fingerprint", "scorings significant note"
+        "samples", f"reason activation {_COUNTS} fingerprint", "mapping scorings significant note"
     ),
     "activate": Event("changes", "agent mapping"),
     "deactivate": Event("changes", "agent mapping reason"),

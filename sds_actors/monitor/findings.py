@@ -1,13 +1,44 @@
 """What a run found, as the records that end its log and make up its result."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from sds_actors.assembly import Setup
 from sds_actors.events.schema import Record
-from sds_actors.monitor.verification import Scored
 
 MATCHES = 10  # besides ties with the best
 TIES = 100
+
+
+class Scored(NamedTuple):
+    mapping: int
+    size: int  # of its cluster; 0 if it was reached by climbing
+    score: float
+
+
+class Findings:
+    """The clusters at the halt, and what observers add to them."""
+
+    def __init__(self, clusters: Iterable[tuple[int, int]], setup: Setup) -> None:
+        self.setup = setup
+        self.clusters = score_all(clusters, setup)
+        self.track: list[Record] = []  # already in the log
+        self.facts: Record = {}  # further fields of the halt record
+        self.rank(())
+
+    def rank(self, others: Iterable[Scored]) -> None:
+        """Choose the matches from the clusters and `others`."""
+        self.matches = best_matches([*others, *self.clusters], self.setup)
+
+    @property
+    def best(self) -> Scored | None:
+        return self.matches[0] if self.matches else None
+
+    def records(self, time: float) -> list[Record]:
+        return [
+            *(placed("cluster", time, scored, self.setup) for scored in self.clusters),
+            *(placed("match", time, scored, self.setup) for scored in self.matches),
+        ]
 
 
 def placed(event: str, time: float, scored: Scored, setup: Setup) -> Record:

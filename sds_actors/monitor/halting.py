@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from sds_actors.assembly import Setup
+from sds_actors.core.randomness import derive
 from sds_actors.monitor.census import Census, cluster_size
 
 
@@ -31,6 +32,16 @@ class TimeRule:
     def converged(self, census: Census) -> bool:
         return False
 
+    def winner(self, census: Census, least: int) -> int | None:
+        """The swarm's own answer at the halt: by default its largest cluster of `least` or more."""
+        return self.largest(census, [mapping for mapping, _ in census.leading(least)])
+
+    def largest(self, census: Census, mappings: list[int]) -> int | None:
+        """A tie goes by lot, since a problem may well list its best mapping first."""
+        most = max((census.clusters[mapping] for mapping in mappings), default=0)
+        tied = [mapping for mapping in mappings if census.clusters[mapping] == most]
+        return tied[derive(self.setup.seed, "winner", 32) % len(tied)] if tied else None
+
 
 class ActivationRule(TimeRule):
     def converged(self, census: Census) -> bool:
@@ -45,13 +56,18 @@ class ClusterRule(TimeRule):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.least = cluster_size(self.threshold, setup.agents)
+        self.met: list[int] = []  # the mappings that met the rule at the last sample
 
     def lasting(self, census: Census) -> list[int]:
         large = [mapping for mapping, size in census.clusters.items() if size >= self.least]
         return self.streaks.held(census.tick, large)
 
     def converged(self, census: Census) -> bool:
-        return bool(self.lasting(census))
+        self.met = self.lasting(census)
+        return bool(self.met)
+
+    def winner(self, census: Census, least: int) -> int | None:
+        return self.largest(census, self.met) if self.met else super().winner(census, least)
 
 
 class StableRule(ClusterRule):
@@ -60,9 +76,9 @@ class StableRule(ClusterRule):
         self.band = (setup.scenario.halt.band or 0.0) * setup.agents
         self.recent: deque[Census] = deque(maxlen=-(-self.streaks.hold // setup.sample_every) + 1)
 
-    def converged(self, census: Census) -> bool:
+    def lasting(self, census: Census) -> list[int]:
         self.recent.append(census)
-        return any(map(self._is_steady, self.lasting(census)))
+        return list(filter(self._is_steady, super().lasting(census)))
 
     def _is_steady(self, mapping: int) -> bool:
         least = most = self.recent[-1].clusters[mapping]

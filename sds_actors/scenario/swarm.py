@@ -84,6 +84,7 @@ class Halt(Settings):
     rule: Annotated[str, one_of("activation", "cluster", "stable", "time")] | None = None
     threshold: Share | None = None
     hold: Time = 10.0
+    after: Time | None = None
     band: Share | None = None
     min_cluster: Share = 0.02
     sample_every: Duration = 1.0

@@ -22,6 +22,7 @@ def scenario(seed, folder):
 
 def _newer(rng, rare, folder):
     changes = {}
+    changes |= _some(rng, {"halt.after": 4})
     return changes
 
 

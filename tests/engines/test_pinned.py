@@ -16,7 +16,7 @@ LINES = (Path(__file__).parents[1] / "fixtures/v1/fingerprints.jsonl").read_text
 
 def pinned(seed, folder):
     pin = json.loads(LINES[seed])
-    return scenario(seed, folder).replace(pin["resolved"]), pin["outcome"]
+    return scenario(seed, folder).replace(pin["resolved"] | {"halt.after": 0}), pin["outcome"]
 
 
 @pytest.mark.parametrize("seed", PINNED)

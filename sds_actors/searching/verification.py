@@ -1,27 +1,48 @@
 """Scoring clusters in full, and remembering the best."""
 
-from typing import NamedTuple
-
 from sds_actors.assembly import Setup
 from sds_actors.monitor.census import Census
+from sds_actors.monitor.findings import Findings, Scored
 from sds_actors.monitor.halting import Streaks
+from sds_actors.monitor.monitor import Monitor
+from sds_actors.monitor.observer import Observer
+from sds_actors.monitor.swarm import Swarm
 from sds_actors.scenario.swarm import Verify
 
 
-class Scored(NamedTuple):
-    mapping: int
-    size: int  # of its cluster; 0 if it was reached by climbing
-    score: float
-
-
-class Verifier:
+class Verifier(Observer):
     def __init__(self, setup: Setup, settings: Verify) -> None:
+        self.least = settings.agents
         self.problem, self.settings = setup.problem, settings
         self.streaks = Streaks(setup.timing.tick(settings.hold))
         self.is_tracking = setup.scenario.problem.kind == "video"
         self.scorings = 0
         self.untested = setup.agents  # a first or released agent asks before it tests its draw
         self.forget()
+
+    def sampled(self, monitor: Monitor, swarm: Swarm, census: Census) -> None:
+        ripe, new = self.review(census)
+        for mapping, size, score in new:
+            found = {"mapping": mapping, "share": size / monitor.setup.agents, "score": score}
+            monitor.write({"event": "verify", "time": monitor.time, **found})
+        if monitor.may_converge:
+            if self.is_done:
+                monitor.reason = "verified"
+            elif not self.is_patient(swarm.tally().draws):
+                monitor.reason = monitor.reason or "better-unlikely"
+        if not monitor.reason and (released := self.release(ripe, census)):
+            for mapping in released:
+                swarm.release(monitor.now, mapping)
+            monitor.write_rows(swarm)
+
+    def changing(self, monitor: Monitor, swarm: Swarm) -> None:
+        self.forget()
+        if not monitor.may_converge:  # draws from the old space say nothing about the new one
+            self.untested = swarm.tally().draws
+
+    def halted(self, monitor: Monitor, swarm: Swarm, findings: Findings) -> None:
+        findings.rank(self.verified.values())
+        findings.facts["scorings"] = self.scorings
 
     def forget(self) -> None:
         """Scores hold only until the space changes."""
@@ -31,8 +52,7 @@ class Verifier:
 
     def review(self, census: Census) -> tuple[list[int], list[Scored]]:
         """The mappings whose clusters are ripe, and the matches newly verified."""
-        least = self.settings.agents
-        large = [mapping for mapping, size in census.clusters.items() if size >= least]
+        large = [mapping for mapping, size in census.clusters.items() if size >= self.least]
         ripe = self.streaks.held(census.tick, large)
         new = [
             Scored(mapping, census.clusters[mapping], self._score(mapping))

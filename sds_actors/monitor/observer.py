@@ -1,0 +1,24 @@
+"""How other work joins a run. The monitor calls its observers in the order that it was given."""
+
+from typing import TYPE_CHECKING
+
+from sds_actors.monitor.census import Census
+from sds_actors.monitor.findings import Findings
+from sds_actors.monitor.swarm import Swarm
+from sds_actors.scenario.network import MAX_AGENTS
+
+if TYPE_CHECKING:
+    from sds_actors.monitor.monitor import Monitor
+
+
+class Observer:
+    least = MAX_AGENTS  # the smallest cluster that it needs in a census
+
+    def sampled(self, monitor: "Monitor", swarm: Swarm, census: Census) -> None:
+        """The halting rule has seen this sample. Set `monitor.reason` to halt the run."""
+
+    def changing(self, monitor: "Monitor", swarm: Swarm) -> None:
+        """The search space is about to change."""
+
+    def halted(self, monitor: "Monitor", swarm: Swarm, findings: Findings) -> None:
+        """Add to `findings` what belongs in the result."""

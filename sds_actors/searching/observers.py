@@ -1,0 +1,16 @@
+"""The observers that a scenario calls for."""
+
+from sds_actors.assembly import Setup
+from sds_actors.monitor.observer import Observer
+from sds_actors.searching.significance import Significance
+from sds_actors.searching.tracking import Tracker
+from sds_actors.searching.verification import Verifier
+
+
+def observers(setup: Setup) -> list[Observer]:
+    """The tracker comes first, since the verifier forgets its scores when a frame ends."""
+    verify, is_video = setup.scenario.verify, setup.scenario.problem.kind == "video"
+    verifier = Verifier(setup, verify) if verify else None
+    tracker = Tracker(verifier) if is_video or setup.problem.change_times else None
+    significance = Significance(tracker if is_video else None) if verify else None
+    return [each for each in (tracker, verifier, significance) if each]

@@ -1,0 +1,28 @@
+"""Whether the best match is better than chance would give in a space of this size."""
+
+from sds_actors.monitor.findings import Findings, Scored
+from sds_actors.monitor.monitor import Monitor
+from sds_actors.monitor.observer import Observer
+from sds_actors.monitor.swarm import Swarm
+from sds_actors.searching.tracking import Tracker
+
+
+class Significance(Observer):
+    """Given a video's tracker, a match in any frame counts."""
+
+    def __init__(self, tracker: Tracker | None) -> None:
+        self.tracker = tracker
+        self.was_seen = False
+
+    def changing(self, monitor: Monitor, swarm: Swarm) -> None:
+        if self.tracker:
+            self._judge(monitor, self.tracker.best)
+
+    def halted(self, monitor: Monitor, swarm: Swarm, findings: Findings) -> None:
+        self.changing(monitor, swarm)
+        self._judge(monitor, findings.best)
+        findings.facts["significant"] = self.was_seen
+
+    def _judge(self, monitor: Monitor, best: Scored | None) -> None:
+        if best and not self.was_seen:
+            self.was_seen = monitor.setup.problem.is_match(best.mapping, best.score)
