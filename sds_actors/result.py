@@ -220,6 +220,9 @@ class LogFailed(InputError):
         super().__init__(message)
         self.result = result
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.result)
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a run. Its log is complete, and `result` is the run so far."""
@@ -227,3 +230,6 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: Result) -> None:
         super().__init__()
         self.result = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.result,)

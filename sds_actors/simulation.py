@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sds_actors.assembly import Setup, assemble
 from sds_actors.core.happenings import LEVELS, SAMPLES
-from sds_actors.core.interrupts import deferred_interrupt, rarer_collections
+from sds_actors.core.interrupts import TrioRun, deferred_interrupt, rarer_collections
 from sds_actors.errors import InputError
 from sds_actors.monitor.monitor import Monitor, OnSample
 from sds_actors.result import Interrupted, LogFailed, Result
@@ -63,19 +63,18 @@ def simulate(
             result = monitor.finish(compiled, engine)
         return _outcome(result, monitor)
 
-    import trio
-
     from sds_actors.engines.actors.swarm import Actors
 
     if _is_in_trio():
         raise InputError("simulate was called inside trio. Use `await simulate_async(...)` there.")
+    tasks = TrioRun()
     with (
         _monitoring(setup, log, level, force, on_sample) as monitor,
-        deferred_interrupt(monitor.interrupt),
+        deferred_interrupt(monitor.interrupt, tasks.insist),
         rarer_collections(40 * setup.agents),
     ):
         actors = Actors(setup, level, watched)
-        trio.run(actors.run, monitor)
+        tasks.run(lambda: actors.run(monitor))
         result = monitor.finish(actors, engine)
     return _outcome(result, monitor)
 

@@ -4,40 +4,106 @@ import gc
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from types import FrameType
+from typing import Any
 
 _pausing = threading.Lock()
+_SCHEDULERS = ("trio.", "outcome.", "sds_actors.engines.actors.")
+
+Handler = Callable[[int, FrameType | None], object]
 
 
 @contextmanager
-def deferred_interrupt(ask_to_stop: Callable[[], None]) -> Iterator[None]:
-    """The first Ctrl-C asks the run to stop at a tick's end. A second one raises as usual.
+def deferred_interrupt(
+    ask_to_stop: Callable[[], None], insist: Handler = signal.default_int_handler
+) -> Iterator[None]:
+    """The first Ctrl-C asks the run to stop at a tick's end. Later ones go to `insist`.
 
     A handler of the application's own is left alone.
     """
     is_main = threading.current_thread() is threading.main_thread()
-    usual = signal.default_int_handler
-    kinds = [
-        kind
-        for kind in (signal.SIGINT, signal.SIGTERM)
-        if is_main and signal.getsignal(kind) is usual
-    ]
-
-    def restore() -> None:
-        for kind in kinds:
-            signal.signal(kind, usual)
+    handlers = {kind: signal.getsignal(kind) for kind in (signal.SIGINT, signal.SIGTERM)}
+    usual = {kind: each for kind, each in handlers.items() if is_main and _is_pythons(each)}
 
     def handle(*_: object) -> None:
-        restore()
+        for kind in usual:
+            signal.signal(kind, insist)
         ask_to_stop()
 
-    for kind in kinds:
-        signal.signal(kind, handle)
     try:
+        for kind in usual:
+            signal.signal(kind, handle)
         yield
     finally:
-        restore()
+        for kind, each in usual.items():
+            signal.signal(kind, each)
+
+
+def _is_pythons(handler: object) -> bool:
+    """`asyncio.run` has its own, which cancels a task and so cannot stop a plain call."""
+    home = getattr(getattr(handler, "func", None), "__module__", None)
+    return handler is signal.default_int_handler or home == "asyncio.runners"
+
+
+class TrioRun:
+    """A trio run that a second Ctrl-C ends cleanly, wherever it lands."""
+
+    def __init__(self) -> None:
+        self._cancel: Callable[[], None] | None = None
+        self._is_running = self._is_abandoned = False
+
+    def insist(self, _kind: int, frame: FrameType | None) -> None:
+        """Raise at once, even out of a user's endless loop, unless tasks are being scheduled."""
+        from trio import RunFinishedError, lowlevel
+
+        module = frame.f_globals.get("__name__", "") if frame else ""
+        is_delicate = lowlevel.currently_ki_protected() or module.startswith(_SCHEDULERS)
+        if not (self._is_running and is_delicate):
+            raise KeyboardInterrupt
+        self._is_abandoned = True
+        if self._cancel:
+            with suppress(RunFinishedError):
+                self._cancel()
+
+    def run(self, task: Callable[[], Awaitable[None]]) -> None:
+        import trio
+
+        @trio.lowlevel.enable_ki_protection
+        async def main() -> None:
+            with trio.CancelScope() as scope:
+                token = trio.lowlevel.current_trio_token()
+                self._cancel = lambda: token.run_sync_soon(scope.cancel)
+                if not self._is_abandoned:
+                    await task()
+
+        asyncio = sys.modules.get("asyncio")
+        self._is_running = True
+        try:
+            (_as_guest if asyncio and asyncio._get_running_loop() else trio.run)(main)
+        finally:
+            self._is_running = False
+        if self._is_abandoned:
+            raise KeyboardInterrupt
+
+
+def _as_guest(main: Callable[[], Awaitable[None]]) -> None:
+    """`trio.run` would take the signals that are meant for the caller's event loop."""
+    import trio
+
+    steps: SimpleQueue[Callable[[], object]] = SimpleQueue()
+    outcomes: list[Any] = []
+    trio.lowlevel.start_guest_run(
+        main,
+        run_sync_soon_threadsafe=steps.put,
+        done_callback=outcomes.append,
+        host_uses_signal_set_wakeup_fd=True,
+    )
+    while not outcomes:
+        steps.get()()
+    outcomes[0].unwrap()
 
 
 @contextmanager
