@@ -14,7 +14,6 @@ from sds_actors.cli.options import (
     print_result,
     set_option,
 )
-from sds_actors.errors import InputError
 
 if TYPE_CHECKING:
     from sds_actors import Result, Scenario
@@ -76,9 +75,6 @@ def run(
     """
     from sds_actors import Scenario
 
-    log = options["log"]
-    if log and log.is_file() and scenario.is_file() and log.samefile(scenario):
-        raise InputError(f"The log {log} is also the scenario. Choose another name.")
     loaded = Scenario.load(scenario, parse_changes(changes, seed))
     _simulate(loaded, _display(loaded, live, pace), **options)
 

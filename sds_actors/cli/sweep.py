@@ -110,9 +110,13 @@ def _repeat(
     study: "Study", out: Path, number: int, engine: str, log: Path | None, force: bool
 ) -> None:
     from sds_actors import simulate
+    from sds_actors.core.outputs import check_output
     from sds_actors.study import load_sweep
 
-    runs = load_sweep(out).runs
+    swept = load_sweep(out)
+    runs = swept.runs
+    if log:  # other rows have inputs too
+        check_output(log, "log", force, digests=swept.digests)
     if number > len(runs):
         raise InputError(f"--row is {number}, but {out} has {len(runs):,} runs.")
     row = runs.row(number - 1, named=True)

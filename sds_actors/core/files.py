@@ -12,6 +12,8 @@ from sds_actors.errors import InputError
 MAX_INPUT_BYTES = 8 * 10**9
 _SETTLED_NS = 2 * 10**9
 
+READ: set[Path] = set()  # every input so far, which no output may replace
+
 
 @contextmanager
 def _reading(path: Path, limit: int, setting: str) -> Iterator[None]:
@@ -21,6 +23,7 @@ def _reading(path: Path, limit: int, setting: str) -> Iterator[None]:
             raise InputError(f"{name} is larger than the limit of {limit // 10**6:,} MB.")
         if not path.is_file():
             raise InputError(f"{name} is a folder, pipe or device. Name an ordinary file.")
+        READ.add(path.absolute())
         yield
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror}. Check the path.") from None
@@ -44,7 +47,7 @@ def digest(path: Path, setting: str = "", limit: int = MAX_INPUT_BYTES) -> str:
         stat = path.stat()
         # A file written just now could change again without a new time stamp.
         if time.time_ns() - stat.st_ctime_ns < _SETTLED_NS:
-            return _hash.__wrapped__(path, ())
+            return sha256(path)
         return _hash(
             path, (stat.st_dev, stat.st_ino, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns)
         )
@@ -52,5 +55,9 @@ def digest(path: Path, setting: str = "", limit: int = MAX_INPUT_BYTES) -> str:
 
 @lru_cache(maxsize=4096)
 def _hash(path: Path, stamp: tuple[int, ...]) -> str:
+    return sha256(path)
+
+
+def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

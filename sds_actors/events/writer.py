@@ -16,6 +16,7 @@ from sds_actors.assembly import Setup
 from sds_actors.core.files import digest
 from sds_actors.core.happenings import LEVELS
 from sds_actors.core.letters import KIND_NAMES
+from sds_actors.core.outputs import check_output
 from sds_actors.errors import InputError
 from sds_actors.events.rows import Rows, in_order, planned_rows, records
 from sds_actors.events.schema import FIELDS_RECORD, FORMAT, Record
@@ -65,20 +66,12 @@ class Log:
             raise InputError(f"log is {destination!r}, but it is a path or a structlog logger.")
 
     def _open(self, path: Path, force: bool) -> Any:
+        check_output(path, "log", force, self._setup.files)
         try:
-            if path.exists() and any(map(path.samefile, self._setup.files)):
-                raise InputError(
-                    f"The log {path} is also an input of the run. Choose another name."
-                )
             is_stream = path.exists() and not path.is_file()
             file = self._files.enter_context(
                 path.open("wb" if force or is_stream else "xb", _BUFFER)
             )
-        except FileExistsError:
-            raise InputError(
-                f"The log {path} exists already. Choose another name, or overwrite it with "
-                "--force (in Python, force=True)."
-            ) from None
         except OSError as error:
             raise InputError(
                 f"The log {path} cannot be written: {error.strerror}. Choose another place."

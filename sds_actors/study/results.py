@@ -25,6 +25,7 @@ class Sweep:
     replicates: int
     seed: int
     engines: list[str]  # of the latest sweep into this folder
+    digests: frozenset[str] = field(repr=False)  # of its input files
 
     @property
     def planned(self) -> int:
@@ -55,7 +56,9 @@ def load_sweep(folder: str | Path) -> Sweep:
 def read_sweep(store: Store, folder: Path, runs: Table, summary: Table) -> Sweep:
     study = store.description() or {}
     known = ("grid", "scenario", "replicates", "seed", "engines")
-    return Sweep(folder, _frame(runs), _frame(summary), *(study[key] for key in known))
+    digests = frozenset(each for files in store.inputs().values() for each in files.values())
+    facts: list[Any] = [*(study[key] for key in known), digests]
+    return Sweep(folder, _frame(runs), _frame(summary), *facts)
 
 
 def _frame(table: Table) -> "pl.DataFrame":

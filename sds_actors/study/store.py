@@ -3,16 +3,17 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from sds_actors.core.outputs import DATABASE, LOCK, TABLES, is_input
 from sds_actors.errors import InputError
 from sds_actors.study.jobs import Row
 from sds_actors.study.plan import Cell
 
 FORMAT = 1
-DATABASE, LOCK = "sweep.sqlite", "sweep.lock"
 RUNS, SUMMARY = "runs.csv", "summary.csv"
 _PATIENCE = 120  # seconds that a reader and the sweep wait for each other
 
@@ -101,7 +102,9 @@ def writing(folder: Path) -> Iterator[Store]:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise InputError(f"{folder} cannot be made a folder: {cause}. Name another.") from None
-    for name in (RUNS, SUMMARY):
+    for name in TABLES:
+        if is_input(folder / name):
+            raise InputError(f"{folder / name} is an input, not a table. Name a new folder.")
         if (folder / name).exists() and not (folder / DATABASE).exists():
             raise InputError(f"{folder} has a {name} but no {DATABASE}. Name a new folder.")
     with _locked(folder), _connected(folder) as connection:
@@ -112,9 +115,15 @@ def writing(folder: Path) -> Iterator[Store]:
 
 @contextmanager
 def _connected(folder: Path, name: str = DATABASE) -> Iterator[sqlite3.Connection]:
-    patience = _PATIENCE if name == DATABASE else 0
     try:
-        with closing(sqlite3.connect(folder / name, timeout=patience)) as db:
+        with closing(sqlite3.connect(folder / name, timeout=0)) as db:
+            if not _can_lock(db) and _lacks_locks(folder):
+                raise InputError(
+                    f"{folder} is on a file system without locks, which {DATABASE} needs. "
+                    "Use a folder on a local disk; a sweep's folder can be copied."
+                )
+            if name == DATABASE:
+                db.execute(f"PRAGMA busy_timeout = {1000 * _PATIENCE}")
             yield db
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
@@ -127,6 +136,25 @@ def _connected(folder: Path, name: str = DATABASE) -> Iterator[sqlite3.Connectio
             f"{folder / name} cannot be used: {error}. Check the free space and the permissions. "
             "The runs stored so far are kept, and the same sweep resumes."
         ) from None
+
+
+def _can_lock(db: sqlite3.Connection) -> bool:
+    try:
+        db.execute("PRAGMA schema_version")
+    except sqlite3.OperationalError:
+        return False
+    return True
+
+
+def _lacks_locks(folder: Path) -> bool:
+    """SQLite calls a file busy if it cannot lock it at all. Nobody else has a new file open."""
+    with (
+        suppress(OSError),
+        TemporaryDirectory(dir=folder) as new,
+        closing(sqlite3.connect(Path(new) / LOCK, timeout=0)) as db,
+    ):
+        return not _can_lock(db)
+    return False
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from sds_actors.analysis.header import files_of
 from sds_actors.analysis.log import RunLog
+from sds_actors.core.outputs import check_output
 from sds_actors.errors import InputError
 from sds_actors.result import Result
 from sds_actors.study import Sweep, load_sweep
@@ -72,15 +73,13 @@ def _opened(source: Source) -> Result | RunLog | Sweep:
 def _check_name(out: Path, subject: Result | RunLog | Sweep, force: bool) -> None:
     if out.suffix.lower() not in (".html", ".htm", ".gif"):
         raise InputError(f"The report is named {out}, but its name ends in .html or .gif.")
-    if isinstance(subject, RunLog):
-        sources = {file.resolve() for file in (subject.path, *files_of(subject.scenario).values())}
-        if out.resolve() in sources:
-            raise InputError(f"The report {out} is also the log or an input. Choose another name.")
-    if os.path.lexists(out) and not force:
-        raise InputError(
-            f"The report {out} exists already. Choose another name, or overwrite it with "
-            "--force (in Python, force=True)."
-        )
+    if isinstance(subject, Sweep):
+        check_output(out, "report", force, digests=subject.digests)
+    elif isinstance(subject, RunLog):
+        digests = {digest for _, digest in subject.header.digests}
+        check_output(out, "report", force, [subject.path], digests)
+    else:
+        check_output(out, "report", force, files_of(subject.scenario).values())
 
 
 def _save(content: bytes, out: Path) -> None:

@@ -176,7 +176,7 @@ def test_what_report_refuses(tmp_path):
     result, log = write_log(tmp_path, noisy(), name="log.html")
     for source, name, words in [
         (log, "run.pdf", r"ends in \.html or \.gif"),
-        (log, "log.html", "also the log"),
+        (log, "log.html", "also an input"),
         (log, "run.gif", "needs a picture or a video"),
         (result, "run.gif", "from the log"),
         (tmp_path, "run.html", "not a sweep"),
