@@ -68,7 +68,7 @@ class RasterProblem(Problem):
                 if lost.min() < least:
                     least, found = lost.min(), []
                 found.append(mappings[lost == least])
-        by_score = {self._share(lost): int(counts[lost]) for lost in np.flatnonzero(counts)}
+        by_score = {self._share(lost): n for lost, n in enumerate(counts.tolist()) if n}
         return Truth(self._share(least), np.concatenate(found), by_score)
 
     def _share(self, lost: float) -> float:
