@@ -57,7 +57,7 @@ class Trace:
 
     @classmethod
     def of(cls, *columns: ArrayLike) -> Self:
-        return cls(*(np.asarray(column, np.float64) for column in columns))
+        return cls(*(np.array(column, np.float64) for column in columns))
 
     def to_dict(self) -> dict[str, list[float]]:
         return {name: column.tolist() for name, column in vars(self).items()}

@@ -1,6 +1,6 @@
 """Running a scenario: choosing an engine, and opening and closing what a run needs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,6 +38,7 @@ def simulate(
     on_sample: OnSample | None = None,
     watch: ArrayLike = (),
     threads: int | None = None,
+    monitor: Callable[..., Monitor] = Monitor,
 ) -> Result:
     """Run a scenario to its end.
 
@@ -45,23 +46,25 @@ def simulate(
     `on_sample` sees each `Sample`, and halts the run by returning true. `Result.discovery` is the
     first time that an agent was active on one of the mappings in `watch`.
     `threads` sets how many the compiled engine uses; by default, as many as pay.
+    `monitor` is how a study lets a run go on after its halt.
     Ctrl-C completes the log and raises `Interrupted`, which holds the result so far.
     """
     setup = assemble(_checked(scenario))
     engine = choose_engine(engine, setup)
     level = _level(log, log_level)
     watched = _watched(watch)
+    monitoring = _monitoring(setup, log, level, force, on_sample, monitor)
     if engine == "compiled":
         from sds_actors.engines.compiled.threads import compiled_swarm
 
         compiled = compiled_swarm(setup, level, watched, threads)
         with (
-            _monitoring(setup, log, level, force, on_sample) as monitor,
-            deferred_interrupt(monitor.interrupt),
+            monitoring as watcher,
+            deferred_interrupt(watcher.interrupt),
         ):
-            compiled.run(monitor)
-            result = monitor.finish(compiled, engine)
-        return _outcome(result, monitor)
+            compiled.run(watcher)
+            result = watcher.finish(compiled, engine)
+        return _outcome(result, watcher)
 
     from sds_actors.engines.actors.swarm import Actors
 
@@ -69,14 +72,14 @@ def simulate(
         raise InputError("simulate was called inside trio. Use `await simulate_async(...)` there.")
     tasks = TrioRun()
     with (
-        _monitoring(setup, log, level, force, on_sample) as monitor,
-        deferred_interrupt(monitor.interrupt, tasks.insist),
+        monitoring as watcher,
+        deferred_interrupt(watcher.interrupt, tasks.insist),
         rarer_collections(40 * setup.agents),
     ):
         actors = Actors(setup, level, watched)
-        tasks.run(lambda: actors.run(monitor))
-        result = monitor.finish(actors, engine)
-    return _outcome(result, monitor)
+        tasks.run(lambda: actors.run(watcher))
+        result = watcher.finish(actors, engine)
+    return _outcome(result, watcher)
 
 
 async def simulate_async(
@@ -188,7 +191,12 @@ def _is_in_trio() -> bool:
 
 @contextmanager
 def _monitoring(
-    setup: Setup, destination: Any, level: int, force: bool, on_sample: OnSample | None
+    setup: Setup,
+    destination: Any,
+    level: int,
+    force: bool,
+    on_sample: OnSample | None,
+    kind: Callable[..., Monitor] = Monitor,
 ) -> Iterator[Monitor]:
     if on_sample is not None and not callable(on_sample):
         raise InputError(f"on_sample is {on_sample!r}, but it is a function that takes a Sample.")
@@ -199,7 +207,7 @@ def _monitoring(
         log = writer.Log(destination, setup, level, force=force)
     try:
         with closing(setup.problem):
-            yield Monitor(setup, log, on_sample, observers(setup))
+            yield kind(setup, log, on_sample, observers(setup))
     finally:
         if log:
             log.close()

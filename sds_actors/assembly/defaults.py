@@ -3,6 +3,7 @@
 import math
 from typing import Any, TypeVar
 
+from sds_actors.assembly.pace import schedule
 from sds_actors.errors import InputError
 from sds_actors.network.topology import Wiring
 from sds_actors.problems.problem import Problem
@@ -90,8 +91,8 @@ def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) 
     halt = _fill(
         _with(halt, max_time=float(max_time)),
         rule=rule,
-        after=max((t for t in _schedule(scenario, problem) if t < max_time), default=0.0),
-        threshold=0.5 if rule == "activation" else max(0.05, min(10 / agents, 0.5)),
+        after=max((t for t in schedule(scenario, problem) if t < max_time), default=0.0),
+        threshold=0.5 if rule == "activation" else usual_threshold(agents),
         # A steady cluster's share wanders by about this much, so the band shrinks with the swarm.
         band=round(min(max(2.5 / math.sqrt(agents), 0.02), 0.5), 3) if rule == "stable" else None,
     )
@@ -103,11 +104,8 @@ def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) 
     return _cap(halt, "min_cluster", halt.threshold or 0.0)
 
 
-def _schedule(scenario: Scenario, problem: Problem) -> list[float]:
-    """The times at which a fault begins or ends, or the space changes."""
-    periods = (*scenario.network.partitions, *scenario.network.crashes)
-    faults = (time for period in periods for time in (period.start, period.end) if time)
-    return [*faults, *problem.change_times]
+def usual_threshold(agents: int) -> float:
+    return max(0.05, min(10 / agents, 0.5))
 
 
 def _patience(scenario: Scenario) -> float:
@@ -120,7 +118,7 @@ def _time_limit(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Ti
     # Nobody waits for a first hit in a vast space: such runs start from a cluster.
     mappings = problem.size if problem.size < _HOPELESS else 0
     search = max(_FIRST_HITS, 20 * _patience(scenario)) * mappings / wiring.agents
-    busy_until = max([wiring.duration / timing.per_unit, *_schedule(scenario, problem)])
+    busy_until = max([wiring.duration / timing.per_unit, *schedule(scenario, problem)])
     busy_until = max(busy_until, scenario.halt.after or 0)
     wait = max(_SHORTEST_RUN, search, 2 * scenario.halt.hold)
     return math.ceil((busy_until + wait) / 100) * 100

@@ -92,6 +92,14 @@ def round_trip(latency: float | Distribution, per_unit: int) -> int:
     return low
 
 
+def answers(leg: NDArray[np.int64], timeout: int, arriving: float) -> tuple[float, float]:
+    """The chance of an answer in time, and the mean wait in ticks, if so many are not lost."""
+    in_time = leg.searchsorted(timeout - leg, "right") / len(leg)  # ways back, for each way there
+    answered = arriving * float(in_time.mean())
+    # Both legs follow one law, so each makes up half of the answered round trips.
+    return answered, 2 * arriving * float((leg * in_time).mean()) + (1 - answered) * timeout
+
+
 @lru_cache(16)
 def gaps(kind: str, per_unit: int) -> NDArray[np.float32]:
     """The equally likely gaps between two beats, in ticks."""

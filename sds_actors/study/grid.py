@@ -14,7 +14,7 @@ from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import Settings, explain, show
 from sds_actors.scenario.tables import Table, anchor_paths, overlay, read_table
-from sds_actors.scenario.values import expect, spelling, whole
+from sds_actors.scenario.values import Flag, expect, spelling, whole
 from sds_actors.study.labels import Label, labels
 
 MAX_CELLS = 100_000
@@ -26,6 +26,7 @@ Choice = tuple[int, ...]  # a cell, as the place of its value in each of the gri
 
 class _SweepTable(Settings):
     replicates: Annotated[int, whole(1, MAX_RUNS)] = REPLICATES
+    plateau: Flag = True
     grid: Annotated[Any, expect(lambda grid: isinstance(grid, Mapping), "a table of lists")] = (
         Field(default_factory=dict)
     )
@@ -46,11 +47,14 @@ class Study:
         scenario: Scenario | Table,
         grid: Mapping[str, Any] | None = None,
         replicates: int = REPLICATES,
+        *,
+        plateau: bool = True,
     ) -> None:
         if not isinstance(scenario, Scenario | dict):
             raise InputError(f"The scenario is {show(scenario)}. Give a Scenario or its table.")
-        table = _checked({"grid": {} if grid is None else grid, "replicates": replicates})
-        self.base, self.replicates = scenario, table.replicates
+        given = {"replicates": replicates, "plateau": plateau}
+        table = _checked({"grid": {} if grid is None else grid, **given})
+        self.base, self.replicates, self.plateau = scenario, table.replicates, table.plateau
         self.grid = _read_grid(table.grid)
         self.cells = math.prod(map(len, self.grid.values()))
         self.runs = self.cells * self.replicates
@@ -73,7 +77,7 @@ class Study:
             if "sweep" not in table:
                 raise InputError("[sweep] is missing. Add it, with replicates = 20.")
             sweep = _checked(table.pop("sweep"))
-            study = cls(table, sweep.grid, sweep.replicates)
+            study = cls(table, sweep.grid, sweep.replicates, plateau=sweep.plateau)
             for name in {spelling(name) for name in changes or {}} & study.grid.keys():
                 raise InputError(f"{name} is set, but sweep.grid varies it. Change the grid.")
         except InputError as error:

@@ -4,7 +4,7 @@ import pickle
 import time
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sds_actors.inputs.graphs import from_networkx
 from sds_actors.scenario import Scenario
@@ -12,7 +12,7 @@ from sds_actors.scenario.network import Networkx
 from sds_actors.scenario.problem import CustomProblem
 from sds_actors.simulation import simulate
 from sds_actors.study.inputs import Contents, Input, locate
-from sds_actors.study.plateau import measure_plateau
+from sds_actors.study.plateau import simulate_to_plateau
 from sds_actors.truth import Truth, scan
 
 SLICE = 0.5  # seconds, after which a worker hands in what it has
@@ -26,7 +26,9 @@ class Row(NamedTuple):
     time: float | None = None
     fingerprint: str | None = None
     discovery: float | None = None
+    winner: int | None = None
     right: bool | None = None
+    settled: bool | None = None
     plateau: float | None = None
     cluster: float | None = None
     cycles: int | None = None
@@ -45,6 +47,7 @@ class Job:
     replicates: tuple[int, ...]
     inputs: tuple[Input, ...]
     contents: Contents = field(default_factory=dict, repr=False)
+    plateau: bool = True  # is it to be measured?
     deaths: int = 0  # of workers, while it was under way
 
     def failed(self, replicate: int, why: str) -> Row:
@@ -77,9 +80,14 @@ def work(job: Job) -> list[Row]:
 def _row(job: Job, scenario: Scenario, replicate: int) -> Row:
     seeded = scenario.model_copy(update={"seed": job.first_seed + replicate})
     truth = _truth(job, scenario, 0)
-    result = simulate(seeded, engine=job.engine, watch=truth.mappings if truth else (), threads=1)
+    options: dict[str, Any] = {"watch": truth.mappings if truth else (), "threads": 1}
+    settled = plateau = None
+    if job.plateau and not (scenario.verify and scenario.verify.release):  # that keeps no cluster
+        result, plateau = simulate_to_plateau(seeded, job.engine, **options)
+        settled = plateau is not None
+    else:
+        result = simulate(seeded, engine=job.engine, **options)
     truth = _truth(job, scenario, max(len(result.track) - 1, 0))
-    plateau, cluster = measure_plateau(result, job.engine)
     return Row(
         replicate=replicate,
         seed=result.seed,
@@ -87,9 +95,11 @@ def _row(job: Job, scenario: Scenario, replicate: int) -> Row:
         time=result.time,
         fingerprint=result.fingerprint,
         discovery=result.discovery,
-        right=result.best in truth if truth else None,
-        plateau=plateau,
-        cluster=cluster,
+        winner=result.winner.index if result.winner else None,
+        right=result.winner in truth if truth else None,
+        settled=settled,
+        plateau=plateau.activation if plateau else None,
+        cluster=plateau.cluster if plateau else None,
         cycles=result.cycles,
         messages=result.messages.sent,
         dropped=result.messages.dropped,

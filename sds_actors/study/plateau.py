@@ -1,48 +1,120 @@
-"""Where a run's swarm settles, even if the run halted before it had."""
+"""Where a run's swarm settles. A run that converges before that goes on, to find out."""
 
-import math
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sds_actors.result import Result, Trace
-from sds_actors.scenario.values import MAX_TIME
+from sds_actors.assembly.defaults import usual_threshold
+from sds_actors.assembly.pace import pace, schedule
+from sds_actors.monitor.monitor import Monitor
+from sds_actors.monitor.swarm import Swarm
+from sds_actors.result import Result
+from sds_actors.scenario import Scenario
 from sds_actors.simulation import simulate
 
-SETTLING = 60  # units of time that a cluster is first given, from the halting threshold on
-GROWING = 1.15  # a cluster that gains this factor as its age doubles has not settled
+# A cluster is judged only at an age of so many units of time, slowest cycles and samples.
+UNITS, CYCLES, SAMPLES = 40, 20, 32
+OVERTIME = 120  # units of time that a run may go on, however close it is to its time limit
+PATIENCE = 1.5  # an unsettled cluster is judged again once it is this many times as old
+# Noise averages out within a quarter of the cluster's life. A trend or a slow wander does not, and
+# puts more than this share of the variance between the quarters,
+WANDER = 0.3
+NEGLIGIBLE = 0.005  # which is of no account if their means differ by this share or less
 
 
-def measure_plateau(result: Result, engine: str) -> tuple[float | None, float | None]:
-    """The mean activation and largest cluster over the later half of the cluster's life."""
-    if result.reason == "time-limit":
-        return _means(result.trace, result.discovery or 0)
-    if result.reason != "converged":
-        return None, None  # verification keeps no cluster
-    halt, trace = result.scenario.halt, result.trace
-    born, age = result.time - halt.hold, halt.hold
-    # A run converges while its cluster is still growing, so play it again and let it go on.
-    while age < SETTLING or (_is_growing(trace, born) and born + age < (halt.max_time or 0)):
-        age = max(SETTLING, 2 * age)
-        longer = {"halt.rule": "time", "halt.max_time": min(math.ceil(born + age), MAX_TIME)}
-        trace = simulate(result.scenario.replace(longer), engine=engine, threads=1).trace
-    return _means(trace, born)
+class Plateau(NamedTuple):
+    activation: float
+    cluster: float
 
 
-def _since(trace: Trace, born: float, share: float) -> NDArray[np.bool_]:
-    """The samples from this share of the cluster's age on."""
-    later: NDArray[np.bool_] = trace.time >= born + share * (trace.time[-1] - born)
-    later[-1] = True
-    return later
+def simulate_to_plateau(
+    scenario: Scenario, engine: str, **options: Any
+) -> tuple[Result, Plateau | None]:
+    """The result is that of the plain run. There is no plateau unless a cluster has settled."""
+    found: list[Plateau] = []
+    monitor = partial(Settling, engine=engine, found=found)
+    return simulate(scenario, engine=engine, monitor=monitor, **options), next(iter(found), None)
 
 
-def _is_growing(trace: Trace, born: float) -> bool:
-    later = _since(trace, born, 0.5)
-    earlier = trace.largest_cluster[_since(trace, born, 0.25) & ~later]
-    return bool(len(earlier) and trace.largest_cluster[later].mean() > GROWING * earlier.mean())
+class Settling(Monitor):
+    """Keeps the result of a run that converges, and samples on until the swarm has settled."""
+
+    def __init__(self, *arguments: Any, engine: str, found: list[Plateau]) -> None:
+        super().__init__(*arguments)
+        self.engine, self.found = engine, found
+        self.result: Result | None = None
+        scenario, per_unit = self.setup.scenario, self.setup.timing.per_unit
+        halt, spells = scenario.halt, (scenario.network.links, scenario.network.churn)
+        self.events = schedule(scenario, self.setup.problem)
+        self.youngest = max(
+            UNITS,
+            CYCLES * pace(scenario, self.setup.timing).slowest_cycle,
+            SAMPLES * self.setup.sample_every / per_unit,
+            *(4 * each.spell for each in spells if each),
+        )
+        # Only the default threshold of a cluster rule marks where chance ends.
+        self.threshold = halt.threshold or 0.0
+        if halt.rule == "activation" or "threshold" in halt.model_fields_set:
+            self.threshold = min(self.threshold, usual_threshold(self.setup.agents))
+        self.calm_since = self.due = self.limit = 0.0
+
+    def look(self, swarm: Swarm, now: int) -> None:
+        if self.result is None:
+            super().look(swarm, now)
+            if self.reason not in ("converged", "time-limit"):
+                return
+            self.result = super().finish(swarm, self.engine)
+            self.calm_since = max((t for t in self.events if t < self.time), default=0.0)
+            self.limit = self._limit()
+        elif now == self.next_tick:
+            self.now = now
+            self._sample(swarm)
+        else:
+            return
+        is_over = self.interrupted or (self.time >= self.due and self._is_over())
+        self.reason = self.result.reason if is_over else None
+        self.next_tick = now + self.setup.sample_every
+
+    def finish(self, swarm: Swarm, engine: str) -> Result:
+        return self.result or super().finish(swarm, engine)
+
+    def _limit(self) -> float:
+        """The last time that may be sampled. Past a fault, it would be another swarm's plateau."""
+        if self.reason == "time-limit":
+            return self.time
+        scenario = self.setup.scenario
+        limit = scenario.halt.max_time or 0.0
+        if getattr(scenario.network.topology, "at_end", None) != "halt":
+            limit = max(limit, self.time + OVERTIME)
+        step = self.setup.sample_every / self.setup.timing.per_unit
+        return min([limit, *(t - 2 * step for t in self.events if t >= self.time)])
+
+    def _is_over(self) -> bool:
+        """Judge the cluster, or say when to do so next."""
+        time, activation, cluster = (np.array(column) for column in self._trace)
+        absent = np.flatnonzero(cluster < self.threshold / 2)
+        born = time[absent[-1]] if len(absent) else 0.0
+        if born == self.time:
+            return True
+        since, youngest = max(born, self.calm_since), self.youngest
+        if self.setup.scenario.network.topology.kind != "complete":
+            # There a cluster may creep, which shows only over as long as it has taken so far.
+            youngest = max(youngest, since - born)
+        age = self.time - since
+        if age >= youngest:
+            lived = [column[time >= since + age / 4] for column in (activation, cluster)]
+            if all(map(_is_level, lived)):
+                later = (column[len(column) // 3 :].mean() for column in lived)
+                plateau = Plateau(*(round(float(each), 6) for each in later))
+                self.found += [plateau] * (plateau.cluster >= self.threshold)
+                return True
+        self.due = min(since + max(youngest, PATIENCE * age), self.limit)
+        return self.due <= self.time or since + youngest > self.limit
 
 
-def _means(trace: Trace, born: float) -> tuple[float, float]:
-    later = _since(trace, born, 0.5)
-    activation, cluster = trace.activation[later].mean(), trace.largest_cluster[later].mean()
-    return round(float(activation), 6), round(float(cluster), 6)
+def _is_level(series: NDArray[np.float64]) -> bool:
+    """`series` is the last three quarters of a cluster's life."""
+    means = np.array([quarter.mean() for quarter in np.array_split(series, 3)])
+    return bool(means.var() <= WANDER * series.var() or np.ptp(means) <= NEGLIGIBLE * means.mean())

@@ -26,6 +26,10 @@ def _difference(
         return f"its seed is {stored['seed']}"
     if study.replicates < stored["replicates"]:
         return f"it has {stored['replicates']} replicates"
+    if "plateau" not in stored:
+        return "release 0.1.0 judged its runs by other rules"
+    if study.plateau != stored["plateau"]:
+        return f"its sweep.plateau is {str(stored['plateau']).lower()}"
     planned = {cell.key: cell for cell in cells}
     for key, inputs in store.inputs().items():
         if key not in planned:

@@ -87,6 +87,7 @@ def _begin(store: Store, study: Study, cells: list[Cell]) -> int:
         "version": __version__,
         "seed": seed,
         "replicates": study.replicates,
+        "plateau": study.plateau,
         "grid": study.labels,
         "scenario": base.to_dict(base_names=True) if isinstance(base, Scenario) else base,
         "engines": sorted({cell.engine for cell in cells}),
@@ -136,6 +137,7 @@ def _jobs(store: Store, study: Study, cells: list[Cell], seed: int, workers: int
                     first_seed=first_seed(seed),
                     replicates=missing,
                     inputs=cell.inputs,
+                    plateau=study.plateau,
                 )
 
 

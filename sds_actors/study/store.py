@@ -13,7 +13,7 @@ from sds_actors.errors import InputError
 from sds_actors.study.jobs import Row
 from sds_actors.study.plan import Cell
 
-FORMAT = 1
+FORMAT = 2
 RUNS, SUMMARY = "runs.csv", "summary.csv"
 _PATIENCE = 120  # seconds that a reader and the sweep wait for each other
 
@@ -48,10 +48,16 @@ class Store:
             yield key, json.loads(facts)
 
     def rows(self, key: str, replicates: range = range(2**53)) -> Iterator[Row]:
-        query = f"SELECT {_COLUMNS} FROM runs WHERE key = ? AND replicate >= ? AND replicate < ?"
+        """Columns that an earlier format lacks are None."""
+        query = "SELECT * FROM runs WHERE key = ? AND replicate >= ? AND replicate < ?"
         bounds = key, replicates.start, replicates.stop
-        for row in map(Row._make, self._db.execute(f"{query} ORDER BY replicate", bounds)):
-            yield row if row.right is None else row._replace(right=bool(row.right))
+        found = self._db.execute(f"{query} ORDER BY replicate", bounds)
+        names = [name for name, *_ in found.description][1:]
+        for _, *values in found:
+            row: dict[str, Any] = dict(zip(names, values, strict=True))
+            flags = (name for name in ("right", "settled") if row.get(name) is not None)
+            row |= {name: bool(row[name]) for name in flags}
+            yield Row(**row)
 
     def count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM runs").fetchone()[0])

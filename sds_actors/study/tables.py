@@ -14,7 +14,7 @@ from sds_actors.study.jobs import Row
 from sds_actors.study.store import Store
 
 FINISHED = ("converged", "verified", "better-unlikely")
-_ESTIMATES = ("converged", "right", "median_time", "plateau", "cluster")
+_ESTIMATES = ("converged", "right", "median_time", "settled", "plateau", "cluster")
 _PREDICTIONS = ("predicted_plateau", "predicted_cluster", "weakest_match", "first_hit")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -62,13 +62,14 @@ def _grid_columns(store: Store) -> dict[str, type]:
 def _summarise(rows: Iterable[Row]) -> Iterator[float | None]:
     """Failed runs are counted, and take no part in the estimates."""
     times, censored, plateaus, clusters = (array("d") for _ in range(4))
-    errors, answers = 0, Counter[bool | None]()
+    errors, answers, settled = 0, Counter[bool | None](), Counter[bool | None]()
     for row in rows:
         if row.time is None:
             errors += 1
             continue
         (times if row.reason in FINISHED else censored).append(row.time)
         answers[row.right] += 1
+        settled[row.settled] += 1
         if row.plateau is not None and row.cluster is not None:
             plateaus.append(row.plateau)
             clusters.append(row.cluster)
@@ -76,6 +77,7 @@ def _summarise(rows: Iterable[Row]) -> Iterator[float | None]:
     yield from statistics.share(len(times), answers.total())
     yield from statistics.share(answers[True], answers[True] + answers[False])
     yield from statistics.median(times, censored)
+    yield from statistics.share(settled[True], settled[True] + settled[False])
     yield from statistics.mean(plateaus)
     yield from statistics.mean(clusters)
 

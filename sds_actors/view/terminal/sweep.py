@@ -28,6 +28,7 @@ def _lines(sweep: "Sweep") -> Iterator[str]:
         "converged": [_estimate(cell, "converged", ".0%") for cell in cells],
         "right": [_estimate(cell, "right", ".0%") for cell in cells],
         "median time": [_median(cell) for cell in cells],
+        "settled": [_shown(cell["settled"], ".0%") for cell in cells],
         "plateau": [_shown(cell["plateau"], ".3f") for cell in cells],
         "theory": [_shown(cell["predicted_plateau"], ".3f") for cell in cells],
     }
@@ -41,6 +42,8 @@ def _lines(sweep: "Sweep") -> Iterator[str]:
         yield f"... and {len(sweep.summary) - _ROWS:,} more cells."
     yield ""
     yield "In brackets: 95% intervals. A time after > lies beyond that, as runs were cut off."
+    if any(cell["settled"] not in (None, 1) for cell in cells):
+        yield "A plateau is the mean of the runs in which a cluster settled within the time limit."
     yield (
         f"Sweep: {sweep.done:,} runs, {sweep.replicates:,} to a cell, "
         f"engine {' and '.join(sweep.engines)}, seed {sweep.seed}."
