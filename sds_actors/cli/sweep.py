@@ -73,7 +73,7 @@ def sweep(
 def _sweep(
     study: "Study", out: Path, workers: int | None, scheduler: str | None, engine: str
 ) -> None:
-    from sds_actors.study.pools import dask_executor
+    from sds_actors.study.clusters import dask_executor
     from sds_actors.study.results import read_sweep
     from sds_actors.study.running import completed
     from sds_actors.study.tables import Table
@@ -83,14 +83,12 @@ def _sweep(
         import logging
 
         logging.disable()  # Dask would log tracebacks before the message about a lost cluster
-    cluster = dask_executor(scheduler) if scheduler else nullcontext((None, None))
+    cluster = dask_executor(scheduler) if scheduler else nullcontext()
     try:
         with (
-            cluster as (executor, threads),
+            cluster as executor,
             sweep_progress() as show,
-            completed(
-                study, out, threads if workers is None else workers, executor, engine, show
-            ) as (store, summary),
+            completed(study, out, workers, executor, engine, show) as (store, summary),
         ):
             result = read_sweep(store, out, Table({}, ()), summary)  # the runs stay on disk
             error = store.first_error()

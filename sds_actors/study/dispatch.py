@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import replace
 
+from sds_actors.core.version import __version__
 from sds_actors.errors import InputError
 from sds_actors.study.inputs import pack
 from sds_actors.study.jobs import Job, Row
@@ -24,7 +25,7 @@ class Dispatcher:
         self._pool, self._jobs = pool, jobs
         self._again: deque[Job] = deque()
         self._suspects: deque[Job] = deque()
-        self._running: dict[Future[list[Row]], Job] = {}
+        self._running: dict[Future[list[Row] | None], Job] = {}
         self._finished: Finished = []
         self._is_broken = False
 
@@ -45,6 +46,7 @@ class Dispatcher:
 
     def _fill(self) -> bool:
         """False once nothing is left to do."""
+        self._pool.tend()
         if self._is_broken and not self._running:
             self._pool.mend()
             self._is_broken = False
@@ -68,13 +70,17 @@ class Dispatcher:
     def _queue(self, job: Job) -> None:
         (self._suspects if job.deaths >= SUSPECT else self._again).append(job)
 
-    def _collect(self, future: Future[list[Row]], job: Job) -> None:
+    def _collect(self, future: Future[list[Row] | None], job: Job) -> None:
         try:
             rows = future.result()
+        except InputError as error:
+            raise InputError(str(error)) from None  # without the worker's traceback
         except Exception as error:
             self._is_broken |= isinstance(error, BrokenExecutor)
             if not (isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"):
                 raise _stopped(error) from error
+            rows = None
+        if rows is None:
             self._mourn(job)
             return
         self._finished += [(job.key, row) for row in rows]
@@ -98,9 +104,9 @@ class Dispatcher:
 
 
 def _stopped(error: Exception) -> InputError:
-    cause = f"{type(error).__name__}: {error}".rstrip(": ")
+    cause = f"{type(error).__name__}: {error}".partition(". ")[0].rstrip(": ")
     return InputError(
-        f"The workers cannot go on ({cause}). Check that they are still there, with this version "
-        "of sds-actors and any code of your own. The finished runs are stored, "
+        f"The workers cannot go on ({cause}). Check that they are still there, with version "
+        f"{__version__} of sds-actors and any code of your own. The finished runs are stored, "
         "and the same sweep resumes."
     )

@@ -1,4 +1,4 @@
-"""Where jobs run: local processes, a Dask cluster, or the caller's own executor."""
+"""Where jobs run: local processes, or the caller's own executor."""
 
 import os
 import signal
@@ -7,24 +7,32 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from functools import partial
 
 from sds_actors.errors import InputError
-from sds_actors.study.jobs import Job, Row, work
+from sds_actors.study.jobs import Job, Row
+from sds_actors.study.release import RELEASE, work_as
 
 MAX_WORKERS = 4096
+_ALONE = 3.0  # seconds in which one worker may finish the sweep, since each takes a second to start
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 class Pool:
     """An executor that belongs to the caller, who also shuts it down."""
 
-    def __init__(self, executor: Executor, workers: int) -> None:
-        self.executor, self.workers = executor, workers
+    def __init__(self, executor: Executor, workers: int | None) -> None:
+        self.executor = executor
+        self.workers = workers or cores()  # how many jobs it can run at once
 
-    def submit(self, job: Job) -> Future[list[Row]]:
-        return self.executor.submit(work, job)
+    def submit(self, job: Job) -> Future[list[Row] | None]:
+        """The future holds None if the job's worker died."""
+        return self.executor.submit(partial(work_as, RELEASE), job)
 
-    def abandon(self, future: Future[list[Row]]) -> None:
+    def tend(self) -> None:
+        """Called a few times a second while there are jobs."""
+
+    def abandon(self, future: Future[list[Row] | None]) -> None:
         future.cancel()
 
     def mend(self) -> None:
@@ -39,22 +47,37 @@ class Pool:
 
 
 class LocalPool(Pool):
-    def __init__(self, workers: int) -> None:
-        super().__init__(_processes(workers), workers)
+    """Unless told how many, it starts one worker, and one for each core if the sweep lasts."""
 
-    def submit(self, job: Job) -> Future[list[Row]]:
+    def __init__(self, workers: int | None, runs: int) -> None:
+        self._most = min(workers or cores(), runs)
+        count = self._most if workers else 1
+        super().__init__(_processes(count), count)
+        self._executors, self._due = [self.executor], time.monotonic() + _ALONE
+
+    def submit(self, job: Job) -> Future[list[Row] | None]:
         with _ctrl_c_held():  # submitting starts the workers, which inherit this
             return super().submit(job)
 
-    def abandon(self, future: Future[list[Row]]) -> None:
+    def tend(self) -> None:
+        if self.workers < self._most and time.monotonic() > self._due:
+            self.workers = self._most
+            self._renew()
+
+    def abandon(self, future: Future[list[Row] | None]) -> None:
         """Closing ends it. loky trips over a cancelled future as it kills its workers."""
 
     def mend(self) -> None:
         self.close()
+        self._renew()
+
+    def _renew(self) -> None:
         self.executor = _processes(self.workers)
+        self._executors.append(self.executor)
 
     def close(self) -> None:
-        self.executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        while self._executors:
+            self._executors.pop().shutdown(kill_workers=True)  # type: ignore[call-arg]
 
 
 def cores() -> int:
@@ -98,24 +121,3 @@ def _serve(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()
-
-
-@contextmanager
-def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
-    """The cluster's executor, and how many jobs it can run at once."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            "--scheduler needs Dask. In the sds-actors checkout, run: pip install '.[dask]'"
-        ) from None
-    try:
-        client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"--scheduler is {address!r}, where no Dask scheduler answers ({error}). "
-            "Give its address, such as tcp://127.0.0.1:8786."
-        ) from None
-    with client:
-        threads = sum(client.nthreads().values())  # type: ignore[no-untyped-call]
-        yield client.get_executor(pure=False), min(threads or cores(), MAX_WORKERS)  # type: ignore[no-untyped-call]

@@ -11,6 +11,7 @@ from sds_actors.core.version import __version__
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show
+from sds_actors.study.clusters import DaskPool
 from sds_actors.study.dispatch import Dispatcher
 from sds_actors.study.grid import Study, first_seed
 from sds_actors.study.jobs import Job
@@ -69,7 +70,7 @@ def completed(
             for name in (RUNS, SUMMARY):  # they would pass for this study's
                 (folder / name).unlink(missing_ok=True)
             with closing(_pool(cells, study.runs - store.count(), workers, executor)) as pool:
-                jobs = _jobs(store, study, cells, seed, pool.workers)
+                jobs = _jobs(store, study, cells, seed, workers or cores())
                 _store_all(Dispatcher(pool, jobs), store, study.runs, on_progress)
         summary = summary_table(store)
         summary = summary._replace(rows=list(summary.rows))
@@ -101,8 +102,10 @@ def _pool(cells: list[Cell], runs: int, workers: int | None, executor: Executor 
         from sds_actors.engines.compiled.cache import entry_point
 
         entry_point()  # or else each worker would compile for itself
-    workers = workers or cores()
-    return Pool(executor, workers) if executor else LocalPool(min(workers, runs))
+    if executor is None:
+        return LocalPool(workers, runs)
+    is_dask = type(executor).__module__.startswith("distributed.")
+    return (DaskPool if is_dask else Pool)(executor, workers)
 
 
 def _store_all(

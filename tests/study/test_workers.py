@@ -5,7 +5,7 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 from sds_actors import InputError, Study, load_sweep, sweep
 from sds_actors.cli import commands
-from sds_actors.study import jobs, running
+from sds_actors.study import jobs, pools, release, running
 from tests.study.support import TOML, Here, quick, small, tables, write_study
 from tests.support import COMMAND, command, heed_ctrl_c, read_log
 
@@ -111,9 +111,59 @@ def test_threads_give_the_same_files(tmp_path, undisturbed):
     assert tables(tmp_path) == undisturbed
 
 
-def test_a_dask_cluster_needs_no_shared_disk_and_may_lose_a_worker(tmp_path, monkeypatch):
+@contextmanager
+def dask(folder, workers):
     from distributed import Client, LocalCluster
 
+    with (
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            local_directory=folder,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield cluster, client
+
+
+def test_dask_with_no_worker_a_deadly_run_and_another_release(tmp_path, capsys):
+    def deadly(hypothesis):
+        with (tmp_path / "deaths").open("a") as deaths:
+            deaths.write("x")
+        os._exit(1)
+
+    with dask(tmp_path, 0) as (cluster, client):
+        heard = []
+
+        def start_one(done, planned):
+            if "no workers" in capsys.readouterr().err:
+                heard.append(cluster.scale(1))
+
+        study = small({}, 1, problem={"hypotheses": range(50), "tests": [deadly]})
+        options = {"executor": client.get_executor(pure=False), "on_progress": start_one}
+        assert "worker died" in sweep(study, tmp_path / "deadly", **options).runs["error"][0]
+        assert heard
+        assert (tmp_path / "deaths").read_text() == "xxx"  # as on local workers
+
+        client.run(lambda: setattr(release, "RELEASE", "0.9.0"))
+        with pytest.raises(InputError, match=r"A worker has sds-actors 0\.9\.0, but this sweep"):
+            sweep(small(), tmp_path / "other", **options)
+        assert load_sweep(tmp_path / "other").done == 0
+
+
+def test_a_sweep_that_lasts_gets_a_worker_for_each_core(tmp_path, monkeypatch, undisturbed):
+    started, processes = [], pools._processes
+    monkeypatch.setattr(pools, "_processes", lambda n: started.append(n) or processes(n))
+    monkeypatch.setattr(pools, "cores", lambda: 2)
+    monkeypatch.setattr(pools, "_ALONE", 0.1)
+    sweep(write_study(tmp_path, LONG), tmp_path, engine="actors")
+    assert (started, tables(tmp_path)) == ([1, 2], undisturbed)
+
+
+def test_a_dask_cluster_needs_no_shared_disk_and_may_lose_a_worker(tmp_path, monkeypatch):
     (tmp_path / "book.txt").write_text("a few words to search, and then a few more " * 5)
     text = LONG.replace("size = 200", 'file = "book.txt"\ntarget = "search"')
     file = write_study(tmp_path, text.replace("= 60", "= 15"))
@@ -130,18 +180,7 @@ def test_a_dask_cluster_needs_no_shared_disk_and_may_lose_a_worker(tmp_path, mon
             killed.append(cluster.workers[0].pid)
             os.kill(killed[0], signal.SIGKILL)
 
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
-            local_directory=tmp_path,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-        monkeypatch.context() as patch,
-    ):
+    with dask(tmp_path, 2) as (cluster, client), monkeypatch.context() as patch:
         address = cluster.scheduler_address
         remote = ("--out", tmp_path / "command", "--set", "sweep.replicates=1")
         assert "Sweep: 4 runs" in command("sweep", file, *remote, "--scheduler", address).stdout
@@ -163,7 +202,7 @@ def test_the_command_repeats_a_row_with_a_full_log(tmp_path):
 
 def test_the_command_exits_1_if_a_run_failed(tmp_path):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(running, "LocalPool", lambda workers: running.Pool(Here(), workers))
+        patch.setattr(running, "LocalPool", lambda *_: running.Pool(Here(), 1))
         patch.setattr(jobs, "simulate", lambda *_, **__: 1 / 0)
         done = CliRunner().invoke(
             commands, ["sweep", str(write_study(tmp_path)), "--out", str(tmp_path)]
