@@ -75,6 +75,8 @@ class Cluster:
     score: float
     index: int = field(repr=False)  # the mapping as the log numbers it
     record: str | None = field(default=None, repr=False)  # of a FASTA file
+    strand: str | None = field(default=None, repr=False)  # of DNA: "+" or "-"
+    page: int | None = field(default=None, repr=False)  # from 1, if a picture has several
     line: int | None = field(default=None, repr=False)
     column: int | None = field(default=None, repr=False)
     before: str = field(default="", repr=False)
@@ -86,10 +88,12 @@ class Cluster:
     def of(cls, record: Record) -> Self:
         index, share, score = record["mapping"], record["share"], record["score"]
         if "row" in record:
-            return cls((record["row"], record["column"]), share, score, index)
-        known = ("record", "line", "column", "before", "found", "after")
+            return cls(
+                (record["row"], record["column"]), share, score, index, page=record.get("page")
+            )
+        known = ("record", "strand", "line", "column", "before", "found", "after")
         place = {key: record[key] for key in known if key in record}
-        return cls(record.get("base", index), share, score, index, **place)
+        return cls(record.get("base", record.get("character", index)), share, score, index, **place)
 
     @property
     def context(self) -> str:
@@ -97,7 +101,11 @@ class Cluster:
 
     def to_dict(self, *extras: str) -> dict[str, Any]:
         mapping = list(self.mapping) if isinstance(self.mapping, tuple) else self.mapping
-        known = {key: getattr(self, key) for key in ("record", *extras) if getattr(self, key)}
+        known = {
+            key: getattr(self, key)
+            for key in ("record", "strand", "page", *extras)
+            if getattr(self, key)
+        }
         score = None if math.isnan(self.score) else self.score  # a cut log has no scores
         return {"mapping": mapping, "share": self.share, "score": score, **known}
 
@@ -116,6 +124,7 @@ class Result:
     drops: dict[str, int]
     scorings: int | None
     significant: bool | None
+    verdict: str | None  # with verification: "match", "no-match" or "unsure"
     note: str | None
     trace: Trace = field(repr=False)
     engine: str | None
@@ -153,6 +162,7 @@ class Result:
         clusters, matches = (tuple(map(cluster, events[each])) for each in ("cluster", "match"))
         # A log that was cut off, or is of version 1, names no winner. Its largest comes first.
         named = (each for each in clusters if halt.get("mapping") in (None, each.index))
+        unvouched = "match" if halt.get("significant") else "unsure"  # version 1 gave no verdict
         return cls(
             reason=halt["reason"],
             time=halt["time"],
@@ -166,6 +176,7 @@ class Result:
             drops={each["reason"]: each["dropped"] for each in events["drops"]},
             scorings=halt.get("scorings"),
             significant=halt.get("significant"),
+            verdict=halt.get("verdict", unvouched if "significant" in halt else None),
             note=halt.get("note"),
             trace=trace,
             engine=engine,
@@ -204,6 +215,7 @@ class Result:
             "drops": dict(self.drops),
             "scorings": self.scorings,
             "significant": self.significant,
+            "verdict": self.verdict,
             "note": self.note,
             "trace": self.trace.to_dict(),
             "seed": self.seed,

@@ -11,7 +11,7 @@ from tests.support import synthetic
 
 @pytest.mark.parametrize(("kind", "name"), [("text", "a.txt"), ("fasta", "a.fa")])
 def test_a_file_past_its_limit_is_not_hashed_first(tmp_path, monkeypatch, kind, name):
-    (tmp_path / name).write_text(">a\nACGTACGT")
+    (tmp_path / name).write_text("ACGTACGT")
     monkeypatch.setitem(loading._LIMITS, kind, 5)
     monkeypatch.delattr(hashlib, "file_digest")
     with pytest.raises(InputError, match="larger than the limit"):

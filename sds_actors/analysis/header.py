@@ -84,6 +84,9 @@ def _header(record: dict[str, Any], inputs: Path) -> Header:
     table = _revive(record["scenario"], "")
     if record["format"] == 1:
         table = from_version_1(table)
+    problem = table["problem"]
+    if problem["kind"] == "fasta" and any(e["name"] == problem["target"] for e in record["inputs"]):
+        problem["target"] = Path(problem["target"])  # its name alone may look like a sequence
     files = files_of(Scenario(**table))
     for setting, file in files.items():
         if str(file) != file.name:

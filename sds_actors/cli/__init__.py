@@ -83,6 +83,7 @@ def main() -> None:
     # Collecting among the objects that imports make, then and at exit, is a fifth of a short run.
     gc.set_threshold(100_000)
     try:
-        commands(prog_name="sds-actors")
+        # On Windows, click would expand `~`, `*` and `$NAME` in a target or a setting.
+        commands(prog_name="sds-actors", windows_expand_args=False)
     finally:
         gc.freeze()

@@ -99,9 +99,10 @@ def search(
 ) -> None:
     """Find the best match for TARGET in FILE.
 
-    FILE is a text or a FASTA file, and TARGET the text to look for; or FILE is a picture, a video
-    or a folder of frames, and TARGET the path of a picture. The search stops at an exact match,
-    or once a better one is unlikely. It exits 1 if nothing matches better than chance.
+    FILE is a text, and TARGET a phrase; or a FASTA file, and TARGET a sequence or another FASTA
+    file; or a picture, a video or a folder of frames, and TARGET the path of a picture. The search
+    stops at an exact match, or once a better one is unlikely. It exits 1 if it finds nothing better
+    than chance, and says whether there is no match or it is unsure.
 
     \b
     Example:
@@ -112,7 +113,7 @@ def search(
 
     scenario = search_scenario(target, file, parse_changes(changes, seed))
     result = _simulate(scenario, progress(), **options)
-    if result.significant is False or not (result.best or any(result.track)):
+    if result.verdict != "match":
         raise click.exceptions.Exit(1)
 
 

@@ -1,16 +1,29 @@
 """Input files: their text and their digest."""
 
+import bz2
+import gzip
 import hashlib
+import io
+import lzma
+import re
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from sds_actors.errors import InputError
 
 MAX_INPUT_BYTES = 8 * 10**9
+# Genomes and prose pack about 4 to 1, bombs 1,000 to 1. The allowance is for long runs of N.
+MAX_PACKING = 100
+PACKING_ALLOWANCE = 250_000_000
+
 _SETTLED_NS = 2 * 10**9
+_BLOCK = 1 << 20
+_PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ": lzma}
 
 READ: set[Path] = set()  # every input so far, which no output may replace
 
@@ -29,13 +42,46 @@ def _reading(path: Path, limit: int, setting: str) -> Iterator[None]:
         raise InputError(f"{name} cannot be read: {error.strerror}. Check the path.") from None
 
 
+@contextmanager
+def unpacked(file: io.BufferedReader) -> Iterator[BinaryIO]:
+    """The bytes of an open file, unpacked if it is gzip, bzip2 or xz."""
+    packer = next((each for magic, each in _PACKERS.items() if re.match(magic, file.peek())), None)
+    if packer is None:
+        yield file
+        return
+    try:
+        with packer.open(file) as stream:
+            yield stream
+    except EOFError:
+        raise InputError(f"{file.name} is compressed, and cut short. Fetch it again.") from None
+    except (OSError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(
+            f"{file.name} is compressed, and corrupt ({error}). Fetch it again."
+        ) from None
+
+
+def check_packing(file: io.BufferedReader, size: int) -> None:
+    """Refuse a file that has unpacked to `size` bytes from far fewer."""
+    if size > PACKING_ALLOWANCE + MAX_PACKING * file.tell():
+        raise InputError(
+            f"{file.name} unpacks to far more than its size suggests, as a gzip bomb does. "
+            "If it is genuine, unpack it first."
+        )
+
+
 def read_text(path: Path, encoding: str, *, limit: int, repair: str, setting: str = "") -> str:
-    """The file's text with no BOM, and every line ending as one newline."""
-    with _reading(path, limit, setting):
-        try:
-            text = path.read_text(encoding)
-        except UnicodeError:
-            text = "\0"
+    """The file's text, unpacked, with no BOM, and every line ending as one newline."""
+    content = io.BytesIO()
+    with _reading(path, limit, setting), path.open("rb") as file, unpacked(file) as stream:
+        while content.write(stream.read(_BLOCK)):
+            check_packing(file, content.tell())
+            if content.tell() > limit:
+                raise InputError(f"{path} unpacks to more than the limit of {limit // 10**6:,} MB.")
+    content.seek(0)
+    try:
+        text = io.TextIOWrapper(content, encoding).read()
+    except UnicodeError:
+        text = "\0"
     if "\0" in text:
         raise InputError(f"{path} is not {encoding} text. {repair}")
     return text.removeprefix("\ufeff")

@@ -10,7 +10,7 @@ class Event(NamedTuple):
 
 
 _COUNTS = "cycles sent delivered dropped in_flight"
-_PLACE = "line column row record base before found after"
+_PLACE = "character line column page row record base strand before found after"
 
 EVENTS = {
     "sample": Event("samples", f"activation largest_cluster up {_COUNTS}"),
@@ -25,7 +25,9 @@ EVENTS = {
     "match": Event("samples", "mapping share score", _PLACE),
     "drops": Event("samples", "reason dropped"),
     "halt": Event(
-        "samples", f"reason activation {_COUNTS} fingerprint", "mapping scorings significant note"
+        "samples",
+        f"reason activation {_COUNTS} fingerprint",
+        "mapping scorings significant verdict note",
     ),
     "activate": Event("changes", "agent mapping"),
     "deactivate": Event("changes", "agent mapping reason"),

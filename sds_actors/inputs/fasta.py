@@ -1,10 +1,8 @@
-"""Read a FASTA file, plain or gzipped, at about a byte per base."""
+"""Read a FASTA file, plain or compressed, at about a byte per base."""
 
-import gzip
 import io
 import re
 import string
-import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,20 +11,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.core.files import check_packing, unpacked
 from sds_actors.errors import InputError
 
 MAX_BYTES = 4_000_000_000  # unpacked; a human genome has 3.2 billion
 MAX_RECORDS = 10_000_000
 MAX_HEADER = 1_000_000
-# Genomes pack about 4 to 1, gzip bombs 1,000 to 1. The allowance is for long runs of N.
-MAX_PACKING = 100
-PACKING_ALLOWANCE = 250_000_000
+LETTERS = string.ascii_uppercase + "*-."
 
 _BLOCK = 1 << 18
 _MARK_COST = 100  # a header or comment takes as long to read as this many bases
 _HEADER_OR_COMMENT = re.compile(r"([>;].*)")
 _BLANKS = string.whitespace.encode()
-_BASES = (string.ascii_uppercase + "*-.").encode()
+_BASES = LETTERS.encode()
 
 
 @dataclass(frozen=True)
@@ -45,20 +42,17 @@ def read_fasta(path: Path) -> Genome:
             raise _too_large(path, f"{MAX_BYTES:,} bytes")
         with path.open("rb") as file:
             return _parse(_blocks(file, path), path)
-    except EOFError as error:
-        raise InputError(f"{path} is a gzip file that is cut short. Fetch it again.") from error
-    except (gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"{path} is a corrupt gzip file ({error}). Fetch it again.") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
 def _blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
     """Yield blocks that never end inside a header. One line may hold a whole chromosome."""
-    packed = file.peek(2).startswith(b"\x1f\x8b")
-    stream = gzip.GzipFile(fileobj=file) if packed else file
     size = marks = 0
-    with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
+    with (
+        unpacked(file) as stream,
+        io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text,
+    ):
         while block := text.read(_BLOCK):
             if _has_mark(block.rpartition("\n")[2]):
                 rest = text.readline(MAX_HEADER)
@@ -71,13 +65,9 @@ def _blocks(file: io.BufferedReader, path: Path) -> Iterator[str]:
             size += len(block)
             if size > MAX_BYTES:
                 raise _too_large(path, f"{MAX_BYTES:,} bytes")
-            if packed and _has_mark(block):
-                marks += block.count(">") + block.count(";")
-            if packed and size + _MARK_COST * marks > PACKING_ALLOWANCE + MAX_PACKING * file.tell():
-                raise InputError(
-                    f"{path} unpacks to far more than its size suggests, as a gzip bomb does. "
-                    "If it is a genome, unpack it first."
-                )
+            if stream is not file:
+                marks += block.count(">") + block.count(";") if _has_mark(block) else 0
+                check_packing(file, size + _MARK_COST * marks)
             yield block
 
 

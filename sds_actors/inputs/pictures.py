@@ -1,5 +1,7 @@
-"""Turn a picture file or an array into 8-bit grey or colour pixels."""
+"""Turn a picture file or an array into grey or colour pixels, at their own depth."""
 
+import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,37 +13,83 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
+from sds_actors.core.media import MAX_PIXELS, open_picture
 from sds_actors.errors import InputError
+from sds_actors.inputs.levels import Pixels, Values
 
-MAX_PIXELS = 120_000_000
-
-# Not all that Pillow knows: it reads EPS, for one, by running Ghostscript.
-FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM")
-
-Pixels = NDArray[np.uint8]
+_SUBFILE_TYPE = 254  # a TIFF tag, whose lowest bit marks a thumbnail
 
 
 @dataclass(frozen=True)
 class Picture:
     """Pixels as (rows, columns, 1 or 3), and which are opaque, or None if all are."""
 
-    pixels: Pixels
+    pixels: Values
     opaque: NDArray[np.bool_] | None
 
 
 def read_picture(source: Path | NDArray[Any], setting: str) -> Picture:
-    """Read a picture, upright. `setting` names it in messages."""
+    """Read a single picture, upright. `setting` names it in messages."""
+    first, *others = read_pages(source, setting)
+    if others:
+        raise InputError(
+            f"{setting} is {source}, which has {len(others) + 1:,} pages or frames. "
+            "Save one of them as a file of its own."
+        )
+    return first
+
+
+def read_pages(source: Path | NDArray[Any], setting: str) -> list[Picture]:
+    """Read every page or frame of a picture."""
     if isinstance(source, np.ndarray):
         check_array(source, setting, ("rows", "columns"))
-        return from_array(source)
+        return [from_array(source)]
     subject = f"{setting} is {source}"
     check_file(source, subject)
     with decoding(subject):
-        # Loading alone skips a PNG's checksums, and verifying uses the image up.
-        with open_image(source, subject) as image:
-            image.verify()
-        with open_image(source, subject) as image:
-            return from_image(image, subject)
+        pages = list_pages(source, subject)
+        if len(pages) > 1:
+            widths, heights = zip(*pages.values(), strict=True)
+            if max(widths) * sum(heights) > MAX_PIXELS:
+                raise InputError(
+                    f"{subject}, whose {len(pages):,} pages have more than the limit of "
+                    f'{MAX_PIXELS:,} pixels. Set problem.kind = "video" to search them in turn.'
+                )
+        return list(decode_pages(source, list(pages), subject))
+
+
+def list_pages(path: Path, subject: str, most: int = 10**6) -> dict[int, tuple[int, int]]:
+    """The size of each page or frame, by its index. Call this inside `decoding`."""
+    # Loading alone skips a PNG's checksums, and verifying uses the image up.
+    with open_image(path, subject) as image:
+        image.verify()
+    with open_image(path, subject) as image:
+        # The further pictures of a camera's JPEG are previews, and those of a PSD are layers.
+        if image.format in ("MPO", "PSD") or not getattr(image, "is_animated", False):
+            return {image.tell(): image.size}
+        # An APNG may open with a poster for viewers that cannot animate.
+        indices = range(bool(image.info.get("default_image")), getattr(image, "n_frames", 1))
+        if image.format != "TIFF":
+            return dict.fromkeys(indices[: most + 1], image.size)
+        pages: dict[int, tuple[int, int]] = {}
+        for index in indices[: most + 1]:
+            image.seek(index)
+            if not (pages and image.getexif().get(_SUBFILE_TYPE, 0) & 1):
+                pages[index] = image.size
+        return pages
+
+
+def decode_pages(path: Path, indices: list[int], subject: str) -> Iterator[Picture]:
+    """Advance this inside `decoding`."""
+    with open_image(path, subject) as image, open_image(path, subject) as twin:
+        for index in indices:
+            image.seek(index)
+            check_size(image.height, image.width, subject)
+            if _has_deep_colour(image):
+                twin.seek(index)
+                yield _from_deep_colour(image, twin)
+            else:
+                yield _from_image(image, subject)
 
 
 def with_channels(pixels: Pixels, channels: int) -> Pixels:
@@ -82,54 +130,81 @@ def check_array(array: NDArray[Any], setting: str, axes: tuple[str, ...]) -> Non
     if array.dtype.kind not in "buif":
         raise InputError(f"{setting} is an array of {array.dtype}. Give numbers, such as uint8.")
     if array.dtype not in (np.uint8, np.bool_):
-        _check_range(array, 1 if array.dtype.kind == "f" else 255, f"{setting} is an array")
+        _check_finite(array, f"{setting} is an array")
 
 
 def from_array(array: NDArray[Any]) -> Picture:
     """Copy an array that has passed `check_array`."""
-    if array.dtype.kind in "bf":
-        array = np.rint(array * np.float32(255))
-    pixels = np.atleast_3d(np.array(array, np.uint8, order="C"))
+    pixels = np.atleast_3d(
+        array * np.uint8(255) if array.dtype == bool else np.array(array, order="C")
+    )
     if pixels.shape[2] == 1:
         return Picture(pixels, None)
     tinted = (pixels[:, :, 0] != pixels[:, :, 1]) | (pixels[:, :, 0] != pixels[:, :, 2])
     opaque = None
-    if pixels.shape[2] == 4 and (alpha := pixels[:, :, 3]).min() < 255:
-        opaque = alpha == 255
+    if pixels.shape[2] == 4:
+        alpha = pixels[:, :, 3]
+        solid = next(
+            (top for top in (1, 255)[alpha.dtype.kind != "f" :] if alpha.max() <= top), 65535
+        )
+        opaque = None if alpha.min() >= solid else alpha >= solid
         tinted &= alpha > 0  # editors leave any colour under invisible pixels
-    return Picture(with_channels(pixels[:, :, :3], 3 if tinted.any() else 1), opaque)
+    if tinted.any():
+        return Picture(np.ascontiguousarray(pixels[:, :, :3]), opaque)
+    return Picture(np.ascontiguousarray(pixels[:, :, :1]), opaque)
 
 
 @contextmanager
 def open_image(path: Path, subject: str) -> Iterator[ImageFile.ImageFile]:
     """Read a picture's header. Call this inside `decoding`."""
     # Given a name, Pillow maps a raw TIFF into memory, and scrambles it if EXIF turns it.
-    with path.open("rb") as file, Image.open(file, formats=FORMATS) as image:
+    with path.open("rb") as file, open_picture(file) as image:
         check_size(image.height, image.width, subject)
         yield image
 
 
-def from_image(image: ImageFile.ImageFile, subject: str) -> Picture:
-    """Decode the current frame of an open picture. Call this inside `decoding`."""
-    check_size(image.height, image.width, subject)
+def _from_image(image: ImageFile.ImageFile, subject: str) -> Picture:
     _rescale_transparent_colour(image)
     upright = ImageOps.exif_transpose(image)
-    if upright.mode == "F":
+    if upright.mode.startswith(("F", "I")):  # converting would clip these at 255
         values = np.asarray(upright)
-        _check_range(values, 1, subject)
-        return from_array(values)
-    if upright.mode.startswith("I"):
-        # Pillow would clip these at 255. Keep the high byte, as it does for 16-bit colour.
-        values = np.asarray(upright)
-        _check_range(values, 65535, subject)
-        pixels = from_array(values >> 8).pixels
-        if "transparency" not in upright.info:  # numpy 2.1 can crash on comparing with -1
-            return Picture(pixels, None)
-        opaque = values != upright.info["transparency"]
-        return Picture(pixels, None if opaque.all() else opaque)
+        _check_finite(values, subject)
+        return _keyed(from_array(values), upright.info.get("transparency"))
     plain = "L" if upright.mode in ("1", "L") else "RGB"
     mode = "RGBA" if upright.has_transparency_data else plain
     return from_array(np.asarray(upright if upright.mode == mode else upright.convert(mode)))
+
+
+def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
+    if image.format not in ("PNG", "TIFF") or (image.format == "PNG" and image.tell()):
+        return False
+    return all(re.match(r"(RGB[AX]?|[RGBA]);16[BLN]$", _layout(tile)) for tile in image.tile)
+
+
+def _layout(tile: Any) -> str:
+    return str(tile.args if isinstance(tile.args, str) else tile.args[0])
+
+
+def _from_deep_colour(image: ImageFile.ImageFile, twin: ImageFile.ImageFile) -> Picture:
+    """Pillow keeps the high byte of 16-bit colour. The other byte order gives the low one."""
+    other = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
+
+    def swapped(tile: Any) -> Any:
+        layout = _layout(tile)[:-1] + other[_layout(tile)[-1]]
+        return tile._replace(
+            args=layout if isinstance(tile.args, str) else (layout, *tile.args[1:])
+        )
+
+    twin.tile = list(map(swapped, twin.tile))
+    high, low = (np.asarray(ImageOps.exif_transpose(each), np.uint16) for each in (image, twin))
+    return _keyed(from_array(high << 8 | low), image.info.get("transparency"))
+
+
+def _keyed(picture: Picture, transparent: object) -> Picture:
+    if transparent is None:
+        return picture
+    opaque = (picture.pixels != np.array(transparent)).any(axis=2)
+    return Picture(picture.pixels, None if opaque.all() else opaque)
 
 
 @contextmanager
@@ -146,7 +221,7 @@ def decoding(subject: str) -> Iterator[None]:
     except UnidentifiedImageError as error:
         raise InputError(
             f"{subject}, which is corrupt, cut short or not a picture. "
-            f"Save it as one of {', '.join(FORMATS)}."
+            "Save it in a common format, such as PNG, JPEG or TIFF."
         ) from error
     except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         raise InputError(
@@ -170,19 +245,13 @@ def _rescale_transparent_colour(image: ImageFile.ImageFile) -> None:
     if image.format != "PNG" or image.tell() > 0 or "transparency" not in image.info:
         return
     colour, depth = image.info["transparency"], image.tile[0][3]
-    if depth == "RGB;16B":
-        image.info["transparency"] = tuple(value >> 8 for value in colour)
-    elif depth in ("L;2", "L;4"):
+    if depth in ("L;2", "L;4"):
         image.info["transparency"] = colour * (85 if depth == "L;2" else 17)
 
 
-def _check_range(values: NDArray[Any], white: int, subject: str) -> None:
-    low, high = values.min(), values.max()
-    if not 0 <= low <= high <= white:
-        raise InputError(
-            f"{subject}, with values from {low} to {high}, but {values.dtype} pixels run from "
-            f"0 to {white}. Rescale them, or convert them to uint8."
-        )
+def _check_finite(values: Values, subject: str) -> None:
+    if not np.isfinite([values.min(), values.max()]).all():
+        raise InputError(f"{subject}, in which a value is nan or infinite. Replace such values.")
 
 
 def _too_large(subject: str) -> InputError:

@@ -1,20 +1,22 @@
 """Stream the frames of an animation, a folder, an array or a video file."""
 
-import os
 import re
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
 
+from sds_actors.core.media import open_film, open_picture, picture_formats
 from sds_actors.errors import InputError
 from sds_actors.inputs import pictures
-from sds_actors.inputs.pictures import Pixels, damaged, decoding
+from sds_actors.inputs.levels import Pixels, Scale, Values
+from sds_actors.inputs.pictures import damaged, decoding
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -23,11 +25,10 @@ if TYPE_CHECKING:
 MAX_FRAMES = 1_000_000
 
 _SETTING = "problem.file"
-_PICTURE_SUFFIX = re.compile(r"\.(a?png|jpe?g|jfif|gif|bmp|tiff?|webp|p[bgpn]m)", re.IGNORECASE)
-# Only formats that hold their own frames: a playlist would make av open other files or URLs.
-_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,ogg,asf,mxf,dv,yuv4mpegpipe,h264,hevc"
+# Bilinear, with accurate rounding, bit-exact, and full chroma. Otherwise pixels differ by CPU.
+_EXACT_COLOURS = 2 | 0x40000 | 0x80000 | 0x2000
 
-Frames = Generator[Pixels, None, None]
+Frames = Generator[Values, None, None]
 
 
 class Video:
@@ -42,12 +43,12 @@ class Video:
         self._decode = decode
         self._subject = subject
         with closing(decode()) as stream:
-            first = pictures.from_array(self._next(stream, 0)).pixels
+            self.first = first = pictures.from_array(self._next(stream, 0)).pixels
         self.rows: int = first.shape[0]
         self.columns: int = first.shape[1]
         self.channels: int = first.shape[2]
 
-    def frames(self, channels: int) -> Frames:
+    def frames(self, channels: int, scale: Scale = Scale()) -> Generator[Pixels, None, None]:  # noqa: B008
         """Yield exactly `count` frames of shape (rows, columns, channels)."""
         with closing(self._decode()) as stream:
             for index in range(self.count):
@@ -55,9 +56,14 @@ class Video:
                 if frame.shape[:2] != (self.rows, self.columns):
                     size = frame.shape[1], frame.shape[0]
                     raise _unequal(self._subject, f"frame {index}", size, (self.columns, self.rows))
-                yield pictures.with_channels(frame, channels)
+                if frame.dtype != self.first.dtype:
+                    raise InputError(
+                        f"{self._subject}, in which frame {index} has another depth than the "
+                        "first. Save all frames at one depth."
+                    )
+                yield pictures.with_channels(scale(frame), channels)
 
-    def _next(self, stream: Frames, index: int) -> Pixels:
+    def _next(self, stream: Frames, index: int) -> Values:
         with decoding(self._subject):
             frame = next(stream, None)
         if frame is None:
@@ -76,13 +82,16 @@ def open_video(source: Path | NDArray[Any]) -> Video:
         if path.is_dir():
             return _open_folder(path, subject)
         pictures.check_file(path, subject)
-        with path.open("rb") as file:
-            head = file.read(12)
-            if _is_cut_short(file, head):
-                raise damaged(subject, "it ends before its last frame does")
-        if _PICTURE_SUFFIX.fullmatch(path.suffix) or head.startswith((b"GIF8", b"\x89PNG")):
-            return _open_animation(path, subject)
-        return _open_film(path, subject)
+        return (_open_animation if _is_picture(path) else _open_film)(path, subject)
+
+
+def _is_picture(path: Path) -> bool:
+    """Does Pillow know it? A damaged one is known by its name, lest it be passed over."""
+    if Image.registered_extensions().get(path.suffix.lower()) in picture_formats():
+        return True
+    with suppress(UnidentifiedImageError, ValueError), path.open("rb") as file, open_picture(file):
+        return True
+    return False
 
 
 def _array_frames(array: NDArray[Any]) -> Frames:
@@ -92,7 +101,9 @@ def _array_frames(array: NDArray[Any]) -> Frames:
 
 def _open_folder(folder: Path, subject: str) -> Video:
     shown = (path for path in folder.iterdir() if not path.name.startswith("."))
-    found = [path for path in shown if _PICTURE_SUFFIX.fullmatch(path.suffix) and not path.is_dir()]
+    found = [
+        path for path in shown if not path.is_dir() and (not path.is_file() or _is_picture(path))
+    ]
     if not found:
         raise InputError(f"{subject}, a folder with no pictures. Put a PNG of each frame in it.")
     _check_count(len(found), subject)
@@ -123,21 +134,17 @@ def _folder_frames(files: tuple[Path, ...]) -> Frames:
 
 
 def _open_animation(path: Path, subject: str) -> Video:
+    indices = list(pictures.list_pages(path, subject, MAX_FRAMES))
+    _check_count(len(indices), subject)
     with pictures.open_image(path, subject) as image:
-        image.verify()
-    with pictures.open_image(path, subject) as image:
-        # An APNG may open with a poster for viewers that cannot animate.
-        first = 1 if image.info.get("default_image") else 0
-        # The further pictures in a camera's JPEG are previews.
-        indices = range(first, 1 if image.format == "MPO" else getattr(image, "n_frames", 1))
+        if image.format == "GIF":  # only decoding its last frame shows that it is cut short
+            image.seek(indices[-1])
+            image.load()
     return Video(partial(_animation_frames, path, indices, subject), len(indices), (path,), subject)
 
 
-def _animation_frames(path: Path, indices: range, subject: str) -> Frames:
-    with pictures.open_image(path, subject) as image:
-        for index in indices:
-            image.seek(index)
-            yield pictures.from_image(image, subject).pixels
+def _animation_frames(path: Path, indices: list[int], subject: str) -> Frames:
+    yield from (page.pixels for page in pictures.decode_pages(path, indices, subject))
 
 
 def _open_film(path: Path, subject: str) -> Video:
@@ -146,6 +153,8 @@ def _open_film(path: Path, subject: str) -> Video:
             f"{subject}, and reading a video file needs the video extra. "
             "In the sds-actors checkout, run: pip install '.[video]'"
         )
+    if _is_cut_short(path, subject):
+        raise damaged(subject, "it ends before its last frame does")
     with _container(path, subject) as container:
         count = _count_frames(container, subject)
     return Video(partial(_film_frames, path, subject), count, (path,), subject)
@@ -154,16 +163,8 @@ def _open_film(path: Path, subject: str) -> Video:
 def _container(path: Path, subject: str) -> "InputContainer":
     import av
 
-    # Before version 19, av refuses a title that is not UTF-8; since then, it refuses this option.
-    is_old = int(av.__version__.partition(".")[0]) < 19
-    lenient: dict[str, Any] = {"metadata_errors": "replace"} if is_old else {}
     try:
-        container: InputContainer = av.open(
-            f"file:{path}",
-            container_options={"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"},
-            options={"max_pixels": str(pictures.MAX_PIXELS)},
-            **lenient,
-        )
+        container = open_film(path)
     except av.FFmpegError as error:
         raise InputError(
             f"{subject}, which is corrupt, cut short or not a video. Give a video file such as "
@@ -171,7 +172,10 @@ def _container(path: Path, subject: str) -> "InputContainer":
         ) from error
     if not container.streams.video:
         container.close()
-        raise InputError(f"{subject}, which has no video track. Give a file that has one.")
+        raise InputError(
+            f"{subject}, which has no video track, or is cut short. Give a whole video."
+        )
+    container.streams.video[0].codec_context.options = {"flags": "+bitexact"}
     return container
 
 
@@ -206,7 +210,9 @@ def _film_frames(path: Path, subject: str) -> Frames:
             pictures.check_size(frame.height, frame.width, subject)
             if index == 0:
                 matrix = _display_matrix(frame)
-            yield _upright(frame.to_ndarray(format="rgb24").view(np.uint8), matrix)
+            depth = "gray16le" if frame.format.name.startswith("gray16") else "rgb24"
+            pixels = frame.to_ndarray(format=depth, interpolation=_EXACT_COLOURS)
+            yield _upright(np.atleast_3d(pixels), matrix)
 
 
 def _display_matrix(frame: "VideoFrame") -> NDArray[np.int64]:
@@ -217,70 +223,43 @@ def _display_matrix(frame: "VideoFrame") -> NDArray[np.int64]:
     return np.frombuffer(bytes(data), np.int32).reshape(3, 3)[:2, :2].astype(np.int64)
 
 
-def _upright(pixels: Pixels, matrix: NDArray[np.int64]) -> Pixels:
+def _upright(pixels: Values, matrix: NDArray[np.int64]) -> Values:
     if abs(matrix[0, 1]) > abs(matrix[0, 0]):
         pixels, matrix = pixels.swapaxes(0, 1), matrix[::-1]
     return pixels[:: -1 if matrix[1, 1] < 0 else 1, :: -1 if matrix[0, 0] < 0 else 1]
 
 
-def _is_cut_short(file: BinaryIO, head: bytes) -> bool:
-    """Check a file's own account of its length: Pillow and av just stop early, without a word."""
-    size = os.fstat(file.fileno()).st_size
-    if head.startswith(b"GIF8"):
-        return not _gif_has_trailer(file)
-    if head.startswith(b"RIFF"):  # AVI and WebP; a streamed file leaves its length at the maximum
-        return size < 8 + int.from_bytes(head[4:8], "little") < 2**32
-    if head.startswith(b"\x1a\x45\xdf\xa3"):
-        return size < _matroska_length(file)
-    return head[4:8] == b"ftyp" and size < _mp4_length(file)
+def _is_cut_short(path: Path, subject: str) -> bool:
+    """Decoding a cut file just stops early, but each kind of container leaves some evidence."""
+    from av import logging
 
-
-def _gif_has_trailer(file: BinaryIO) -> bool:
-    def skip_palette(flags: int) -> None:
-        file.seek(6 << (flags & 7) if flags & 128 else 0, os.SEEK_CUR)
-
-    file.seek(10)
-    skip_palette(int.from_bytes(file.read(3)[:1]))
-    while (kind := file.read(1)) not in (b"", b";"):
-        if kind == b",":
-            skip_palette(int.from_bytes(file.read(9)[8:]))
-        if kind in b",!":
-            file.read(1)
-            while length := int.from_bytes(file.read(1)):
-                file.seek(length, os.SEEK_CUR)
-    return kind == b";"
-
-
-def _matroska_length(file: BinaryIO) -> int:
-    end = 0
-    for _ in ("header", "segment"):
-        file.seek(end + 4)
-        field = file.read(8)
-        width = 9 - int.from_bytes(field[:1]).bit_length()
-        unknown = (1 << 7 * width) - 1  # what a live recording writes
-        length = int.from_bytes(field[:width]) & unknown
-        end += 4 + width + (0 if length == unknown else length)
-    return end
-
-
-def _mp4_length(file: BinaryIO) -> int:
-    """Return where the last box of frames ends. Phones append other things after it."""
-    start = end = 0
-    file.seek(0)
-    while len(box := file.read(16)) >= 8:
-        length = int.from_bytes(box[8:] if box[:4] == b"\0\0\0\1" else box[:4])
-        if length < 8:
-            break
-        start += length
-        if box[4:8] in (b"mdat", b"moof", b"moov"):
-            end = start
-        file.seek(min(start, os.fstat(file.fileno()).st_size))
-    return end
+    level, skips = logging.get_level(), logging.get_skip_repeated()
+    logging.set_level(logging.ERROR)
+    logging.set_skip_repeated(False)
+    try:
+        with logging.Capture() as complaints, _container(path, subject) as container:
+            stream, is_partial = container.streams.video[0], False
+            for count, packet in enumerate(each for each in container.demux(stream) if each.size):
+                _check_count(count // 2 + 1, subject)  # a packet may be half a frame
+                is_partial = packet.is_corrupt
+            last = stream.index_entries[-1] if len(stream.index_entries) else None
+            return (
+                is_partial
+                or (last is not None and last.pos + last.size > path.stat().st_size)
+                # av shortens an AVI's duration by the share of it that is missing.
+                or (container.format.name == "avi" and 0 < (stream.duration or 0) < stream.frames)
+                or any("ended prematurely" in words for _, _, words in complaints)
+            )
+    finally:
+        logging.set_level(level)
+        logging.set_skip_repeated(skips)
 
 
 def _check_count(count: int, subject: str) -> None:
     if count == 0:
-        raise InputError(f"{subject}, which has no frames. Save or fetch it again.")
+        raise InputError(
+            f"{subject}, which has no frames, or is cut short. Save or fetch it again."
+        )
     if count > MAX_FRAMES:
         raise InputError(
             f"{subject}, which is too long: the limit is {MAX_FRAMES:,} frames. Cut a clip from it."

@@ -9,9 +9,10 @@ import numpy as np
 from sds_actors.core.files import MAX_INPUT_BYTES, digest
 from sds_actors.inputs import fasta
 from sds_actors.problems.custom import Custom
+from sds_actors.problems.genome import load_fasta
 from sds_actors.problems.problem import Problem, Truth
 from sds_actors.problems.synthetic import Synthetic
-from sds_actors.problems.text import MAX_TEXT_BYTES, Fasta, Text
+from sds_actors.problems.text import MAX_TEXT_BYTES, Text
 from sds_actors.scenario.problem import (
     CustomProblem,
     FastaProblem,
@@ -70,7 +71,7 @@ def _load(settings: ProblemSettings) -> Problem:
         case TextProblem():
             return Text(settings)
         case FastaProblem():
-            return Fasta(settings)
+            return load_fasta(settings)
         case SyntheticProblem():
             return Synthetic(settings)
         case CustomProblem():

@@ -12,51 +12,68 @@ from numpy.typing import NDArray
 
 from sds_actors.core.fields import table
 from sds_actors.errors import InputError
-from sds_actors.inputs.pictures import read_picture, with_channels
+from sds_actors.inputs.levels import Values, scales
+from sds_actors.inputs.pictures import read_pages, read_picture, with_channels
 from sds_actors.inputs.video import open_video
 from sds_actors.problems.problem import LUCK
 from sds_actors.problems.raster import RasterProblem
 from sds_actors.scenario.problem import ImageProblem, VideoProblem
 
+Frames = Generator[NDArray[np.uint8], None, None]
+
 
 class Pixels(RasterProblem):
-    """A mapping is `row * width + column` of the target's top left corner."""
+    """A mapping is `row * width + column` of the target's top left corner.
+
+    Pages lie one below the other, so there a row is counted through all of them.
+    """
 
     falloff = 32
     strictest = 0  # the tolerance below which `tighten` does not go
 
-    def __init__(self, pixels: NDArray[np.uint8], settings: ImageProblem | VideoProblem) -> None:
+    def __init__(self, pages: list[Values], settings: ImageProblem | VideoProblem) -> None:
         patch = read_picture(settings.target, "problem.target")
-        height, self.width, _ = pixels.shape
+        heights, widths, depths = np.array([page.shape for page in pages]).T
+        self.width, self.tops = int(widths.max()), np.cumsum(heights) - heights
         self.shape = rows, columns = patch.pixels.shape[:2]
-        if rows > height or columns > self.width:
+        fitting = np.flatnonzero((rows <= heights) & (columns <= widths))
+        if not len(fitting):
             raise InputError(
                 f"problem.target is {columns} x {rows} pixels, but problem.file is only "
-                f"{self.width} x {height}. Swap them, or crop the target."
+                f"{self.width} x {heights[widths.argmax()]}. Swap them, or crop the target."
             )
         opaque = np.ones(self.shape, bool) if patch.opaque is None else patch.opaque
         if not opaque.any():
             raise InputError("problem.target is wholly transparent. Leave some pixels opaque.")
-        channels = min(pixels.shape[2], patch.pixels.shape[2])  # grey, if either is
+        channels = min(depths.max(), patch.pixels.shape[2])  # grey, if either is
+        pixels = _stacked(pages, self.width, depths.max())
+        self.scale, scale = scales(pixels, patch.pixels[opaque])
         down, across = opaque.nonzero()
-        runs = np.arange(height - rows + 1)
+        runs = heights[fitting] - rows + 1
+        starts = [
+            top + np.arange(count) for top, count in zip(self.tops[fitting], runs, strict=True)
+        ]
         super().__init__(
-            with_channels(pixels, channels),
-            with_channels(patch.pixels, channels)[opaque],
+            with_channels(self.scale(pixels), channels),
+            with_channels(scale(patch.pixels), channels)[opaque],
             down * self.width + across,
-            runs * self.width,
-            np.full_like(runs, self.width - columns + 1),
+            np.concatenate(starts) * self.width,
+            np.repeat(widths[fitting] - columns + 1, runs),
             settings.tolerance,
         )
         self.files += _paths(settings.target)
 
     def describe(self, mapping: int) -> dict[str, Any]:
-        return {"row": mapping // self.width, "column": mapping % self.width}
+        row, column = divmod(mapping, self.width)
+        if len(self.tops) == 1:
+            return {"row": row, "column": column}
+        page = int(self.tops.searchsorted(row, "right"))
+        return {"page": page, "row": row - int(self.tops[page - 1]), "column": column}
 
     def locate(self, place: int | tuple[int, int]) -> int:
         row, column = divmod(place, self.width) if isinstance(place, int) else place
         if column >= self.width or not self.space.holds(row * self.width + column):
-            last = [len(self.space.starts) - 1, self.space.before[1] - 1]
+            last = list(divmod(self.space.draw(1 - 2**-53), self.width))
             raise InputError(
                 f"start.mapping is {[row, column]}, but the target fits from [0, 0] to {last}."
             )
@@ -95,25 +112,36 @@ class Pixels(RasterProblem):
 class Image(Pixels):
     def __init__(self, settings: ImageProblem) -> None:
         self.files = _paths(settings.file)
-        super().__init__(read_picture(settings.file, "problem.file").pixels, settings)
+        self.source = settings.file
+        super().__init__(self._pages(), settings)
+
+    def _pages(self) -> list[Values]:
+        return [page.pixels for page in read_pages(self.source, "problem.file")]
+
+    def frames(self) -> Frames:
+        """What is searched, in colour, for showing."""
+        pages = self._pages()
+        depth = max(page.shape[2] for page in pages)
+        yield with_channels(self.scale(_stacked(pages, self.width, depth)), 3)
 
 
 class Video(Pixels):
     strictest = 12  # a cluster must outlive a step of the target until its recruits catch up
-    _frames: Generator[NDArray[np.uint8], None, None] | None = None
+    _frames: Frames | None = None
 
     def __init__(self, settings: VideoProblem) -> None:
         self.video = open_video(settings.file)
         self.files, self.tolerance = self.video.files, settings.tolerance
-        frames = self.video.frames(self.video.channels)
-        first = next(frames)
-        frames.close()
-        super().__init__(first, settings)
+        super().__init__([self.video.first], settings)
         self.change_times = (np.arange(1, self.video.count) * settings.frame_time).tolist()
+
+    def frames(self) -> Frames:
+        """What is searched, in colour, for showing."""
+        return self.video.frames(3, self.scale)
 
     def change(self) -> None:
         if self._frames is None:
-            self._frames = self.video.frames(self.space.depth)
+            self._frames = self.video.frames(self.space.depth, self.scale)
             next(self._frames)
         atoms = table(next(self._frames), np.uint8)
         self.space = replace(self.space, atoms=atoms, tolerance=self.tolerance)
@@ -121,6 +149,13 @@ class Video(Pixels):
     def close(self) -> None:
         if self._frames is not None:
             self._frames.close()
+
+
+def _stacked(pages: list[Values], width: int, channels: int) -> Values:
+    if len(pages) == 1:
+        return pages[0]
+    padded = (np.pad(page, ((0, 0), (0, width - page.shape[1]), (0, 0)), "edge") for page in pages)
+    return np.concatenate([page.repeat(channels // page.shape[2], axis=2) for page in padded])
 
 
 def _paths(source: object) -> tuple[Path, ...]:

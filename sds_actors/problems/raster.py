@@ -13,6 +13,8 @@ from sds_actors.problems.spaces import Raster
 _SCAN_BLOCK = 2**17  # mappings whose points stay in the processor's cache
 
 Atoms = NDArray[np.uint8]  # one row of bytes per atom
+Mappings = NDArray[np.int64]
+Losses = tuple[Mappings, NDArray[np.uint32]]
 
 
 class RasterProblem(Problem):
@@ -59,7 +61,7 @@ class RasterProblem(Problem):
 
     def scan(self) -> Truth:
         least = np.inf
-        found: list[NDArray[np.int64]] = []
+        found: list[Mappings] = []
         counts = np.zeros(self.offsets + 1, np.int64)
         for mappings, lost in self._points_lost():
             if self.falloff == 1:
@@ -75,9 +77,11 @@ class RasterProblem(Problem):
         points = self.falloff * self.offsets
         return (points - int(lost)) / points
 
-    def _points_lost(self) -> Iterator[tuple[NDArray[np.int64], NDArray[np.uint32]]]:
+    def _points_lost(self) -> Iterator[Losses]:
         starts = np.asarray(self.space.starts)
-        ends = starts + np.diff(self.space.before)
+        return self._lost_in(starts, starts + np.diff(self.space.before), self.target)
+
+    def _lost_in(self, starts: Mappings, ends: Mappings, target: Atoms) -> Iterator[Losses]:
         for low in range(starts[0], ends[-1], _SCAN_BLOCK):
             mappings = np.arange(low, min(low + _SCAN_BLOCK, ends[-1]))
             count = len(mappings)
@@ -88,7 +92,7 @@ class RasterProblem(Problem):
                 part = np.zeros(count, np.uint8)
                 for offset in range(first, min(first + batch, self.offsets)):
                     place = self.places[offset]
-                    part += self._losses(planes[:, place : place + count], self.target[offset])
+                    part += self._losses(planes[:, place : place + count], target[offset])
                 lost += part
             fits = mappings < ends[starts.searchsorted(mappings, "right") - 1]
             yield mappings[fits], lost[fits]

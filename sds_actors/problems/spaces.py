@@ -59,6 +59,21 @@ class Raster:
 
 
 @dataclass(slots=True)
+class Strands(Raster):
+    """DNA. The minus strand's mappings follow the plus strand's, over the same atoms.
+
+    `target` holds the target and then its reverse complement, each letter as a row of `pairs`.
+    """
+
+    pairs: Bytes  # at 256 * a target's letter + a sequence's letter: 1 if they match
+
+    def passes(self, mapping: int, offset: int) -> bool:
+        minus = 1 if mapping >= len(self.atoms) else 0
+        atom = self.atoms[mapping - minus * len(self.atoms) + offset]
+        return self.pairs[self.target[minus * len(self.places) + offset] + atom] == 1
+
+
+@dataclass(slots=True)
 class Synthetic:
     """Mapping `i` passes at `matching[i]` of FINE offsets, and all others at `background`."""
 

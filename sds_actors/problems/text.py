@@ -1,6 +1,8 @@
-"""Texts and genomes: atoms that are equal or not."""
+"""Texts, and what they share with genomes: atoms that match or do not."""
 
+import re
 import unicodedata
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,19 +12,23 @@ from sds_actors.core.files import read_text
 from sds_actors.errors import InputError
 from sds_actors.problems.problem import LUCK
 from sds_actors.problems.raster import Atoms, RasterProblem
-from sds_actors.scenario.problem import FastaProblem, TextProblem
+from sds_actors.scenario.problem import TextProblem
 
 MAX_TEXT_BYTES = 10**9
 MAX_TARGET = 10**6
-_CONTEXT, _SHOWN = 20, 200
+CONTEXT, SHOWN = 20, 200
 _SAMPLE = 10**6  # atoms from which their frequencies are taken
+_BLOCK = 2**16
+_QUOTES = dict.fromkeys("\u2018\u2019\u201a\u201b\u2039\u203a\u02bc\u2032", "'") | dict.fromkeys(
+    "\u201c\u201d\u201e\u201f\u00ab\u00bb\u2033", '"'
+)
 
 
 class Sequence(RasterProblem):
     @property
     def background(self) -> float:
         """The chance that a random mapping passes a test."""
-        sample, wanted = _codes(self.atoms[:: len(self.atoms) // _SAMPLE | 1]), _codes(self.target)
+        sample, wanted = _codes(sample_of(self.atoms)), _codes(self.target)
         often = np.bincount(sample, minlength=int(wanted.max()) + 1)
         return float(often[wanted].mean() / len(sample))
 
@@ -51,19 +57,30 @@ class Text(Sequence):
                 setting="problem.file",
                 repair='Set problem.encoding to its encoding, such as "utf-16" or "cp1252".',
             )
-        self.text, target = _tidy(text), _tidy(settings.target)
-        _check_fit(target, len(self.text), f"the text of {settings.file or 'problem.space'}")
-        fold = str.casefold if settings.ignore_case else str
+        self.text, fold = _tidy(text), _folding(settings)
+        check_length(len(phrase := _tidy(settings.target)))
+        target = _split(phrase, settings)
         # All characters that the target lacks are alike, so a byte is nearly always enough.
-        codes = {atom: code for code, atom in enumerate(dict.fromkeys(map(fold, target)), 1)}
-        recode = {ord(atom): codes.get(fold(atom), 0) for atom in {*self.text, *target}}
-        encoding, depth = ("latin-1", 1) if len(codes) < 256 else ("utf-32-le", 4)
-        atoms, wanted = (
-            np.frombuffer(each.translate(recode).encode(encoding, "surrogatepass"), np.uint8)
-            for each in (self.text, target)
+        known = dict.fromkeys([*map(fold, target), *" " * settings.ignore_typography])
+        codes = {atom: code for code, atom in enumerate(known, 1)}
+        recode = {ord(atom): codes.get(fold(atom), 0) for atom in set(self.text)}
+        encoding, unit = ("latin-1", "<u1") if len(codes) < 256 else ("utf-32-le", "<u4")
+        atoms = np.frombuffer(self.text.translate(recode).encode(encoding, "surrogatepass"), unit)
+        wanted = np.array([codes[fold(atom)] for atom in target], unit)
+        self._kept = None
+        if settings.ignore_typography:
+            kept = atoms != codes[" "]
+            kept[1:] |= kept[:-1]  # the first of each run of spaces stays
+            kept[:1] = True
+            atoms, self._kept = atoms[kept], _Kept(kept)
+        check_fit(len(target), len(atoms), f"the text of {settings.file or 'problem.space'}")
+        super().__init__(
+            atoms.view(np.uint8),
+            wanted.view(np.uint8).reshape(len(target), -1),
+            np.arange(len(target)),
+            [0],
+            [len(atoms) - len(target) + 1],
         )
-        fits = len(self.text) - len(target) + 1
-        super().__init__(atoms, wanted.reshape(-1, depth), np.arange(len(target)), [0], [fits])
 
     def beats_chance(self, mapping: int, score: float) -> bool:
         """Unrelated phrases share whole words, so a loose match needs more evidence."""
@@ -71,47 +88,59 @@ class Text(Sequence):
         return self._tail(score) < (LUCK / self.size) ** times
 
     def describe(self, mapping: int) -> dict[str, Any]:
+        start, end = mapping, mapping + self.offsets
+        if self._kept:
+            start, end = self._kept.character(start), self._kept.character(end)
+        around = self.text[max(0, start - CONTEXT) : start + SHOWN + CONTEXT]
         return {
-            "line": self.text.count("\n", 0, mapping) + 1,
-            "column": mapping - self.text.rfind("\n", 0, mapping),
-            **_context(
-                self.text[max(0, mapping - _CONTEXT) : mapping + _SHOWN + _CONTEXT],
-                mapping,
-                self.offsets,
-            ),
+            "character": start,
+            "line": self.text.count("\n", 0, start) + 1,
+            "column": start - self.text.rfind("\n", 0, start),
+            **context(around, start, end - start),
         }
 
+    def locate(self, place: int | tuple[int, int]) -> int:
+        if self._kept and isinstance(place, int) and place < len(self.text):
+            place = int(np.count_nonzero(self._kept.mask[: place + 1])) - 1
+        return super().locate(place)
 
-class Fasta(Sequence):
-    def __init__(self, settings: FastaProblem) -> None:
-        from sds_actors.inputs.fasta import read_fasta
 
-        self.files = (settings.file,)
-        self.genome = read_fasta(settings.file)
-        target = "".join(settings.target.split()).upper()
-        if not target.isascii():
-            raise InputError("problem.target has letters outside A to Z. Give the bases alone.")
-        lengths = np.diff(self.genome.starts)
-        _check_fit(target, int(lengths.max()), f"the longest record of {settings.file}")
-        fits = lengths >= len(target)
-        super().__init__(
-            self.genome.bases,
-            np.frombuffer(target.encode(), np.uint8).reshape(-1, 1),
-            np.arange(len(target)),
-            self.genome.starts[:-1][fits],
-            lengths[fits] - len(target) + 1,
-        )
+class _Kept:
+    """Which of the file's characters are atoms, once each run of white space is one."""
 
-    def describe(self, mapping: int) -> dict[str, Any]:
-        record = int(self.genome.starts.searchsorted(mapping, "right")) - 1
-        bases = self.genome.bases[self.genome.starts[record] : self.genome.starts[record + 1]]
-        at = mapping - int(self.genome.starts[record])
-        around = bases[max(0, at - _CONTEXT) : at + _SHOWN + _CONTEXT].tobytes().decode("latin-1")
-        return {
-            "record": self.genome.names[record],
-            "base": at,
-            **_context(around, at, self.offsets),
-        }
+    def __init__(self, mask: NDArray[np.bool_]) -> None:
+        self.mask = mask
+        counts = (np.count_nonzero(mask[at : at + _BLOCK]) for at in range(0, len(mask), _BLOCK))
+        self.before = np.cumsum([0, *counts])
+
+    def character(self, atom: int) -> int:
+        if atom == self.before[-1]:
+            return len(self.mask)
+        block = int(self.before.searchsorted(atom, "right")) - 1
+        places = np.flatnonzero(self.mask[block * _BLOCK :][:_BLOCK])
+        return block * _BLOCK + int(places[atom - self.before[block]])
+
+
+def compare_text(settings: TextProblem, found: str) -> Iterator[tuple[bool, str]]:
+    """Each atom of a match, and whether it agrees with the target."""
+    fold = _folding(settings)
+    pairs = zip(_split(found, settings), _split(_tidy(settings.target), settings), strict=False)
+    return ((fold(atom) == fold(wanted), atom) for atom, wanted in pairs)
+
+
+def _split(text: str, settings: TextProblem) -> list[str]:
+    return re.findall(r"\s+|\S", text) if settings.ignore_typography else list(text)
+
+
+def _folding(settings: TextProblem) -> Callable[[str], str]:
+    """A function that gives the same value for atoms that match."""
+
+    def fold(atom: str) -> str:
+        if settings.ignore_typography:
+            atom = " " if atom.isspace() else _QUOTES.get(atom, atom)
+        return atom.casefold() if settings.ignore_case else atom
+
+    return fold
 
 
 def _tidy(text: str) -> str:
@@ -124,22 +153,28 @@ def _codes(atoms: Atoms) -> NDArray[np.uint32]:
     return np.ascontiguousarray(atoms).view(f"<u{atoms.shape[1]}").ravel()
 
 
-def _check_fit(target: str, room: int, space: str) -> None:
-    if not 0 < len(target) <= MAX_TARGET:
-        raise InputError(
-            f"problem.target has {len(target):,} characters. Give 1 to {MAX_TARGET:,}."
-        )
+def sample_of(atoms: Atoms) -> Atoms:
+    return atoms[:: len(atoms) // _SAMPLE | 1]
+
+
+def check_length(length: int) -> None:
+    if not 0 < length <= MAX_TARGET:
+        raise InputError(f"problem.target has {length:,} characters. Give 1 to {MAX_TARGET:,}.")
+
+
+def check_fit(length: int, room: int, space: str) -> None:
     if not room:
         raise InputError(f"There is nothing to search: {space} is empty.")
-    if len(target) > room:
+    if length > room:
         raise InputError(
-            f"problem.target has {len(target):,} characters, but {space} has only {room:,}. "
+            f"problem.target has {length:,} characters, but {space} has only {room:,}. "
             "Shorten the target, or search a longer text."
         )
 
 
-def _context(around: str, mapping: int, length: int) -> dict[str, str]:
-    start = min(mapping, _CONTEXT)
-    end = start + min(length, _SHOWN)
-    after = around[end : end + _CONTEXT] if length <= _SHOWN else "..."
+def context(around: str, before: int, length: int) -> dict[str, str]:
+    """Split a match from its surroundings. `before` characters precede it in the whole text."""
+    start = min(before, CONTEXT)
+    end = start + min(length, SHOWN)
+    after = around[end : end + CONTEXT] if length <= SHOWN else "..."
     return {"before": around[:start], "found": around[start:end], "after": after}

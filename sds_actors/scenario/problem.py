@@ -1,13 +1,14 @@
 """The `[problem]` table: what is searched for, and where."""
 
-import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
 import numpy as np
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, WrapValidator, model_validator
 
+from sds_actors.scenario.kinds import kind_of
 from sds_actors.scenario.settings import Mistake, Settings, by_kind, show
 from sds_actors.scenario.values import (
     MAX_INTEGER,
@@ -20,19 +21,25 @@ from sds_actors.scenario.values import (
     Text,
     Time,
     expect,
+    one_of,
     to_path,
     whole,
 )
 
-SUFFIXES = {
-    "fasta": ".fa .fasta .fna .ffn .faa .fas .fsa",
-    "image": ".png .jpg .jpeg .bmp .tif .tiff .webp .ppm .pgm",
-    "video": ".gif .apng .mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg",
-}
-
 
 def _to_pixels(value: object) -> object:
     return value if isinstance(value, np.ndarray) else to_path(value)
+
+
+def names_a_file(target: object) -> bool:
+    """Is a FASTA problem's target a path? A sequence has no slash, nor anything like a suffix."""
+    if isinstance(target, str) and "\n" not in target and not target.startswith(">"):
+        return bool(re.search(r"[/\\]|[^.]\.\w{1,8}$", target))
+    return isinstance(target, Path)
+
+
+def _to_query(value: object, as_text: Callable[[object], object]) -> object:
+    return to_path(value) if names_a_file(value) else as_text(value)
 
 
 Pixels = Annotated[Any, BeforeValidator(_to_pixels)]
@@ -49,6 +56,7 @@ class TextProblem(Settings):
     target: Target
     encoding: Encoding = "utf-8"
     ignore_case: Flag = False
+    ignore_typography: Flag = False
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -62,7 +70,8 @@ class TextProblem(Settings):
 class FastaProblem(Settings):
     kind: str = "fasta"
     file: File
-    target: Target
+    target: Annotated[Target, WrapValidator(_to_query)]  # or a Path
+    strand: Annotated[str, one_of("plus", "minus", "both")] = "plus"
 
 
 class ImageProblem(Settings):
@@ -123,20 +132,13 @@ class CustomProblem(Settings):
         return self
 
 
-def kind_of(file: Path) -> str:
-    if os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
-        return "video"
-    suffix = Path(file.name.lower().removesuffix(".gz")).suffix
-    return next((kind for kind, known in SUFFIXES.items() if suffix in known.split()), "text")
-
-
 def implied_kind(table: dict[str, Any]) -> str:
     file = table.get("file")
     if isinstance(file, np.ndarray):
         is_picture = file.ndim == 2 or (file.ndim == 3 and file.shape[2] in (1, 3, 4))
         return "image" if is_picture else "video"
     if isinstance(file, str | Path):
-        return kind_of(Path(file))
+        return "video" if "frame_time" in table else kind_of(Path(file), table.get("target"))
     if "hypotheses" in table:
         return "custom"
     return "synthetic" if table.keys() & {"size", "scores", "background"} else "text"

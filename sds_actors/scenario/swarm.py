@@ -97,3 +97,4 @@ class Verify(Settings):
     release: Flag = True
     refine: Flag = False
     patience: Annotated[float, number(0.001, 1e6)] | None = None
+    vouch: Annotated[float, number(0.01, 1)] | None = None

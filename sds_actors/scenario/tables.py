@@ -9,7 +9,7 @@ from typing import Any
 
 from sds_actors.core.files import read_text
 from sds_actors.errors import InputError
-from sds_actors.scenario.problem import kind_of
+from sds_actors.scenario.problem import implied_kind, names_a_file
 from sds_actors.scenario.values import spelling
 
 MAX_FILE_BYTES = 20_000_000
@@ -94,25 +94,25 @@ def _put(place: Any, steps: list[str], value: Any, name: str) -> Any:
 
 def anchor_paths(table: Table, folder: Path) -> Table:
     """A copy in which the paths of input files are taken from `folder`."""
+    # Files come first, since only the file to search tells whether its target is a path.
+    table = _anchor(table, ["problem.file", "network.topology.file"], folder)
+    return _anchor(table, ["problem.target"] if _has_target_file(table) else [], folder)
+
+
+def _anchor(table: Table, names: list[str], folder: Path) -> Table:
     changes = {}
-    for name in path_settings(table):
+    for name in names:
         place: Any = table
         for step in name.split("."):
             place = place.get(step) if isinstance(place, dict) else None
         if isinstance(place, str) and place and "\0" not in place:
             changes[name] = folder.absolute() / place
-    anchored = overlay(table, changes)
-    # Only now can a folder of frames be told from a text file, and so its target from a phrase.
-    is_settled = path_settings(anchored) == path_settings(table)
-    return anchored if is_settled else anchor_paths(anchored, folder)
+    return overlay(table, changes)
 
 
-def path_settings(table: Table) -> list[str]:
-    """The dotted names of the settings that may hold a path."""
-    names = ["problem.file", "network.topology.file"]
+def _has_target_file(table: Table) -> bool:
     problem = table.get("problem")
-    if isinstance(problem, dict):
-        kind = problem.get("kind") or kind_of(Path(str(problem.get("file", "-"))))
-        if spelling(str(kind)) in ("image", "video"):
-            names.append("problem.target")
-    return names
+    if not isinstance(problem, dict):
+        return False
+    kind = spelling(str(problem.get("kind") or implied_kind(problem)))
+    return kind in ("image", "video") or (kind == "fasta" and names_a_file(problem.get("target")))

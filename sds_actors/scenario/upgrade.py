@@ -1,5 +1,6 @@
 """What a scenario stored by an earlier release must say to mean the same run today."""
 
+from sds_actors.scenario.problem import names_a_file
 from sds_actors.scenario.tables import Table, overlay
 
 
@@ -8,4 +9,7 @@ def from_version_1(table: Table) -> Table:
     changes: Table = {
         "halt.after": 0,
     }
+    problem = table["problem"]
+    if problem["kind"] == "fasta" and names_a_file(problem["target"]):
+        changes["problem.target"] = problem["target"] + "\n"  # it was always taken as letters
     return overlay(table, changes)

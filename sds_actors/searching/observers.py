@@ -12,5 +12,5 @@ def observers(setup: Setup) -> list[Observer]:
     verify, is_video = setup.scenario.verify, setup.scenario.problem.kind == "video"
     verifier = Verifier(setup, verify) if verify else None
     tracker = Tracker(verifier) if is_video or setup.problem.change_times else None
-    significance = Significance(tracker if is_video else None) if verify else None
+    significance = Significance(verifier, tracker if is_video else None) if verifier else None
     return [each for each in (tracker, verifier, significance) if each]

@@ -5,13 +5,14 @@ from sds_actors.monitor.monitor import Monitor
 from sds_actors.monitor.observer import Observer
 from sds_actors.monitor.swarm import Swarm
 from sds_actors.searching.tracking import Tracker
+from sds_actors.searching.verification import Verifier
 
 
 class Significance(Observer):
     """Given a video's tracker, a match in any frame counts."""
 
-    def __init__(self, tracker: Tracker | None) -> None:
-        self.tracker = tracker
+    def __init__(self, verifier: Verifier, tracker: Tracker | None) -> None:
+        self.verifier, self.tracker = verifier, tracker
         self.was_seen = False
 
     def changing(self, monitor: Monitor, swarm: Swarm) -> None:
@@ -22,6 +23,8 @@ class Significance(Observer):
         self.changing(monitor, swarm)
         self._judge(monitor, findings.best)
         findings.facts["significant"] = self.was_seen
+        absence = "no-match" if self.verifier.can_vouch(monitor, swarm) else "unsure"
+        findings.facts["verdict"] = "match" if self.was_seen else absence
 
     def _judge(self, monitor: Monitor, best: Scored | None) -> None:
         if best and not self.was_seen:

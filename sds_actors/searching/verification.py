@@ -8,6 +8,9 @@ from sds_actors.monitor.monitor import Monitor
 from sds_actors.monitor.observer import Observer
 from sds_actors.monitor.swarm import Swarm
 from sds_actors.scenario.swarm import Verify
+from sds_actors.searching.coverage import Coverage
+
+_PERSISTENCE = 4  # times its patience: how long a search may go on in order to vouch
 
 
 class Verifier(Observer):
@@ -17,6 +20,8 @@ class Verifier(Observer):
         self.streaks = Streaks(setup.timing.tick(settings.hold))
         self.is_tracking = setup.scenario.problem.kind == "video"
         self.scorings = 0
+        self.coverage = Coverage(setup.scenario)
+        self.was_thorough = True  # in every frame so far
         self.untested = setup.agents  # a first or released agent asks before it tests its draw
         self.forget()
 
@@ -29,7 +34,7 @@ class Verifier(Observer):
             if self.is_done:
                 monitor.reason = "verified"
             elif not self.is_patient(swarm.tally().draws):
-                monitor.reason = monitor.reason or "better-unlikely"
+                monitor.reason = monitor.reason or self._impatient(monitor, swarm)
         if not monitor.reason and (released := self.release(ripe, census)):
             for mapping in released:
                 swarm.release(monitor.now, mapping)
@@ -37,6 +42,8 @@ class Verifier(Observer):
 
     def changing(self, monitor: Monitor, swarm: Swarm) -> None:
         self.forget()
+        self.was_thorough &= self.coverage.is_thorough(monitor, swarm)
+        self.coverage.restart(monitor, swarm)
         if not monitor.may_converge:  # draws from the old space say nothing about the new one
             self.untested = swarm.tally().draws
 
@@ -80,13 +87,31 @@ class Verifier(Observer):
             best = max(ripe, key=self._score)
             if self.problem.is_match(best, self._score(best)):
                 ripe = [mapping for mapping in ripe if not self.problem.overlap(mapping, best)]
-        self.untested += sum(census.clusters[mapping] for mapping in ripe)
+        released = sum(census.clusters[mapping] for mapping in ripe)
+        self.untested += released
+        self.coverage.released += released
         return ripe
 
     def is_patient(self, draws: int) -> bool:
         """Could a better match still have gone unnoticed after so many fresh draws?"""
         patience = self.settings.patience
         return patience is None or draws - self.untested < patience * self.problem.size
+
+    def _impatient(self, monitor: Monitor, swarm: Swarm) -> str | None:
+        """Why to halt once patience has run out, or None if more draws would let it vouch."""
+        if not self.settings.vouch or self.coverage.is_thorough(monitor, swarm):
+            return "better-unlikely"
+        most = _PERSISTENCE * (self.settings.patience or 0)
+        return "unsure" if self.coverage.draws_needed(monitor, swarm) > most else None
+
+    def can_vouch(self, monitor: Monitor, swarm: Swarm) -> bool:
+        """Would a good match have been found? A video's must have been, in any of its frames."""
+        if self.is_tracking:
+            has_ended = monitor.time > max(self.problem.change_times, default=0)
+            ran_its_course = has_ended and self.was_thorough
+        else:
+            ran_its_course = monitor.reason == "better-unlikely"
+        return ran_its_course and self.coverage.is_thorough(monitor, swarm)
 
     def _score(self, mapping: int) -> float:
         if mapping not in self.scores:

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from sds_actors import theory
 from sds_actors.errors import InputError
-from sds_actors.inputs.pictures import read_picture, with_channels
-from sds_actors.inputs.video import open_video
+from sds_actors.problems.loading import load_problem
 from sds_actors.result import Cluster, Result
 from sds_actors.scenario.problem import ImageProblem, VideoProblem
 from sds_actors.view.words import place
@@ -54,23 +53,19 @@ class Run:
 
     def frames(self) -> Iterator[Pixels]:
         """The picture, or each frame of the video, in colour."""
-        problem: Any = self.scenario.problem
-        if isinstance(problem, VideoProblem):
-            with closing(open_video(problem.file).frames(3)) as frames:
-                yield from frames
-        else:
-            yield with_channels(read_picture(problem.file, "problem.file").pixels, 3)
+        with closing(self.pixels.frames()) as frames:
+            yield from frames
+
+    @cached_property
+    def pixels(self) -> Any:
+        """The problem, if it is a picture or a video."""
+        return load_problem(self.scenario.problem)
 
     @cached_property
     def last_frame(self) -> Pixels:
         for frame in islice(self.frames(), max(len(self.result.track), 1)):
             last = frame
         return last
-
-    @cached_property
-    def patch(self) -> Pixels:
-        problem: Any = self.scenario.problem
-        return read_picture(problem.target, "problem.target").pixels
 
     @cached_property
     def plateau(self) -> float | None:
@@ -113,4 +108,6 @@ class Run:
         width = self.log.header.width if self.log else 0
         unknown = Cluster(divmod(mapping, width) if width else mapping, 0, 0, mapping)
         cluster = next((each for each in known if each.index == mapping), unknown)
-        return f"character {mapping}" if self.scenario.problem.kind == "text" else place(cluster)
+        if cluster.line is not None:
+            return f"character {cluster.mapping}"
+        return place(cluster).removesuffix(", plus strand")

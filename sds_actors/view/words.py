@@ -28,22 +28,49 @@ def outcome(result: "Result") -> str:
         }.get(halt.rule or "", held),
         "verified": "a match was checked in full and is exact",
         "better-unlikely": "the swarm has drawn so many mappings that a better match is unlikely",
+        "unsure": "under these settings a better match could have been missed",
         "time-limit": "it reached halt.max_time" + " without converging" * (halt.rule != "time"),
         "interrupted": "it was stopped early",
         "stopped": "the callback asked it to",
         "incomplete": "the log ends before the run did",
     }.get(result.reason)
+    if (result.reason, result.verdict) == ("better-unlikely", "unsure"):
+        why = "the swarm has made the draws that verify.patience allows"
     sentence = f"Halted at time {number(result.time)} ({plain(result.reason)})"
     return f"{sentence}: {why}." if why else f"{sentence}."
 
 
+def absence(result: "Result") -> str | None:
+    """What a search that found no match may say, in one sentence."""
+    if not result.scenario.verify or result.verdict == "match":
+        return None
+    is_video = result.scenario.problem.kind == "video"
+    if result.verdict == "no-match":
+        if is_video:
+            return "No match: in no frame is the best better than chance."
+        if result.best is None:
+            return "No match: no mapping was good enough to gather a cluster."
+        return "No match: the best is no better than chance in a space of this size."
+    if result.verdict is None and result.best:  # a cut log does not judge what it found
+        return None
+    if result.reason != "time-limit":
+        repair = "In Python, scan() scores every mapping."
+    else:
+        repair = f"Raise {'problem.frame_time' if is_video else 'halt.max_time'} to search longer."
+    return (
+        f"Unsure: nothing found is better than chance, but a match may have been missed. {repair}"
+    )
+
+
 def place(cluster: "Cluster") -> str:
     if isinstance(cluster.mapping, tuple):
-        return "row {}, column {}".format(*cluster.mapping)
+        page = f"page {cluster.page}, " if cluster.page else ""
+        return "{}row {}, column {}".format(page, *cluster.mapping)
     if cluster.line is not None:
         return f"character {cluster.mapping} (line {cluster.line}, column {cluster.column})"
     if cluster.record is not None:
-        return f"base {cluster.mapping} of {plain(cluster.record) or 'an unnamed record'}"
+        strand = {"+": ", plus strand", "-": ", minus strand"}.get(cluster.strand or "", "")
+        return f"base {cluster.mapping} of {plain(cluster.record) or 'an unnamed record'}{strand}"
     return f"mapping {cluster.mapping}"
 
 

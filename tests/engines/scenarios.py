@@ -23,6 +23,14 @@ def scenario(seed, folder):
 def _newer(rng, rare, folder):
     changes = {}
     changes |= _some(rng, {"halt.after": 4})
+    if rare.verify:
+        changes |= _some(rng, {"verify.vouch": 0.8})
+    if rare.problem.kind == "fasta":
+        changes |= {"problem.strand": rng.choice(["plus", "minus", "both"]), "start.active": 0}
+        changes |= _some(rng, {"problem.target": "ARNTKC"})
+    elif rare.problem.kind == "text":
+        text = {"space": _letters(rng, "ab \n\u2019", 200), "target": "a' b"}
+        changes |= _some(rng, {"problem": text | {"ignore_typography": True}})
     return changes
 
 

@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import tracemalloc
 
 import numpy as np
@@ -6,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sds_actors.core import files
 from sds_actors.errors import InputError
 from sds_actors.inputs import fasta
 
@@ -47,8 +50,10 @@ def records(genome):
         CLEAN.replace(b"b; c", b"caf\xe9"),
         b"\xef\xbb\xbf" + CLEAN,
         gzip.compress(CLEAN[:9], mtime=0) + gzip.compress(CLEAN[9:], mtime=0),
+        bz2.compress(CLEAN),
+        lzma.compress(CLEAN),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_the_way_a_file_is_saved_makes_no_difference(read, monkeypatch, content, block):
     monkeypatch.setattr(fasta, "_BLOCK", block)
@@ -90,7 +95,7 @@ def test_a_missing_file_is_named(tmp_path):
     ids=range(5),
 )
 def test_limits(read, monkeypatch, limit, content, cause):
-    monkeypatch.setattr(fasta, limit, 1000)
+    monkeypatch.setattr(fasta if hasattr(fasta, limit) else files, limit, 1000)
     with pytest.raises(InputError, match=cause):
         read(content)
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from sds_actors.errors import InputError
-from sds_actors.inputs.pictures import read_picture, with_channels
+from sds_actors.inputs.levels import scales
+from sds_actors.inputs.pictures import Picture, read_pages, read_picture, with_channels
 
 COLOUR = np.random.default_rng(0).integers(0, 256, (6, 8, 3), dtype=np.uint8)
 GREY = COLOUR[:, :, 0]
@@ -17,7 +18,8 @@ ALPHA = np.resize(np.array([255, 254, 0], np.uint8), GREY.shape)
 
 
 def read(source):
-    picture = read_picture(source, "problem.target")
+    deep = read_picture(source, "problem.target")
+    picture = Picture(scales(deep.pixels, deep.pixels)[0](deep.pixels), deep.opaque)
     assert picture.pixels.dtype == np.uint8
     assert picture.pixels.flags.c_contiguous
     return picture
@@ -102,6 +104,22 @@ def test_a_transparent_colour_is_found_at_any_depth(tmp_path, content):
     assert read(tmp_path / "a.png").opaque.tolist() == [[False, True]]
 
 
+def test_16_bit_colour_keeps_its_low_byte(tmp_path):
+    values = np.array([[[1, 2, 3], [300, 20, 65535]]], ">u2")
+    (tmp_path / "a.png").write_bytes(png(2, 1, 16, 2, values.tobytes(), bytes(6)))
+    assert np.array_equal(read_picture(tmp_path / "a.png", "").pixels, values)
+
+
+def test_a_thumbnail_is_no_page_and_a_target_has_one_page(tmp_path):
+    small = Image.fromarray(GREY[:2])
+    small.encoderinfo = {"tiffinfo": {254: 1}}
+    others = [small, Image.fromarray(COLOUR[:4])]
+    path = saved(GREY, tmp_path / "a.tif", save_all=True, append_images=others)
+    assert [page.pixels.shape for page in read_pages(path, "")] == [(6, 8, 1), (4, 8, 3)]
+    with pytest.raises(InputError, match="has 2 pages"):
+        read(path)
+
+
 def test_colour_under_invisible_pixels_leaves_a_picture_grey():
     assert read(np.array([[[9, 9, 9, 255], [255, 0, 255, 0]]])).pixels.shape == (1, 2, 1)
 
@@ -125,9 +143,6 @@ def test_true_is_white():
         (np.zeros(3), r"shape \(3,\)"),
         (np.zeros((3, 5, 5)), "1, 3 or 4 channels"),
         (np.zeros((0, 5)), "empty"),
-        (np.array([[0, 256]]), "0 to 256"),
-        (np.array([[-1, 2]]), "-1 to 2"),
-        (np.array([[0.0, 255.0]]), "from 0 to 1"),
         (np.array([[0.0, np.nan]]), "nan"),
         (np.array([["a"]]), "Give numbers"),
         (np.broadcast_to(0, (20_000, 20_000)), "too large"),

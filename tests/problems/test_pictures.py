@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from sds_actors import InputError
+from sds_actors import InputError, search
 from tests.benchmarks.search_targets import disc, grey, jpeg
 from tests.problems.generated import landscape, problem
 
@@ -26,6 +27,52 @@ def test_the_worst_channel_decides_the_test_and_grades_the_score():
 def test_a_patch_is_exact_where_it_was_cut(file, target):
     top = problem(file=file, target=target).scan()
     assert (top.score, top.mappings.tolist()) == (1, [AT])
+
+
+GREY = grey(PICTURE).astype(np.uint16)
+HOT = np.where(np.indices(GREY.shape).sum(axis=0) < 20, 65535, GREY).astype(np.uint16)
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [GREY, GREY * 4, GREY + 30_000, HOT, GREY - np.int32(900), GREY / 1e6, GREY * 1e3],
+    ids=["dim", "10 bits", "offset", "hot corner", "negative", "faint", "large"],
+)
+def test_deep_pictures_keep_their_detail(pixels, tmp_path):
+    Image.fromarray(pixels).save(tmp_path / "a.tif")
+    Image.fromarray(pixels[60:76, 40:56]).save(tmp_path / "b.tif")
+    for file, target in ((tmp_path / "a.tif", tmp_path / "b.tif"), (pixels, pixels[60:76, 40:56])):
+        picture = problem(file=file, target=target)
+        top = picture.scan()
+        assert (top.score, top.mappings.tolist()) == (1, [AT])
+        assert picture.score(AT + 5) < 0.8
+
+
+def test_every_frame_has_the_first_ones_scale():
+    video = problem(file=np.stack([GREY[::-1], GREY]) * 4, target=GREY[60:76, 40:56] * 4)
+    video.change()
+    assert video.scan().mappings.tolist() == [AT]
+
+
+@pytest.mark.parametrize("deep", [GREY, GREY * 257, GREY / 255], ids=["dim", "full", "floats"])
+def test_depths_may_differ(deep):
+    assert problem(file=deep, target=grey(PATCH)).score(AT) == 1
+    assert problem(file=grey(PICTURE), target=deep[60:76, 40:56]).score(AT) == 1
+
+
+def test_depths_that_no_convention_relates_are_refused():
+    with pytest.raises(InputError, match="Save both at one depth"):
+        problem(file=GREY * 16, target=grey(PATCH))
+
+
+@pytest.mark.parametrize("page", [1, 2, 4])
+def test_every_page_is_searched(page, tmp_path):
+    pages = [landscape(2, 40), landscape(3, 60, 1), landscape(4, 4), landscape(5, 30)]
+    first, *rest = map(Image.fromarray, pages)
+    first.save(tmp_path / "a.tif", save_all=True, append_images=rest)
+    result = search(pages[page - 1][20:28, 22:30], tmp_path / "a.tif", {"seed": 1}, engine="actors")
+    assert (result.best.page, result.best.mapping, result.best.score) == (page, (20, 22), 1)
+    assert problem(file=tmp_path / "a.tif", target=PATCH[:8, :8]).size == 33**2 + 53**2 + 23**2
 
 
 def test_a_target_never_overhangs_an_edge():

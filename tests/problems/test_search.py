@@ -7,6 +7,7 @@ from PIL import Image
 from sds_actors import search
 from sds_actors.problems.raster import RasterProblem
 from sds_actors.truth import is_right
+from sds_actors.view.terminal.run import summary
 from tests.benchmarks import search_targets as make
 from tests.problems.generated import landscape, prose
 
@@ -46,12 +47,12 @@ def test_mutated_dna_is_a_match_and_random_dna_is_none(find, seed):
     rng, genome = np.random.default_rng(seed), f">phage\n{BASES}\n"
     result = find(make.mutate(rng, BASES[600:640], 10, make.BASES), genome, seed, "a.fa")
     assert (result.best.record, result.best.mapping, result.significant) == ("phage", 600, True)
-    assert not find(make.letters(rng, "TGCA", 40), genome, seed, "a.fa").significant
+    assert find(make.letters(rng, "TGCA", 40), genome, seed, "a.fa").verdict == "no-match"
 
 
 @seeds
 def test_a_phrase_of_the_same_language_is_no_match(find, seed):
-    assert find(prose(seed + 2)[:40], TEXT, seed).significant is False
+    assert find(prose(seed + 2)[:40], TEXT, seed).verdict == "no-match"
 
 
 @seeds
@@ -65,7 +66,7 @@ def test_patches_come_back_where_they_were_cut(find, seed):
 
 @seeds
 def test_a_patch_of_another_picture_is_no_match(find, seed):
-    assert find(landscape(seed + 2)[60:76, 40:56], PICTURE, seed).significant is False
+    assert find(landscape(seed + 2)[60:76, 40:56], PICTURE, seed).verdict == "no-match"
 
 
 @pytest.mark.parametrize(
@@ -83,6 +84,28 @@ def test_a_patch_of_another_picture_is_no_match(find, seed):
 )
 def test_awkward_texts(find, target, space):
     assert is_right(find(target, space))
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason", "verdict"),
+    [
+        ({"network.loss": 0.3}, "better-unlikely", "no-match"),
+        ({"network.loss": 0.7}, "unsure", "unsure"),
+        ({"network.latency": 3}, "unsure", "unsure"),
+        ({"network.topology": "ring", "agents": 300}, "unsure", "unsure"),
+        ({"halt.max_time": 20}, "time-limit", "unsure"),
+        ({"network.loss": 0.7, "verify.vouch": None}, "better-unlikely", "unsure"),
+    ],
+)
+def test_no_match_is_said_only_where_a_match_would_have_been_found(
+    changes, reason, verdict, tmp_path
+):
+    (tmp_path / "a.txt").write_text(TEXT[:5000])
+    result = search(prose(2)[:40], tmp_path / "a.txt", {"seed": 1, **changes}, engine="compiled")
+    assert (result.reason, result.verdict) == (reason, verdict)
+    words = summary(result)
+    assert ("No match" in words) == ("is unlikely" in words) == (verdict == "no-match")
+    assert ("Unsure" in words) == (verdict == "unsure")
 
 
 def test_a_hundred_of_thousands_of_ties_are_listed(find):

@@ -1,8 +1,17 @@
 """Texts and genomes as search spaces."""
 
+import bz2
+import gzip
+import lzma
+
+import numpy as np
 import pytest
 
-from sds_actors import InputError
+from sds_actors import InputError, RunLog, Scenario, search
+from sds_actors.core.files import read_text
+from sds_actors.problems import text as texts
+from sds_actors.scenario.upgrade import from_version_1
+from tests.benchmarks.search_targets import letters
 from tests.problems.generated import problem, prose
 
 
@@ -30,6 +39,29 @@ def test_an_accent_matches_however_it_was_saved(tmp_path):
 def test_case_counts_unless_it_is_ignored():
     assert problem(space="ÉCOLE", target="école").score(0) == 0
     assert problem(space="ÉCOLE", target="école", ignore_case=True).score(0) == 1
+
+
+def test_typography_is_ignored_but_places_count_in_the_files_characters(monkeypatch):
+    monkeypatch.setattr(texts, "_BLOCK", 3)
+    space = "  a \t b\n\n\u201cdon\u2019t\n    go\u00a0on\u201d"
+    text = problem(space=space, target='"don\'t go  on"', ignore_typography=True)
+    top = text.scan()
+    place = text.describe(int(top.mappings[0]))
+    assert (top.score, place["character"], place["line"], place["found"]) == (1, 9, 3, space[9:])
+    assert text.locate(9) == top.mappings[0]
+    assert problem(space=space, target="don't").scan().score == 0.8
+
+
+@pytest.mark.parametrize("packer", [gzip, bz2, lzma])
+def test_a_compressed_text_opens(packer, tmp_path):
+    path = tmp_path / "story"
+    path.write_bytes(packer.compress(b"one\r\n   two\r\n  three" + b"." * 2000))
+    assert search("two three", path, {"seed": 1}, engine="actors").best.mapping == 7
+    with pytest.raises(InputError, match="unpacks to more than the limit"):
+        read_text(path, "utf-8", limit=1000, repair="")
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match="cut short"):
+        problem(file=path, target="two")
 
 
 def test_a_target_may_have_more_than_255_different_characters():
@@ -71,3 +103,79 @@ def test_a_match_never_spans_two_records(genome):
     assert fasta.scan().score < 1
     drawn = {fasta.space.draw(chance / 100) for chance in range(100)}
     assert drawn == set(filter(fasta.space.holds, range(-5, 30))) == {0, 1, 2, *range(10, 15)}
+
+
+def fasta(folder, bases, **settings):
+    (folder / "b.fa").write_text(f">r\n{bases}\n")
+    return problem(file=folder / "b.fa", **settings)
+
+
+def test_the_minus_strand_gives_the_lowest_base_and_reads_like_the_target(genome):
+    best = search("TGTAATC", genome, {"seed": 1}, engine="actors").best
+    assert (best.record, best.mapping, best.strand, best.score) == ("two", 3, "-", 1)
+    assert (best.before, best.found, best.after) == ("", "TGTAATC", "TGT")
+    assert problem(file=genome, target="TGTAATC").scan().score < 1
+
+
+@pytest.mark.parametrize(
+    ("code", "matched"), [("A", "A"), ("T", "TU"), ("U", "TU"), ("R", "AGR"), ("N", "ACGTURY")]
+)
+def test_a_code_matches_the_bases_it_stands_for_and_never_an_n(code, matched, tmp_path):
+    dna = fasta(tmp_path, "ACGTURYN-", target=code)
+    assert "".join("ACGTURYN-"[at] for at in dna.scan().mappings) == matched
+
+
+@pytest.mark.parametrize("strand", ["plus", "minus", "both"])
+def test_the_test_the_score_and_the_scan_agree_on_dna(strand, tmp_path):
+    rng = np.random.default_rng(1)
+    dna = fasta(tmp_path, letters(rng, "ACGTACGTNR", 200), target="ARNTKCB", strand=strand)
+    mappings = list(filter(dna.space.holds, range(400)))
+    scores = [np.mean([dna.space.passes(at, offset) for offset in range(7)]) for at in mappings]
+    assert len(mappings) == dna.size == 194 * (1 + (strand == "both"))
+    assert list(map(dna.score, mappings)) == scores
+    assert (
+        dna.scan().mappings.tolist()
+        == np.compress(np.equal(scores, max(scores)), mappings).tolist()
+    )
+    assert dna.background == pytest.approx(np.mean(scores), abs=0.01)
+
+
+def test_proteins_have_one_strand_and_no_codes(tmp_path):
+    protein = fasta(tmp_path, "MKNLFAGEPQNRT", target="NR", strand="both")
+    assert (protein.size, protein.scan().mappings.tolist()) == (12, [10])
+    assert "strand" not in protein.describe(10)
+
+
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        (">q GATTACA", "'>', which no sequence has"),
+        ("5'-GATTACA-3'", "'5', which no sequence has"),
+        ("GAT-TAC", "'-', but .* holds DNA"),
+        ("PEPTIDE", "'E', but .* holds DNA"),
+        ("absent.fa", "cannot be read"),
+        ("a.fa", "3 records"),
+    ],
+)
+def test_a_target_that_is_no_sequence_is_refused(genome, target, cause, monkeypatch):
+    monkeypatch.chdir(genome.parent)
+    with pytest.raises(InputError, match=cause):
+        problem(file=genome, target=target)
+
+
+@pytest.mark.parametrize("name", ["query.fa", "query"])
+def test_the_target_may_be_a_fasta_file(genome, name, monkeypatch):
+    monkeypatch.chdir(genome.parent)
+    genome.with_name(name).write_text(">q\nGATT\nACA\n")
+    result = search(name, genome, {"seed": 1}, engine="actors", log="run.jsonl")
+    assert (result.best.mapping, result.best.found) == (3, "GATTACA")
+    assert RunLog("run.jsonl").rerun(engine="actors").fingerprint == result.fingerprint
+    assert problem(file=genome, target=">q\nGATT\nACA\n").scan().score == 1
+
+
+def test_a_target_file_is_relative_to_the_scenario_and_was_letters_in_version_1(genome):
+    genome.with_name("s.toml").write_text('problem = { file = "a.fa", target = "in/q.fa" }')
+    assert Scenario.load(genome.with_name("s.toml")).problem.target == genome.parent / "in/q.fa"
+    old = Scenario(problem={"file": genome, "target": "A"}).to_dict()
+    old["problem"]["target"] = "AC.GT"
+    assert Scenario(**from_version_1(old)).problem.target.strip() == "AC.GT"

@@ -49,6 +49,18 @@ def test_a_video_without_the_target_is_no_match():
     assert "No match" in summary(result)
 
 
+@pytest.mark.parametrize("changes", [{"problem.frame_time": 20}, {"halt.max_time": 400}])
+def test_a_video_that_was_skimmed_or_not_finished_is_unsure(changes):
+    result = search(landscape(2)[60:76, 40:56], clip(1, 3)[1], {"seed": 1, **changes})
+    assert result.verdict == "unsure"
+
+
+def test_a_target_in_one_late_frame_is_named():
+    video = np.stack([landscape(seed, 40) for seed in range(16)])
+    result = search(video[14, 20:32, 5:17], video, {"seed": 1})
+    assert "Best match: frame 14, row 20, column 5, score 1.0000" in summary(result)
+
+
 def test_a_target_that_leaves_was_still_found():
     patch, video, _ = clip(1, 8)
     video[4:] = landscape(1)

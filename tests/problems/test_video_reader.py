@@ -1,4 +1,5 @@
 import sys
+import zlib
 
 import av
 import numpy as np
@@ -54,6 +55,21 @@ def test_a_file_gives_its_frames(tmp_path, suffix):
     assert (open_video(path).files, open_video(path).channels) == ((path,), 3)
 
 
+def test_colours_follow_the_files_matrix_and_are_the_same_on_every_processor(tmp_path):
+    planes = np.random.default_rng(0).integers(60, 200, (48, 32), dtype=np.uint8)
+    flat = np.repeat(np.array([63, 102, 240], np.uint8), [32, 8, 8])[:, None].repeat(32, axis=1)
+    with av.open(tmp_path / "a.mkv", "w") as container:
+        stream = container.add_stream("ffv1", rate=25)
+        stream.height = stream.width = 32
+        stream.codec_context.colorspace = 1  # BT.709, in which `flat` is red
+        for each in (flat, planes):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(each, format="yuv420p")))
+        container.mux(stream.encode())
+    red, noise = read(tmp_path / "a.mkv")
+    assert np.abs(red.astype(int) - [255, 0, 0]).max() <= 2
+    assert zlib.crc32(noise) == 126241777
+
+
 def test_metadata_need_not_be_utf_8(tmp_path):
     path = write(tmp_path / "clip.avi")
     assert b"Lavf" in path.read_bytes()  # the encoder's name
@@ -87,7 +103,7 @@ def test_closing_a_stream_closes_its_file(tmp_path, monkeypatch):
 
 
 def test_an_array_is_a_video():
-    assert np.array_equal(read(FRAMES / 255), FRAMES)
+    assert np.array_equal(read(FRAMES), FRAMES)
     assert np.array_equal(read(FRAMES[..., 0], 1), FRAMES[..., :1])
     assert open_video(FRAMES).files == ()
     with pytest.raises(InputError, match="frames, rows, columns"):
@@ -143,7 +159,8 @@ def test_rotation_and_mirroring_are_honoured(tmp_path, matrix, shown):
 def test_a_file_cut_short_is_refused_at_open_but_a_padded_one_is_read(tmp_path, suffix):
     path = write(tmp_path / f"a{suffix}")
     content = path.read_bytes()
-    for length in range(20, len(content) - 4, len(content) // 25):
+    index = 60 if suffix in CODECS else 4  # a film that has lost only its index is whole
+    for length in range(20, len(content) - index, len(content) // 25):
         path.write_bytes(content[:length])
         with pytest.raises(InputError, match="cut short"):
             open_video(path)

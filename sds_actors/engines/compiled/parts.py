@@ -18,7 +18,7 @@ from sds_actors.engines.compiled.bridge import STAND_INS, add_function, add_meth
 from sds_actors.engines.compiled.calendar import Calendar, read, write
 from sds_actors.monitor.swarm import release
 from sds_actors.network.peers import Contacts, Everyone, Neighbours, Peers
-from sds_actors.problems.spaces import Raster, Space, Synthetic
+from sds_actors.problems.spaces import Raster, Space, Strands, Synthetic
 
 
 @dataclass
@@ -46,8 +46,10 @@ class ArrayJournal:
 @dataclass
 class AnySpace:
     is_raster: bool
+    is_strands: bool
     raster: Raster
     synthetic: Synthetic
+    strands: Strands
 
     def draw(self, chance: float) -> int:
         return self.raster.draw(chance) if self.is_raster else self.synthetic.draw(chance)
@@ -56,6 +58,8 @@ class AnySpace:
         return self.raster.holds(mapping) if self.is_raster else self.synthetic.holds(mapping)
 
     def passes(self, mapping: int, offset: int) -> bool:
+        if self.is_strands:
+            return self.strands.passes(mapping, offset)
         if self.is_raster:
             return self.raster.passes(mapping, offset)
         return self.synthetic.passes(mapping, offset)
@@ -84,7 +88,8 @@ class AnyPeers:
 
 
 def any_space(space: Any) -> AnySpace:
-    return AnySpace(isinstance(space, Raster), *_one_of(space, Raster, Synthetic))
+    members = _one_of(space, Raster, Synthetic, Strands)
+    return AnySpace(isinstance(space, Raster), isinstance(space, Strands), *members)
 
 
 def _any_peers(peers: Any) -> AnyPeers:

@@ -80,7 +80,7 @@ def _draw(
     run: Run, time: float, backdrop: Image.Image, scale: float, held: NDArray[np.int64]
 ) -> Image.Image:
     assert run.log is not None
-    image, (tall, broad) = backdrop.copy(), run.patch.shape[:2]
+    image, (tall, broad) = backdrop.copy(), run.pixels.shape
     pen, found = ImageDraw.Draw(image), clusters(held)
     least = cluster_size(run.scenario.halt.min_cluster, len(held))
     stride = -(-len(held) // _DOTS)

@@ -21,7 +21,9 @@ def picture(run: Run, width: float) -> Figure | None:
     result = run.result
     if not run.is_visual:
         return None
-    corners = [each.mapping for each in result.matches[:_BOXES] if isinstance(each.mapping, tuple)]
+    page = result.best.page if result.best else None  # only the best match's page is shown
+    boxed = [each for each in result.matches if each.page == page][:_BOXES]
+    corners = [each.mapping for each in boxed if isinstance(each.mapping, tuple)]
     track = np.array(
         [
             each.mapping if each and isinstance(each.mapping, tuple) else (np.nan, np.nan)
@@ -35,12 +37,13 @@ def picture(run: Run, width: float) -> Figure | None:
         lowest = np.nanmax([0, *track[:, 0], *(row for row, _ in corners)])
         rows = max(1.1 * lowest, run.log.header.mappings / columns)
     else:
-        (rows, columns), (tall, broad) = run.last_frame.shape[:2], run.patch.shape[:2]
+        pixels = np.split(run.last_frame, run.pixels.tops[1:])[(page or 1) - 1]
+        (rows, columns), (tall, broad) = pixels.shape[:2], run.pixels.shape
 
     figure, axes = chart(width, 0.6 + min(max((width - 0.8) * rows / columns, 1), 4.6))
     edges = (-0.5, columns - 0.5, rows - 0.5, -0.5)
     if not run.missing:
-        shown = Image.fromarray(run.last_frame)
+        shown = Image.fromarray(pixels)
         shown.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
         axes.imshow(np.asarray(shown), extent=edges, interpolation="nearest", aspect="equal")
     if len(track):

@@ -1,9 +1,13 @@
 """One run as a report, and as a notebook's display."""
 
-from collections.abc import Iterator
-from itertools import groupby, zip_longest
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
+from sds_actors.errors import InputError
+from sds_actors.problems.genome import compare_sequence
+from sds_actors.problems.text import compare_text
 from sds_actors.result import Cluster, Result
 from sds_actors.view.charts import run as run_charts
 from sds_actors.view.charts.style import WIDE, time_unit
@@ -67,16 +71,14 @@ _UNNAMED = {"text": "a text", "image": "a picture", "video": "a video"}
 def _marked(cluster: Cluster, run: Run) -> Iterator[tuple[bool, str]]:
     """The found text in stretches that agree with the target, or differ from it."""
     problem: Any = run.scenario.problem
-    if problem.kind == "fasta":
-        wanted = "".join(problem.target.split()).upper()
-    elif problem.kind == "text":
-        wanted = problem.target.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    else:
-        wanted = cluster.found
-    fold = str.casefold if getattr(problem, "ignore_case", False) else str
-    pairs = zip_longest(cluster.found, wanted[: len(cluster.found)], fillvalue="")
-    for agrees, stretch in groupby(pairs, lambda pair: fold(pair[0]) == fold(pair[1])):
-        yield agrees, "".join(found for found, _ in stretch)
+    atoms: Iterable[tuple[bool, str]] = [(True, cluster.found)]
+    if problem.kind == "text":
+        atoms = compare_text(problem, cluster.found)
+    elif problem.kind == "fasta":
+        with suppress(InputError):  # the target's file may be gone
+            atoms = compare_sequence(problem, cluster.found, is_dna=cluster.strand is not None)
+    for agrees, stretch in groupby(atoms, lambda atom: atom[0]):
+        yield agrees, "".join(found for _, found in stretch)
 
 
 def _lineage(run: Run) -> dict[str, Any] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sds_actors.result import Cluster, Result
-from sds_actors.view.words import number, outcome, place, plain, score
+from sds_actors.view.words import absence, number, outcome, place, plain, score
 
 _ROWS = 12
 
@@ -71,16 +71,17 @@ def _clusters(result: Result) -> Iterator[str]:
 
 
 def _matches(result: Result) -> Iterator[str]:
+    if sentence := absence(result):
+        yield sentence
     if result.scenario.problem.kind == "video":
-        if result.significant is False:
-            yield "No match: in no frame is the best better than chance."
+        if result.significant and any(result.track):
+            seen = ((frame, each) for frame, each in enumerate(result.track) if each)
+            frame, top = max(seen, key=lambda pair: pair[1].score)
+            yield f"Best match: frame {frame}, {place(top)}, score {score(top.score)}"
         return
     if result.best is None:
-        yield "No match: no mapping was good enough to gather a cluster."
         return
     best, *others = result.matches
-    if result.significant is False:
-        yield "No match: the best is no better than chance in a space of this size."
     title = "Best found" if result.significant is False else "Best match"
     yield f"{title}: {place(best)}, score {score(best.score)}"
     yield from _shown(best)
