@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sds_actors.core.network_read import NetworkRead
 from sds_actors.core.notebook import display
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
@@ -131,6 +132,7 @@ class Result:
     fingerprint: str | None
     scenario: Scenario = field(repr=False)
     discovery: float | None = field(default=None, repr=False, compare=False)
+    network: NetworkRead | None = field(default=None, repr=False)
 
     @classmethod
     def of(
@@ -140,6 +142,7 @@ class Result:
         records: Iterable[Record],
         engine: str | None = None,
         discovery: float | None = None,
+        network: NetworkRead | None = None,
     ) -> Self:
         """Build a result from the log's frame, cluster, match, drops and halt records."""
         events: dict[str, list[Record]] = {
@@ -183,6 +186,7 @@ class Result:
             fingerprint=halt.get("fingerprint"),
             scenario=scenario,
             discovery=discovery,
+            network=network,
         )
 
     @property
@@ -213,6 +217,7 @@ class Result:
             "track": [each.to_dict() if each else None for each in self.track],
             "messages": self.messages._asdict(),
             "drops": dict(self.drops),
+            "network": self.network and self.network.to_dict(),
             "scorings": self.scorings,
             "significant": self.significant,
             "verdict": self.verdict,

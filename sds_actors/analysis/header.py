@@ -11,6 +11,7 @@ import orjson
 from sds_actors.analysis.lines import blocks, foreign
 from sds_actors.core.files import digest
 from sds_actors.core.happenings import LEVELS
+from sds_actors.core.network_read import NetworkRead
 from sds_actors.errors import InputError
 from sds_actors.events.schema import FORMAT
 from sds_actors.scenario import Scenario
@@ -28,6 +29,7 @@ class Header:
     mappings: int
     width: int
     rerunnable: bool
+    network: NetworkRead | None
 
     def check_inputs(self, table: str = "") -> None:
         """Raise unless the files that a table names, by default all, are the ones the run read."""
@@ -103,7 +105,8 @@ def _header(record: dict[str, Any], inputs: Path) -> Header:
         raise ValueError
     digests = frozenset((str(each["name"]), str(each["sha256"])) for each in record["inputs"])
     rerunnable = b'{"python":' not in orjson.dumps(record["scenario"])
-    return Header(record["detail"], scenario, digests, mappings, width, rerunnable)
+    network = NetworkRead.of(record["network"]) if record.get("network") else None
+    return Header(record["detail"], scenario, digests, mappings, width, rerunnable, network)
 
 
 def files_of(scenario: Scenario) -> dict[str, Path]:

@@ -41,7 +41,9 @@ def result_of(header: Header, batches: Iterable[Batch]) -> Result:
         if _lacks_leaders(recent, header):
             recent, trace = recent[:-1], trace[:-1]
         ending = _cut_ending(_records(_from_sample(recent, 1)), kept["verify"], header.width)
-    return Result.of(header.scenario, Trace.of(*trace.T), kept["frame"] + ending)
+    return Result.of(
+        header.scenario, Trace.of(*trace.T), kept["frame"] + ending, network=header.network
+    )
 
 
 def _records(frame: pl.DataFrame) -> list[Record]:

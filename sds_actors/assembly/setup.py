@@ -12,6 +12,7 @@ from sds_actors.agent.world import RELATE_RULES, Journal, Outbox, Rules, World
 from sds_actors.assembly.defaults import resolve
 from sds_actors.core.fields import table
 from sds_actors.core.letters import NONE, ROUND_TRIP
+from sds_actors.core.network_read import NetworkRead
 from sds_actors.core.randomness import pick, streams
 from sds_actors.errors import InputError
 from sds_actors.network.build import build_network
@@ -38,6 +39,7 @@ class Setup:
     start_mapping: int
     labels: tuple[str, ...] | None
     files: tuple[Path, ...]
+    read: NetworkRead | None
 
     @property
     def needs_python(self) -> bool:
@@ -88,6 +90,7 @@ def assemble(scenario: Scenario) -> Setup:
         start_mapping=problem.locate(scenario.start.mapping) if scenario.start.active else NONE,
         labels=wiring.labels,
         files=problem.files + wiring.files,
+        read=wiring.read,
     )
 
 

@@ -130,5 +130,6 @@ def _header(setup: Setup, level: int) -> Record:
         ],
         "mappings": setup.problem.size,
         "width": setup.problem.width,
+        "network": setup.read and setup.read.to_dict(),
         "rerunnable": b'{"python":' not in orjson.dumps(scenario),
     }

@@ -6,19 +6,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from itertools import product
-from pathlib import Path
+from itertools import compress, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
-from sds_actors.inputs.graphs import NUMBER, number_nodes
+from sds_actors.inputs.graphs import NUMBER, SETTINGS, Reals, number_nodes
 from sds_actors.inputs.labels import read_ends
-from sds_actors.inputs.rows import SETTINGS
-from sds_actors.inputs.tables import Columns, Table, read_table
+from sds_actors.inputs.tables import Table
 
-_TIME = slice(1)
+_TIMES = ("time", "end", "duration")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _LONG_FRACTION = re.compile(r"[.,][0-9]{6}")
 _CLOCK = re.compile(r"[0-9]{1,2}(:[0-9]{2}){1,2}(\.[0-9]+)?")
@@ -33,56 +31,96 @@ _CLOCKS = (" %H:%M:%S", " %H:%M:%S.%f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "
 class Trace:
     """Distinct contacts with a < b, sorted by time, a and b. The first is at time 0."""
 
-    times: NDArray[np.float64]
+    times: Reals
     a: NDArray[np.int32]
     b: NDArray[np.int32]
     labels: tuple[str, ...]
+    lengths: Reals | None  # if the file has them
 
 
-def read_trace(path: Path, *, header: bool | None, columns: Columns, encoding: str) -> Trace:
-    """Read `time, a, b` rows. Numbers keep their unit, and dates become seconds."""
-    table = read_table(path, timed=True, header=header, columns=columns, encoding=encoding)
-    times = _read_times(table)
+def to_trace(table: Table) -> Trace:
+    """Numbers keep their unit, and dates become seconds."""
+    times, lengths = _read_times(table)
     labels, one, other = number_nodes(*read_ends(table))
-    contacts = np.stack([times, np.minimum(one, other), np.maximum(one, other)])[:, one != other]
+    contacts = np.stack([times, np.minimum(one, other), np.maximum(one, other), lengths])
+    contacts = contacts[:, one != other]
+    if "state" in table.columns:
+        contacts = _paired(contacts, list(compress(table.columns["state"], one != other)))
     if not contacts.size:
-        raise InputError(f"{path} has no contact between two agents. Check {SETTINGS}.columns.")
+        raise InputError(
+            f"{table.sheet.source} has no contact between two agents. Check {SETTINGS}.columns."
+        )
     contacts = contacts[:, np.lexsort(contacts[::-1])]
-    times, a, b = contacts[:, np.diff(contacts, prepend=-1).any(axis=0)]
-    return Trace(times - times[0], a.astype(np.int32), b.astype(np.int32), labels)
+    times, a, b, lengths = contacts[:, np.diff(contacts, prepend=-1).any(axis=0)]
+    own = lengths if table.columns.keys() & {"end", "duration", "state"} else None
+    return Trace(times - times[0], a.astype(np.int32), b.astype(np.int32), labels, own)
 
 
-def _read_times(table: Table) -> NDArray[np.float64]:
-    if all(map(_CLOCK.fullmatch, table.columns[1])):
+def _paired(events: Reals, states: list[str]) -> Reals:
+    """A contact lasts from a pair's `up` to its next `down`, or else to the last event."""
+    since: dict[tuple[float, float], float] = {}
+    contacts, rows, time = [], events.T.tolist(), 0.0
+    for row in np.argsort(events[0], kind="stable").tolist():
+        time, a, b, _ = rows[row]
+        if states[row].lower() == "up":
+            since.setdefault((a, b), time)
+        elif (start := since.pop((a, b), None)) is not None:
+            contacts.append((start, a, b, time - start))
+    contacts += [(start, a, b, time - start) for (a, b), start in since.items()]
+    return np.array(contacts).T
+
+
+def _read_times(table: Table) -> tuple[Reals, Reals]:
+    """When each row starts, and how long it lasts: 0 if the table does not say."""
+    columns = table.columns
+    if all(map(_CLOCK.fullmatch, columns["a"])):
         repair = "Put date and time in one column, in double quotes."
-        table.refuse(table.columns[1][0], f"a time where an agent should be. {repair}", slice(2))
-    texts = list(dict.fromkeys(table.columns[0]))
-    read = _from_numbers if _is_number(texts[0]) else _from_dates
-    times = dict(zip(texts, read(table, texts), strict=True))
-    return np.array([times[text] for text in table.columns[0]])
+        table.refuse(columns["a"][0], f"a time where an agent should be. {repair}", "a")
+    moments = columns["time"] + columns.get("end", [])
+    texts = list(dict.fromkeys(moments))
+    if _is_number(texts[0]):
+        numbers = _from_numbers(table, texts)
+        start = min(numbers)  # exact subtraction keeps the fractions of a large timestamp
+        times = _spread(moments, texts, [float(number - start) for number in numbers])
+    else:
+        times = _spread(moments, texts, _from_dates(table, texts))
+    times, ends = np.split(times, [len(columns["time"])])
+    lengths = ends - times if len(ends) else np.zeros(len(times))
+    if "duration" in columns:
+        texts = list(dict.fromkeys(columns["duration"]))
+        lengths = _spread(columns["duration"], texts, list(map(float, _from_numbers(table, texts))))
+    for row in np.flatnonzero(lengths < 0)[:1].tolist():
+        table.sheet.refuse(
+            table.lines[row],
+            [column[row] for column in columns.values()],
+            "a contact that ends before it starts. Correct the line, or give all contacts one "
+            f"length with {SETTINGS}.contact_length.",
+        )
+    return times, lengths
+
+
+def _spread(column: list[str], texts: list[str], values: list[float]) -> Reals:
+    return np.fromiter(map(dict(zip(texts, values, strict=True)).__getitem__, column), np.float64)
 
 
 def _is_number(text: str) -> bool:
     return NUMBER.fullmatch(text.replace(",", ".")) is not None
 
 
-def _from_numbers(table: Table, texts: list[str]) -> list[float]:
+def _from_numbers(table: Table, texts: list[str]) -> list[Decimal]:
     for text in texts:
         if not _is_number(text):
-            table.refuse(text, "but the other times are numbers. Write one, such as 20.5.", _TIME)
+            table.refuse(text, "but a number is needed there, such as 20.5.", *_TIMES)
     # A point may group thousands only where a comma could be the decimal mark.
-    for mark in "," if table.separator == "," else ",.":
+    for mark in "," if table.sheet.separator == "," else ",.":
         marked = [text for text in texts if mark in text]
         if marked and all(map(_THOUSANDS.fullmatch, marked)):
             repair = "Remove a thousands mark, or add a 0 after decimals."
-            table.refuse(marked[0], f"which may be thousands or a fraction. {repair}", _TIME)
+            table.refuse(marked[0], f"which may be thousands or a fraction. {repair}", *_TIMES)
     if any(map(_LONG_FRACTION.search, texts)) and all(map(_is_serial_date, texts)):
         repair = "Format the column like 2024-01-31 08:00:20, or count from 0."
-        table.refuse(texts[0], f"which looks like a spreadsheet's date in days. {repair}", _TIME)
-    # Exact subtraction keeps the fractions of a large timestamp.
-    numbers = [Decimal(text.replace(",", ".")) for text in texts]
-    start = min(numbers)
-    return [float(number - start) for number in numbers]
+        table.refuse(texts[0], f"which looks like a spreadsheet's date in days. {repair}", *_TIMES)
+    return [Decimal(text.replace(",", ".")) for text in texts]
 
 
 def _is_serial_date(text: str) -> bool:
@@ -105,9 +143,9 @@ def _from_dates(table: Table, texts: list[str]) -> list[float]:
     repair = "Write all times as numbers, or all like 2024-01-31 08:00:20"
     if not readings:
         problem = f"which cannot be read as a time. {repair}, or set {SETTINGS}.columns."
-        table.refuse(texts[furthest], problem, _TIME)
+        table.refuse(texts[furthest], problem, *_TIMES)
     if len(readings) > 1:
-        table.refuse(texts[0], f"where the day or the month may come first. {repair}.", _TIME)
+        table.refuse(texts[0], f"where the day or the month may come first. {repair}.", *_TIMES)
     return list(readings.pop())
 
 

@@ -51,6 +51,10 @@ class Graph:
     def nodes(self) -> int:
         return len(self.first) - 1
 
+    @property
+    def links(self) -> int:
+        return len(self.neighbours) // (1 if self.directed else 2)
+
 
 @dataclass(frozen=True)
 class Edges:
@@ -133,12 +137,6 @@ def from_ids(
     keys = keys[np.diff(keys, prepend=-1) != 0]
     first = np.searchsorted(keys, np.arange(nodes + 1) * nodes)
     return Graph(first.astype(np.int64), (keys % nodes).astype(np.int32), labels, directed)
-
-
-def from_labels(
-    a: Sequence[str], b: Sequence[str], *, directed: bool, nodes: Iterable[str] = ()
-) -> Graph:
-    return Edges(a, b, nodes).graph("", directed, False)
 
 
 def from_networkx(

@@ -1,4 +1,4 @@
-"""The names that headers usually give to the two ends of an edge and to a time."""
+"""The names that headers usually give to the two ends of an edge and to a contact's times."""
 
 import re
 from collections import Counter
@@ -27,18 +27,47 @@ _ENDS = [
     ),
     *((a, b) for a, b in _MARKS if a.isalpha()),
 ]
+_STARTS = "start starttime timestart tstart starts begin begintime onset firstseen from t1 t0"
 _TIMES = "time t timestamp ts times timesec seconds timestep contacttime unixtime datetime date"
+_STOPS = "end endtime timeend tend ends stop stoptime tstop finish terminus until lastseen to t2"
+_SECONDS = ("", "s", "sec", "secs", "seconds")
 
 
-def usual_places(header: Row, timed: bool) -> list[int] | None:
-    """Where the header has (time,) a and b, if it calls them by usual names."""
-    names = [_plain(name) for name in header]
-    counts = Counter(names)
-    once = {name: place for place, name in enumerate(names) if counts[name] == 1}
-    ends = next(([once[a], once[b]] for a, b in _ENDS if a in once and b in once), None)
-    if not timed or not ends:
-        return ends
-    return next(([once[time], *ends] for time in _TIMES.split() if time in once), None)
+def agent_places(header: Row) -> list[list[int]]:
+    """The pairs of columns that may be the two agents by their names, the likeliest first."""
+    once = _places(header)
+    named = [(a, b) for a, b in _ENDS if a in once and b in once]
+    # Beside other columns, start and end are times, and x and y are a position.
+    others = once.keys() - {"", "weight", "latency", "loss", *_TIMES.split()}
+    named = [
+        pair for pair in named if pair not in (("start", "end"), ("x", "y")) or len(others) < 3
+    ]
+    return [[once[a], once[b]] for a, b in named[: 2 if named[:1] == [("from", "to")] else 1]]
+
+
+def time_places(header: Row, agents: Sequence[int]) -> dict[str, int]:
+    """Where the header has a contact's time, end and duration, if it has them."""
+    once = {name: place for name, place in _places(header).items() if place not in agents}
+    has_end = not once.keys().isdisjoint(_STOPS.split())
+    roles = {
+        "time": (f"{_STARTS} {_TIMES}" if has_end else f"{_TIMES} {_STARTS}").split(),
+        "end": _STOPS.split(),
+        "duration": [name for name in once if re.search("duration|^dur$|^(contact)?length$", name)],
+    }
+    return {
+        role: once[name] for role, names in roles.items() for name in names[::-1] if name in once
+    }
+
+
+def has_own_unit(duration: str, time: str) -> bool:
+    """As `duration (min)` has beside `time`."""
+    unit = re.sub(r".*(duration|dur|length)|[\W_]", "", duration.casefold())
+    return unit not in _SECONDS and not re.sub(r"[\W_]", "", time.casefold()).endswith(unit)
+
+
+def names_positions(header: Row) -> bool:
+    names = " ".join(sorted(_places(header)))
+    return re.search(r"\b(pos)?x\b.*\b(pos)?y\b|\blat(itude)?\b.*\bl(on|ng)", names) is not None
 
 
 def chosen_places(header: Row, columns: Sequence[str | int]) -> list[int] | None:
@@ -60,3 +89,9 @@ def chosen_places(header: Row, columns: Sequence[str | int]) -> list[int] | None
 def _plain(name: str) -> str:
     """`Node_A`, `node a` and `Node A (id)` are one name."""
     return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", name.casefold())
+
+
+def _places(header: Row) -> dict[str, int]:
+    names = [_plain(name) for name in header]
+    counts = Counter(names)
+    return {name: place for place, name in enumerate(names) if counts[name] == 1}

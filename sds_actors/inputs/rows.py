@@ -1,34 +1,72 @@
-"""A text file as rows of cells: separators, quotes and comments."""
+"""A file or a data frame as rows of cells. The `csv` module does the splitting."""
 
+import bz2
 import csv
 import gzip
+import lzma
 import re
 import unicodedata
+import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NoReturn
 
 from sds_actors.errors import InputError
-from sds_actors.inputs.graphs import NUMBER
+from sds_actors.inputs.graphs import ATTRIBUTES, SETTINGS
 
 MAX_BYTES = 200_000_000  # after unpacking
 MAX_LINES = 5_000_000
 MAX_LINE_LENGTH = 100_000
-SETTINGS = "network.topology"
-SEPARATORS = "\t;,| "
+HEAD = 50  # this many rows settle the separator, and hold the header if there is one
+SEPARATORS = "\t;|, "
 
 Row = tuple[str, ...]
 
-# A mark glued to a word, as in #python, may start a label. The table's shape decides those.
-_COMMENT = re.compile(r"[#%](?!\w)|//(?!\w)|```|sep=.$")
+_COMMENT = re.compile(r"\s*([#%]|//(?!\w)|```|sep=.$)")
+_REMARK = re.compile(r"\s*([#%](?!\w)|//(?!\w)|```|sep=.$)")  # where #python is a label
+_TUPLE = re.compile(r"(?<![^\s,;|])\([^()\"]*,[^()\"]*\)(?![^\s,;|])")
+_UNSPLIT = re.compile(r"[\t;,|]|^[0-9.]+ +[0-9.]+( |$)")
+
+
+@dataclass
+class Sheet:
+    source: object  # what messages call it
+    rows: list[Row]
+    lines: Sequence[int]  # the number of each row's line
+    separator: str = ","
+    header: bool | None = None  # if the source itself says whether the first row is one
+    remark: Row = ()  # a header in a comment just above the rows, as in `# source target`
+    attributes: dict[str, dict[int, str]] | None = None  # from networkx's {...}, by line
+
+    def refuse(self, line: int, cells: Sequence[str], problem_and_repair: str) -> NoReturn:
+        raise InputError(f"{self.source}, line {line}, has {quoted(cells)}, {problem_and_repair}")
+
+
+def _unzip(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX", name)]
+        if len(names) != 1:
+            raise InputError(f"{path} holds {len(names)} files. Unpack it, and name one of them.")
+        return archive.open(names[0])
+
+
+PACKED: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _unzip,
+}
 
 
 def read_bytes(path: Path) -> bytes:
+    unpack = PACKED.get(path.suffix.lower())
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with unpack(path) if unpack else path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read: {cause}. Check the path and the file.") from None
     if len(data) > MAX_BYTES:
@@ -36,8 +74,7 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def read_lines(path: Path, encoding: str) -> list[str]:
-    data = read_bytes(path)
+def to_lines(path: Path, data: bytes, encoding: str) -> list[str]:
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
     except (LookupError, ValueError):
@@ -48,55 +85,75 @@ def read_lines(path: Path, encoding: str) -> list[str]:
     text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path} has more than the limit of {MAX_LINES:,} lines. Use a part.")
-    lines = text.split("\n")
+    return text.split("\n")
+
+
+def from_lines(path: Path, lines: list[str], is_header: Callable[[Row], bool]) -> Sheet:
     if max(map(len, lines)) > MAX_LINE_LENGTH:
         raise InputError(
             f"{path} has a line past the limit of {MAX_LINE_LENGTH:,} characters. "
             "Give each pair of agents a line of its own."
         )
-    return lines
-
-
-def is_comment(line: str) -> bool:
-    return _COMMENT.match(line.lstrip()) is not None
-
-
-def cells(line: str, separator: str) -> Row:
-    """One line's cells, or none if they make no sense with this separator."""
-    try:
-        return _trimmed(next(csv.reader([_bare(line, separator)], **_dialect(separator))))
-    except csv.Error:
-        return ()
-
-
-def guess_separator(lines: Sequence[str], needed: int) -> str:
-    """The separator of a table that has no header to go by."""
-    if all(NUMBER.fullmatch(word) for line in lines for word in line.split()[:needed]):
-        return " "
-
-    def merit(separator: str) -> tuple[bool, bool]:
-        rows = [row[:needed] for line in lines if len(row := cells(line, separator)) > 1]
-        fits = 2 * len(rows) > len(lines)
-        return fits, not any(re.search("[\t;,|]", "".join(row)) for row in rows)
-
-    best = max(SEPARATORS.strip(" "), key=merit)
-    return best if merit(best)[0] else " "
-
-
-def split(path: Path, lines: Sequence[str], separator: str) -> Iterator[tuple[int, Row]]:
-    """The rows that hold anything, each with the number of its first line."""
-    bare = ("" if is_comment(line) else _bare(line, separator) + "\n" for line in lines)
-    reader = csv.reader(bare, **_dialect(separator))
-    number = 1
+    tags = (re.search(r"[^\s#][\t;,|]? ?(?<=[\t;,| ])#\w", line) for line in lines[:HEAD])
+    comment = (_REMARK if any(tags) else _COMMENT).match
+    head = list(islice((line for line in lines if line.strip() and not comment(line)), HEAD))
+    separator = max(SEPARATORS, key=lambda each: _merit(head, each, is_header))
+    reader = _reader(("" if comment(line) else line for line in lines), separator)
+    rows, numbers, number = [], [], 1
     try:
         for row in map(_trimmed, reader):
             if row:
-                yield number, row
+                rows.append(row)
+                numbers.append(number)
             number = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
             f"{path}, line {number}, cannot be split into columns ({error}). Check its quotes."
         ) from None
+    sheet = Sheet(path, rows, numbers, separator)
+    if not rows:
+        return sheet
+    for line in lines[: numbers[0] - 1][-2:]:
+        for names in (cells(line.lstrip("#% "), each) for each in separator + " ,"):
+            if len(names) == len(rows[0]) and is_header(names):
+                sheet.remark = names
+    for number, line in enumerate(lines, 1):
+        if line[:1] == "#" and comment(line) and not _REMARK.match(line):
+            row = cells(line, separator)
+            if len(row) == len(rows[-1]) and number > sheet.lines[0]:
+                repair = "For a comment, write '# '. For a row, put its first cell in quotes."
+                sheet.refuse(number, row, f"which may be a comment or a row. {repair}")
+    if any(line.endswith("}") for line in head):
+        sheet.attributes = {name: _attribute(lines, name) for name in ATTRIBUTES}
+    return sheet
+
+
+def from_frame(frame: Any) -> Sheet:
+    """A pandas or polars frame, or an array with a row for each edge."""
+    if not hasattr(frame, "columns"):
+        rows = frame.tolist()
+    elif hasattr(frame, "rows"):
+        rows = [frame.columns, *frame.rows()]
+    elif len(frame) > 2 and frame.index.equals(frame.columns):  # an adjacency matrix
+        rows = [["", *frame.columns], *frame.itertuples()]
+    else:
+        rows = [frame.columns, *frame.itertuples(index=False)]
+    blank = {"None": "", "nan": "", "<NA>": "", "NaT": ""}
+    texts = (
+        [cell if isinstance(cell, str) else blank.get(str(cell), str(cell)) for cell in row]
+        for row in rows
+    )
+    filled = {number: row for number, row in enumerate(map(_trimmed, texts), 1) if row}
+    source = f"{SETTINGS}'s {type(frame).__name__}"
+    return Sheet(source, list(filled.values()), list(filled), header=hasattr(frame, "columns"))
+
+
+def cells(line: str, separator: str) -> Row:
+    """One line's cells, or none if they make no sense with this separator."""
+    try:
+        return _trimmed(next(_reader([line], separator)))
+    except csv.Error:
+        return ()
 
 
 def quoted(row: Sequence[str]) -> str:
@@ -105,17 +162,33 @@ def quoted(row: Sequence[str]) -> str:
     return ", ".join(shown + ["..."] * (len(row) > 8))
 
 
-def _dialect(separator: str) -> dict[str, Any]:
-    return {"delimiter": separator, "skipinitialspace": True, "strict": True}
+def _merit(head: list[str], separator: str, is_header: Callable[[Row], bool]) -> tuple[bool, ...]:
+    """Whether it splits most rows, makes a header that fits them, and splits them fully."""
+    rows = [cells(line, separator) for line in head]
+    body = [row for row in rows if len(row) > 1]
+    fits = 3 * len(body) > len(rows) or (len(body) > 1 and separator != " " and is_header(body[0]))
+    named = any(is_header(row) and len(row) == len(body[-1]) for row in body[:-1])
+    plain = (cell for row in body[len(body) // 2 :] for cell in row[:2] if cell[:1] != "(")
+    return fits, named, not any(map(_UNSPLIT.search, plain))
 
 
-def _bare(line: str, separator: str) -> str:
-    """The line without a closing remark or the {attributes} that networkx writes."""
-    if line.endswith("}") and (attributes := re.search(r"[\t;,| ]\{['}]", line)):
-        line = line[: attributes.start()]
-    if " # " in line and '"' not in line:
-        line = line.partition(" # ")[0]
-    return line.replace("\t", " ").strip() if separator == " " else line.rstrip()
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    def bare(line: str) -> str:
+        """Without a closing remark or networkx's {attributes}, and with its (0, 1) in quotes."""
+        if line.endswith("}") and (attributes := re.search(r"[\t;,| ]\{['}]", line)):
+            line = line[: attributes.start()]
+        if " # " in line and '"' not in line:
+            line = line.partition(" # ")[0]
+        if "(" in line and '"' not in line:
+            line = _TUPLE.sub(r'"\g<0>"', line)
+        return (line.replace("\t", " ").strip() if separator == " " else line.rstrip()) + "\n"
+
+    return csv.reader(map(bare, lines), delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _attribute(lines: list[str], name: str) -> dict[int, str]:
+    value = re.compile(rf"[{{ ]'{name}': (?:np\.\w+\()?'?([^,')}}]*)", re.IGNORECASE).search
+    return {number: found[1] for number, line in enumerate(lines, 1) if (found := value(line))}
 
 
 def _trimmed(row: list[str]) -> Row:

@@ -1,264 +1,241 @@
-"""Finding the columns of an edge list or a contact trace, and stopping where that is in doubt."""
+"""From rows of cells to the columns that an edge list or a contact trace needs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
 from typing import NoReturn
 
 from sds_actors.errors import InputError
-from sds_actors.inputs.graphs import DIGITS, NUMBER
-from sds_actors.inputs.headers import chosen_places, usual_places
-from sds_actors.inputs.rows import (
-    SEPARATORS,
-    SETTINGS,
-    Row,
-    cells,
-    guess_separator,
-    is_comment,
-    quoted,
-    read_lines,
-    split,
+from sds_actors.inputs import headers
+from sds_actors.inputs.graphs import SETTINGS, is_attribute
+from sds_actors.inputs.layouts import (
+    Changes,
+    Doubt,
+    Layouts,
+    resemble,
+    starts_with_header,
 )
+from sds_actors.inputs.rows import HEAD, Row, Sheet, quoted
+from sds_actors.scenario.network import ContactFile, GraphFile
 
-HEAD_LINES = 50  # a header is looked for among this many lines, comments apart
-TELLING_ROWS = 10  # fewer rows say nothing about which columns belong together
-
-Columns = tuple[str | int, ...] | None
+Form = GraphFile | ContactFile
 
 
 @dataclass(frozen=True)
 class Table:
-    """The (time,) a and b columns of a file, and the line that each row came from."""
+    """Columns by role: a, b, time, end, duration or state. Also links' own attributes."""
 
-    path: Path
-    separator: str
-    lines: list[int]
-    columns: list[list[str]]
+    sheet: Sheet
+    lines: Sequence[int]
+    columns: dict[str, list[str]]
+    attributes: dict[str, Sequence[str]]
+    is_two_mode: bool
 
-    def refuse(self, value: str, problem_and_repair: str, columns: slice) -> NoReturn:
-        row = min(column.index(value) for column in self.columns[columns] if value in column)
-        raise InputError(
-            f"{self.path}, line {self.lines[row]}, has {quoted([value])}, {problem_and_repair}"
-        )
-
-
-def read_table(
-    path: Path, *, timed: bool, header: bool | None, columns: Columns, encoding: str
-) -> Table:
-    return _Reader(path, timed, header, columns).read(read_lines(path, encoding))
+    def refuse(self, value: str, problem_and_repair: str, *roles: str) -> NoReturn:
+        columns = [self.columns.get(role, []) for role in roles]
+        row = min(column.index(value) for column in columns if value in column)
+        self.sheet.refuse(self.lines[row], [value], problem_and_repair)
 
 
-class _Reader:
-    def __init__(self, path: Path, timed: bool, header: bool | None, columns: Columns) -> None:
-        self.path, self.timed, self.header, self.columns = path, timed, header, columns
-        self.needed = 3 if timed else 2
-        self.roles = "the time and the two agents" if timed else "the two ends of an edge"
-        self.example = [1, 2, 3][: self.needed]
-        self.by_name = any(isinstance(column, str) for column in columns or ())
-        self.numbers: list[int] = []
-        self.rows: list[Row] = []
+def is_header(form: Form, row: Row) -> bool:
+    if form.columns and _by_name(form):
+        return bool(headers.chosen_places(row, form.columns))
+    return form.header is not False and bool(headers.agent_places(row))
 
-    def read(self, lines: list[str]) -> Table:
-        self._check_settings()
-        filled = (i for i, line in enumerate(lines) if line.strip() and not is_comment(line))
-        head = list(islice(filled, HEAD_LINES))
-        start, separator, names = self._find_header(lines, head)
-        separator = separator or guess_separator([lines[i] for i in head], self.needed)
-        if names:
-            self._check_titles(lines, [i for i in head if i < start - 1], separator, names)
-        self._load([""] * start + lines[start:], separator)
-        if self.header and not names:
-            self.numbers.pop(0)
-            names = self.rows.pop(0)
-        places = self._places(names)
-        self._check_rows(names, places)
-        if names:
-            self._confirm_header(names, places[-2:])
-        else:
-            self._confirm_no_header(places)
-        columns = [[row[place] for row in self.rows] for place in places]
-        return Table(self.path, separator, self.numbers, columns)
 
-    def _check_settings(self) -> None:
-        if self.columns is None:
-            return
-        if len(self.columns) != self.needed or any(
-            isinstance(column, int) and column < 1 for column in self.columns
-        ):
-            self._refuse_columns(f"it names {self.roles}, by header name or by number from 1")
-        if self.by_name and self.header is False:
-            self._refuse_columns(f"{SETTINGS}.header is false, so columns have only numbers")
+def read_table(sheet: Sheet, form: Form) -> Table:
+    """Raises Doubt if the rows have more than one plausible reading."""
+    timed = isinstance(form, ContactFile)
+    _check_columns(form, timed)
+    names, start = _header(sheet, form, timed) if sheet.rows else ((), 0)
+    rows, lines = sheet.rows[start:], sheet.lines[start:]
+    if names in rows:  # files that were joined
+        lines = [line for line, row in zip(lines, rows, strict=True) if row != names]
+        rows = [row for row in rows if row != names]
+    if not rows:
+        raise InputError(f"{sheet.source} has no rows of data. Each row needs {_roles(timed)}.")
+    if names and all(len(row) == len(names) + 1 for row in rows) and _are_row_names(rows):
+        names = ("", *names)
+    places = _places(sheet, form, names, rows)
+    _check_rows(sheet, form, names, zip(lines, rows, strict=True), list(places.values()))
+    columns = {role: [row[place] for row in rows] for role, place in places.items()}
+    own: dict[str, Sequence[str]] = {
+        name: [row[place] if place < len(row) else "" for row in rows]
+        for place, name in enumerate(names)
+        if is_attribute(name) and place not in places.values()
+    }
+    for name, values in (sheet.attributes or {}).items():
+        own |= {name: [values.get(line, "") for line in lines]} if values else {}
+    return Table(sheet, lines, columns, own, form.format == "two-mode")
 
-    def _find_header(self, lines: list[str], head: list[int]) -> tuple[int, str, Row]:
-        """The number, separator and cells of the line that has known names, or (0, "", ())."""
-        if self.header is False or not head:
-            return 0, "", ()
-        # A comment just above the rows may be their header, as in "# source target".
-        for i in [*head, *range(head[0])[:-3:-1]]:
-            for separator in SEPARATORS:
-                names = cells(lines[i].lstrip("#% "), separator)
-                if len(names) < self.needed or not self._knows(names):
-                    continue
-                if i in head and separator != " ":
-                    return i + 1, separator, names
-                # A sentence may hold "from" and "to" too, so the next row must fit these words.
-                below = [lines[k] for k in head if k > i] or [lines[i]]
-                separator = guess_separator(below, self.needed)
-                if any(len(cells(line, separator)) == len(names) for line in below[:2]):
-                    return i + 1, separator, names
-        return 0, "", ()
 
-    def _knows(self, names: Row) -> bool:
-        if self.columns and self.by_name:
-            return bool(chosen_places(names, self.columns))
-        return bool(usual_places(names, self.timed))
+def _roles(timed: bool) -> str:
+    return "the time and the two agents" if timed else "the two ends of an edge"
 
-    def _check_titles(self, lines: list[str], above: list[int], separator: str, names: Row) -> None:
-        """Lines above the header are passed over, unless they are as full as a row."""
-        for i in above:
-            row = cells(lines[i], separator)
-            if len(row) == len(names) and all(row) and not row[0].startswith(("#", "%")):
-                self._refuse_line(
-                    i + 1,
+
+def _check_columns(form: Form, timed: bool) -> None:
+    columns = form.columns
+    if columns is None:
+        return
+    if len(columns) not in ((3, 4) if timed else (2,)) or any(
+        isinstance(column, int) and column < 1 for column in columns
+    ):
+        _refuse_columns(form, f"it names {_roles(timed)}, by header name or by number from 1")
+    if form.header is False and _by_name(form):
+        _refuse_columns(form, f"{SETTINGS}.header is false, so columns have only numbers")
+
+
+def find_header(sheet: Sheet, form: Form) -> int | None:
+    """The row that has known names, unless they may be labels, as `n1 n2` may above `n2 n3`."""
+    for top, names in enumerate(sheet.rows[:HEAD]):
+        if not is_header(form, names):
+            continue
+        below = [row for row in sheet.rows[top + 1 : top + 1000] if row != names]
+        widths = {len(row) - len(names) for row in below[:2]}
+        # A title may hold "from" and "to" too, so words must also fit the rows below them.
+        if sheet.separator == " " and below and not widths & {0, 1}:
+            continue
+        if _by_name(form) or "time" in headers.time_places(names, ()):
+            return top
+        a, b = headers.agent_places(names)[0]
+        rows = below or sheet.rows[:top]
+        labels = {cell for row in rows for cell in row[a : a + 1] + row[b : b + 1]}
+        if not resemble([names[a], names[b]], labels):
+            return top
+    return None
+
+
+def _header(sheet: Sheet, form: Form, timed: bool) -> tuple[Row, int]:
+    """The header's cells, if there is one, and the first row of data."""
+    rows, said = sheet.rows, form.header if sheet.header is None else sheet.header
+    if said is False or sheet.header:
+        return (rows[0], 1) if said else ((), 0)
+    if (top := find_header(sheet, form)) is not None:
+        for line, row in zip(sheet.lines, rows[:top], strict=False):
+            if len(row) == len(rows[top]) and all(row):
+                sheet.refuse(
+                    line,
                     row,
-                    f"above what looks like the header, {quoted(names)}. If it is a title, put "
+                    f"above what looks like the header, {quoted(rows[top])}. If it is a title, put "
                     f'"# " before it. If the file has no header, set {SETTINGS}.header = false.',
                 )
+        return rows[top], top + 1
+    if sheet.remark:
+        return sheet.remark, 0
+    if said or _by_name(form):
+        return rows[0], 1
+    if form.format == "first-columns":
+        return (), 0
+    is_named = is_header(form, rows[0]) and not any(cell[:1].isdigit() for cell in rows[0])
+    return (rows[0], 1) if starts_with_header(sheet, 2 + timed, is_named) else ((), 0)
 
-    def _load(self, lines: list[str], separator: str) -> None:
-        for number, row in split(self.path, lines, separator):
-            self.numbers.append(number)
-            self.rows.append(row)
-        marked = {i for i, number in enumerate(self.numbers) if lines[number - 1][:1] in "#%"}
-        # Labels such as #python show themselves by standing in later columns too.
-        if marked and not any(cell.startswith("#") for row in self.rows for cell in row[1:3]):
-            self._drop_comments(marked)
-        self._check_not_empty()
 
-    def _drop_comments(self, marked: set[int]) -> None:
-        widths = {len(row) for i, row in enumerate(self.rows) if i not in marked}
-        for i in sorted(marked):
-            if len(self.rows[i]) in widths:
-                self._refuse_line(
-                    self.numbers[i],
-                    self.rows[i],
-                    "which may be a comment or a row. For a comment, put a space after the first "
-                    "character. For a row, put its first cell in double quotes.",
-                )
-        self._drop(marked)
+def _by_name(form: Form) -> bool:
+    return any(isinstance(column, str) for column in form.columns or ())
 
-    def _drop(self, unwanted: set[int]) -> None:
-        self.numbers = [number for i, number in enumerate(self.numbers) if i not in unwanted]
-        self.rows = [row for i, row in enumerate(self.rows) if i not in unwanted]
 
-    def _check_not_empty(self) -> None:
-        if not self.rows:
-            raise InputError(f"{self.path} has no rows of data. Each row needs {self.roles}.")
+def _are_row_names(rows: list[Row]) -> bool:
+    """R numbers its rows in a first column, for which the header has no name."""
+    return len({row[0] for row in rows}) == len(rows) and all(row[0].isdecimal() for row in rows)
 
-    def _places(self, names: Row) -> list[int]:
-        if self.columns:
-            places = chosen_places(names, self.columns)
-            if not places:
-                self._refuse_columns(f"{self.path} starts with {quoted(names or self.rows[0])}")
-            if len(set(places)) < self.needed:
-                self._refuse_columns("it names one column twice")
-            return places
-        if not names or len(names) == self.needed == 2:
-            return usual_places(names, self.timed) or list(range(self.needed))
-        return usual_places(names, self.timed) or self._ask_for_columns(
-            f"has the header {quoted(names)}"
-        )
 
-    def _check_rows(self, names: Row, places: list[int]) -> None:
-        self._check_not_empty()
-        last, width = max(places), len(names or self.rows[0])
-        for number, row in zip(self.numbers, self.rows, strict=True):
-            if len(row) <= last or ("" in row and not all(row[place] for place in places)):
-                self._refuse_line(
-                    number,
-                    row,
-                    f"but columns {[place + 1 for place in places]} must hold {self.roles}. "
-                    f'Fill them in, put "# " before the line, or set {SETTINGS}.columns.',
-                )
-            if len(row) > width if names else len(row) != width and not self.columns:
-                self._refuse_line(
-                    number,
-                    row,
-                    f"but the first row has {width} columns: {quoted(names or self.rows[0])}. Put "
-                    'values that hold the separator in double quotes, and "# " before a title.'
-                    + ("" if names else f" If the rows are right, set {SETTINGS}.columns."),
-                )
+def _places(sheet: Sheet, form: Form, names: Row, rows: list[Row]) -> dict[str, int]:
+    changes = {"columns": form.columns} if form.columns else _settle(sheet, form, names, rows)
+    chosen = headers.chosen_places(names, changes["columns"])
+    if not chosen:
+        _refuse_columns(form, f"{sheet.source} starts with {quoted(names or rows[0])}")
+    if len(set(chosen)) < len(chosen):
+        _refuse_columns(form, "it names one column twice")
+    if isinstance(form, GraphFile):
+        return dict(zip("ab", chosen, strict=True))
+    places = dict(zip(("time", "a", "b"), chosen, strict=False))
+    if form.contact_length and form.format == "first-columns":
+        return places
+    for place in range(len(rows[0])):
+        if all("".join(row[place : place + 1]).lower() in ("up", "down") for row in rows):
+            return places | {"state": place}
+    if form.contact_length:
+        return places
+    return places | _length(sheet, form, names, chosen)
 
-    def _confirm_header(self, names: Row, ends: list[int]) -> None:
-        """`a b` above `b c` may well be an edge. A header that recurs comes from joined files."""
-        labels = {row[end] for row in self.rows if row != names for end in ends}
-        if not _resemble([name for end in ends for name in names[end : end + 1]], labels):
-            self._drop({i for i, row in enumerate(self.rows) if row == names})
-            self._check_not_empty()
-        elif self.header is None and not self.timed and not self.by_name:
-            self._ask_for_header(names)
 
-    def _confirm_no_header(self, places: list[int]) -> None:
-        if self.header is None and not self._starts_with_data(places):
-            self._ask_for_header(self.rows[0])
-        width = len(self.rows[0])
-        if self.columns or width < 3:
-            return
-        if len(self.rows) == width and {row[i] for i, row in enumerate(self.rows)} <= {"0", "0.0"}:
-            self._ask_for_columns("looks like an adjacency matrix, not a list with a row per pair")
-        # The two agents' columns share their labels; a time or a weight shares few with them.
-        first, second, third = ({row[place] for row in self.rows} for place in range(3))
-        chosen, rival = (third, first) if self.timed else (first, third)
-        if len(self.rows) >= TELLING_ROWS and (
-            _overlap(second, rival) > 0.1 + 3 * _overlap(second, chosen)
-        ):
-            pair = "1 and 2" if self.timed else "2 and 3"
-            self._ask_for_columns(f"has no header, and its agents seem to be in columns {pair}")
+def _length(sheet: Sheet, form: ContactFile, names: Row, chosen: list[int]) -> dict[str, int]:
+    """The column of a contact's end or duration, if there is one."""
+    if form.duration is not None:
+        found = headers.chosen_places(names, [form.duration])
+        if not found or found[0] < 0 or found[0] in chosen[:3]:
+            raise InputError(
+                f"{SETTINGS}.duration is {form.duration!r}, but that is not a further column of "
+                f"{sheet.source}. Give its header name, or its number from 1."
+            )
+        return {"duration": found[0]}
+    named = headers.time_places(names, chosen[:3])
+    if chosen[3:]:
+        return {"duration" if named.get("duration") == chosen[3] else "end": chosen[3]}
+    if "end" not in named and "duration" in named:
+        name = names[named["duration"]]
+        if headers.has_own_unit(name, "".join(names[chosen[0] :][:1])):
+            raise InputError(
+                f"{sheet.source} has the column {name!r}, but a duration needs the unit of the "
+                "times, which is seconds for dates. Convert it, and name it duration."
+            )
+    return next(({role: named[role]} for role in ("end", "duration") if role in named), {})
 
-    def _starts_with_data(self, places: list[int]) -> bool:
-        first = self.rows[0]
-        if self.timed:
-            return bool(re.search("[0-9]{2}|^[-+.]?[0-9]", first[places[0]]))
-        words = [place for place in places if not NUMBER.fullmatch(first[place])]
-        if not words:
-            return True
-        below = {place: {row[place] for row in self.rows[1:]} for place in places}
-        if any(all(map(NUMBER.fullmatch, below[place])) for place in words):
-            return False
-        return _resemble([first[place] for place in words], set().union(*below.values()))
 
-    def _ask_for_header(self, row: Row) -> NoReturn:
+def _settle(sheet: Sheet, form: Form, names: Row, rows: list[Row]) -> Changes:
+    """The columns, by their names or else by their contents."""
+    timed, pairs = isinstance(form, ContactFile), headers.agent_places(names)
+    choices: list[Changes] = []
+    for a, b in pairs:
+        if not timed:
+            choices.append({"columns": [a + 1, b + 1]})
+        elif "time" in (named := headers.time_places(names, (a, b))):
+            choices.append({"columns": [named["time"] + 1, a + 1, b + 1]})
+    if form.format == "first-columns":
+        return choices[0] if choices else {"columns": [1, 2, 3][: 2 + timed]}
+    if not pairs and headers.names_positions(names):
         raise InputError(
-            f"{self.path} starts with {quoted(row)}, which may be a header or a row of data. "
-            f"Set {SETTINGS}.header to true if it is a header, or to false if it is data."
+            f"{sheet.source} has the header {quoted(names)}, so its rows are positions. A network "
+            f"needs {_roles(timed)} in each row: list the pairs that are in range of each other."
         )
-
-    def _ask_for_columns(self, problem: str) -> NoReturn:
-        raise InputError(
-            f"{self.path} {problem}. Say which columns hold {self.roles}, by name or number, "
-            f"as in {SETTINGS}.columns = {self.example}."
-        )
-
-    def _refuse_columns(self, problem: str) -> NoReturn:
-        raise InputError(
-            f"{SETTINGS}.columns is {list(self.columns or ())}, but {problem}. Give "
-            f"{self.needed} different columns of the file, as in {self.example}."
-        )
-
-    def _refuse_line(self, number: int, row: Row, problem_and_repair: str) -> NoReturn:
-        raise InputError(f"{self.path}, line {number}, has {quoted(row)}, {problem_and_repair}")
+    if pairs and not choices:
+        times = [place for place in range(len(names)) if place not in pairs[0]][:8]
+        choices = [{"columns": [place + 1 for place in (time, *pairs[0])]} for time in times]
+        raise Doubt(f"has the header {quoted(names)}, with no usual name for a time", choices)
+    lengths = isinstance(form, ContactFile) and not (form.contact_length or form.duration)
+    choices = choices or Layouts(sheet, rows, timed=timed, lengths=lengths).plausible()
+    if len(choices) > 1 or "duration" in choices[0]:
+        start = quoted(names or rows[0])
+        raise Doubt(f"starts with {start}, which leaves its columns in doubt", choices)
+    return choices[0]
 
 
-def _resemble(names: Sequence[str], labels: set[str]) -> bool:
-    """Whether a name is one of the labels, or of their series: n1 among n2 and n3, a among b."""
+def _check_rows(
+    sheet: Sheet, form: Form, names: Row, rows: "zip[tuple[int, Row]]", places: list[int]
+) -> None:
+    last, first = max(places), names
+    for line, row in rows:
+        if len(row) <= last or ("" in row and not all(row[place] for place in places)):
+            sheet.refuse(
+                line,
+                row,
+                f"but columns {[place + 1 for place in places]} must all be filled. Fill them in, "
+                f'put "# " before the line, or set {SETTINGS}.columns.',
+            )
+        first = first or row
+        # A header shorter than the columns in use is a title or a line of counts.
+        if len(row) > len(names) > last if names else len(row) != len(first) and not form.columns:
+            sheet.refuse(
+                line,
+                row,
+                f"but the first row has {len(first)} columns: {quoted(first)}. Put values that "
+                'hold the separator in double quotes, and "# " before a title.'
+                + ("" if names else f" If the rows are right, set {SETTINGS}.columns."),
+            )
 
-    def series(label: str) -> str:
-        return "a" if len(label) == 1 and label.isalpha() else DIGITS.sub("0", label)
 
-    return not set(map(series, names)).isdisjoint(map(series, labels))
-
-
-def _overlap(these: set[str], those: set[str]) -> float:
-    return len(these & those) / len(these | those)
+def _refuse_columns(form: Form, problem: str) -> NoReturn:
+    example = [1, 2, 3] if isinstance(form, ContactFile) else [1, 2]
+    raise InputError(
+        f"{SETTINGS}.columns is {list(form.columns or ())}, but {problem}. Give "
+        f"{len(example)} different columns of the file, as in {example}."
+    )

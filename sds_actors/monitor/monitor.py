@@ -170,7 +170,9 @@ class Monitor:
             self.write(record)
         discovery = None if tally.discovery == NONE else tally.discovery / setup.timing.per_unit
         records = [*findings.track, *ending]
-        return Result.of(setup.scenario, Trace.of(*self._trace), records, engine, discovery)
+        return Result.of(
+            setup.scenario, Trace.of(*self._trace), records, engine, discovery, network=setup.read
+        )
 
     def _findings(self, swarm: Swarm) -> Findings:
         census = self.census(swarm, min(self._reported, self._rule.least))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sds_actors.inputs.contact_traces import Trace
 
 MAX_ENTRIES = 200_000_000
+USUAL_LENGTH = 20.0  # of a contact, as in SocioPatterns
 _FOREVER = 2**62
 _FIRST_ITERATION = 3  # the tick at which lock-step first asks
 
@@ -28,13 +29,15 @@ def schedule_contacts(
     trace: "Trace", settings: ContactFile, timing: Timing
 ) -> tuple[Contacts, int]:
     """The contacts, and the ticks that the trace lasts."""
-    scale, length = settings.time_scale, settings.contact_length
-    if (trace.times[-1] + length) / scale > MAX_TIME:
+    scale, lengths = settings.time_scale, lengths_of(trace, settings)
+    if (trace.times + lengths).max() / scale > MAX_TIME:
         raise InputError(
             f"network.topology.time_scale is {scale:g}, so the trace lasts more than the limit "
             f"of {MAX_TIME:,} units of time. Raise it."
         )
-    starts, ends = _in_ticks(np.tile(trace.times, 2), length, scale, timing)
+    if settings.contact_length or trace.lengths is None:
+        _check_length(float(lengths[0]), scale, timing)
+    starts, ends = _in_ticks(np.tile(trace.times, 2), np.tile(lengths, 2), scale, timing)
     shift = _FIRST_ITERATION if timing.lockstep else 0
     agent = np.concatenate([trace.a, trace.b]).astype(np.int64)
     peer = np.concatenate([trace.b, trace.a]).astype(np.int64)
@@ -44,27 +47,40 @@ def schedule_contacts(
     return Contacts(table(first, np.int64), table(ticks, np.int64), rows, shift, period), duration
 
 
-def _in_ticks(times: Reals, length: float, scale: float, timing: Timing) -> tuple[Ints, Ints]:
-    """When each contact starts and ends."""
+def lengths_of(trace: "Trace", settings: ContactFile) -> Reals:
+    """In the file's time. A single sighting, which ends as it starts, lasts one unit of time."""
+    if settings.contact_length or trace.lengths is None:
+        return np.full(len(trace.times), settings.contact_length or USUAL_LENGTH)
+    return np.where(trace.lengths > 0, trace.lengths, settings.time_scale)
+
+
+def _check_length(length: float, scale: float, timing: Timing) -> None:
     if not timing.lockstep:
         timing.span(length / scale, "network.topology.contact_length over time_scale")
-        starts, ends = (np.round(at / scale * timing.per_unit) for at in (times, times + length))
-        return starts.astype(np.int64), ends.astype(np.int64)
-    iterations = round(length / scale)
-    if not math.isclose(length / scale, iterations):
+    elif not math.isclose(length / scale, round(length / scale)):
         raise InputError(
             f"network.topology.contact_length is {length:g}, but lockstep counts whole iterations "
             f"of time_scale = {scale:g}. Write {math.ceil(length / scale) * scale:g}."
         )
+
+
+def _in_ticks(times: Reals, lengths: Reals, scale: float, timing: Timing) -> tuple[Ints, Ints]:
+    """When each contact starts and ends."""
+    if not timing.lockstep:
+        starts, ends = (np.round(at / scale * timing.per_unit) for at in (times, times + lengths))
+        return starts.astype(np.int64), np.maximum(ends, starts + 1).astype(np.int64)
     # Lock-step has no latency, so a contact must not end between a question and its answer.
     first = np.floor(times / scale + 1e-6).astype(np.int64)
+    iterations = np.ceil(lengths / scale * (1 - 2e-9)).astype(np.int64)
     return first * timing.per_unit, (first + iterations) * timing.per_unit
 
 
 def _merged(agent: Ints, peer: Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """Join each pair's contacts where they touch. All are equally long, so ends are in order."""
+    """Join each pair's contacts where they touch. A gap is where as many have ended as begun."""
     order = np.lexsort((starts, peer, agent))
     agent, peer, starts, ends = agent[order], peer[order], starts[order], ends[order]
+    if np.ptp(ends - starts) > 0:
+        ends = ends[np.lexsort((ends, peer, agent))]
     apart = (agent[1:] != agent[:-1]) | (peer[1:] != peer[:-1]) | (starts[1:] > ends[:-1])
     opens, closes = np.append(True, apart), np.append(apart, True)
     return agent[opens], peer[opens], starts[opens], ends[closes]
@@ -89,7 +105,8 @@ def _cut(
     covered = stretches.searchsorted(closes) - low
     if covered.sum() > MAX_ENTRIES:
         raise InputError(
-            "network.topology.contact_length keeps too many contacts open at once. Shorten it."
+            "The trace keeps too many contacts open at once. Use a part of it, or set a shorter "
+            "network.topology.contact_length."
         )
     stretch = np.repeat(low - (covered.cumsum() - covered), covered) + np.arange(covered.sum())
     members = np.repeat(peer, covered)[np.argsort(stretch, kind="stable")]

@@ -1,6 +1,6 @@
 """From a `topology` setting to the peers of each agent. Runs that share a graph build it once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from sds_actors.core.fields import table
 from sds_actors.core.files import digest
+from sds_actors.core.network_read import NetworkRead
 from sds_actors.core.randomness import derive
 from sds_actors.inputs.graphs import Graph, Reals, from_networkx
 from sds_actors.network import generators
-from sds_actors.network.contacts import schedule_contacts
+from sds_actors.network.contacts import lengths_of, schedule_contacts
 from sds_actors.network.peers import Everyone, Neighbours, Peers
 from sds_actors.scenario.network import (
     Complete,
@@ -39,6 +40,7 @@ class Wiring:
     duration: int = 0  # of a contact trace, in ticks
     latency: Reals | None = None  # of each link in `peers.members`, in units of time
     loss: Reals | None = None
+    read: NetworkRead | None = None  # if the user gave the graph or trace
 
 
 def wire(topology: Topology, agents: int | None, seed: int, timing: Timing) -> Wiring:
@@ -47,10 +49,12 @@ def wire(topology: Topology, agents: int | None, seed: int, timing: Timing) -> W
         case Complete():
             return Wiring(agents or DEFAULT_AGENTS, Everyone(agents or DEFAULT_AGENTS))
         case Networkx(graph=Graph() as ready):  # a sweep's worker converts it once
-            return _from_graph(ready)
+            return _given(ready)
         case Networkx():
-            return _from_graph(from_networkx(topology.graph, topology.directed))
+            return _given(from_networkx(topology.graph, topology.directed, topology.attributes))
         case GraphFile() | ContactFile():
+            if not isinstance(topology.file, Path):  # data in memory may change, so none is kept
+                return _read.__wrapped__(topology, timing, "")
             contents = digest(topology.file, "network.topology.file")
             return _read(topology, timing, contents)
         case Torus(rows=None):
@@ -60,9 +64,15 @@ def wire(topology: Topology, agents: int | None, seed: int, timing: Timing) -> W
     return _generate(topology, agents or DEFAULT_AGENTS, derive(seed, "graph", 32))
 
 
-def _from_graph(graph: Graph, *files: Path) -> Wiring:
+def _from_graph(graph: Graph) -> Wiring:
     peers = Neighbours(table(graph.first, np.int64), table(graph.neighbours, np.int32))
-    return Wiring(graph.nodes, peers, graph.labels, files, latency=graph.latency, loss=graph.loss)
+    return Wiring(graph.nodes, peers, graph.labels, latency=graph.latency, loss=graph.loss)
+
+
+def _given(graph: Graph, files: tuple[Path, ...] = ()) -> Wiring:
+    own = tuple(name for name in ("latency", "loss") if getattr(graph, name) is not None)
+    read = NetworkRead(graph.nodes, graph.links, graph.directed, own)
+    return replace(_from_graph(graph), files=files, read=read)
 
 
 @lru_cache(8)
@@ -83,12 +93,14 @@ def _generate(topology: Generated, agents: int, seed: int) -> Wiring:
 
 @lru_cache(8)
 def _read(topology: GraphFile | ContactFile, timing: Timing, contents: str) -> Wiring:
-    from sds_actors.inputs.contact_traces import read_trace
-    from sds_actors.inputs.edge_lists import read_graph
+    from sds_actors.inputs.networks import read_graph, read_trace
 
-    file, form = topology.file, topology.model_dump(include={"header", "columns", "encoding"})
+    files = (topology.file,) if isinstance(topology.file, Path) else ()
     if isinstance(topology, GraphFile):
-        return _from_graph(read_graph(file, directed=topology.directed, **form), file)
-    trace = read_trace(file, **form)
+        return _given(read_graph(topology), files)
+    trace = read_trace(topology)
     contacts, duration = schedule_contacts(trace, topology, timing)
-    return Wiring(len(trace.labels), contacts, trace.labels, (file,), duration)
+    agents, span = len(trace.labels), float((trace.times + lengths_of(trace, topology)).max())
+    pairs = len(np.unique(trace.a.astype(np.int64) * agents + trace.b, return_counts=True)[0])
+    read = NetworkRead(agents, pairs, contacts=len(trace.times), span=span)
+    return Wiring(agents, contacts, trace.labels, files, duration, read=read)

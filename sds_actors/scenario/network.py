@@ -13,7 +13,6 @@ from sds_actors.scenario.settings import Mistake, Settings, by_kind, respell
 from sds_actors.scenario.values import (
     Duration,
     Encoding,
-    File,
     Flag,
     Items,
     Name,
@@ -24,11 +23,16 @@ from sds_actors.scenario.values import (
     expect,
     number,
     one_of,
+    to_path,
     whole,
 )
 
 MAX_AGENTS = 10_000_000
 MAX_PARTITIONS = 1000
+FORMATS = (
+    *("table", "two-mode", "first-columns", "konect", "one", "adjacency-list", "sif", "matrix"),
+    *("matrix-market", "pajek", "gml", "gexf", "graphml"),
+)
 
 Count = Annotated[int, whole(1, MAX_AGENTS)]
 FileTime = Annotated[float, number(1e-9, 1e15, "a length of time above 0, in the file's unit")]
@@ -68,28 +72,41 @@ def _is_graph(value: object) -> bool:
     return hasattr(value, "is_multigraph") or hasattr(value, "neighbours")
 
 
+def _is_data(value: object) -> bool:
+    return bool(getattr(value, "shape", ()))
+
+
+def _to_source(value: object) -> object:
+    """A path, or from Python a data frame, an array or a sparse matrix."""
+    return value if _is_data(value) else to_path(value)
+
+
 class Networkx(Settings):
     kind: str = "networkx"
     graph: Annotated[Any, expect(_is_graph, "a networkx graph, given from Python")]
     directed: Flag | None = None
+    attributes: Flag = True
 
 
 class _Table(Settings):
-    file: File
+    file: Annotated[Any, BeforeValidator(_to_source)]
+    format: Annotated[str, one_of(*FORMATS)] | None = None
     header: Flag | None = None
     columns: Items[Name] | None = None
     encoding: Encoding = "utf-8"
+    attributes: Flag = True
 
 
 class GraphFile(_Table):
     kind: str = "file"
-    directed: Flag = False
+    directed: Flag | None = None
 
 
 class ContactFile(_Table):
     kind: str = "contacts"
     time_scale: FileTime = 20.0
-    contact_length: FileTime = 20.0
+    contact_length: FileTime | None = None
+    duration: Name | None = None
     at_end: Annotated[str, one_of("repeat", "silence", "halt")] = "repeat"
 
 
@@ -98,11 +115,13 @@ _Kinds = Complete | Generated | Networkx | GraphFile | ContactFile
 
 
 def _expand(value: Any) -> Any:
+    if _is_data(value):
+        return {"kind": "file", "file": value}
     if _is_graph(value):
         return {"kind": "networkx", "graph": value}
     if isinstance(value, Mapping):
         table = respell(value)
-        return {"kind": "file"} | table if isinstance(table.get("file"), str | Path) else table
+        return {"kind": "file"} | table if "file" in table else table
     if isinstance(value, Settings):
         return value
     if isinstance(value, str | Path) and Path(value).suffix:

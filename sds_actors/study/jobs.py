@@ -63,7 +63,7 @@ def work(job: Job) -> list[Row]:
     scenario: Scenario = pickle.loads(job.scenario)
     scenario = scenario.replace(paths) if paths else scenario
     if isinstance(topology := scenario.network.topology, Networkx):
-        ready = from_networkx(topology.graph, topology.directed)
+        ready = from_networkx(topology.graph, topology.directed, topology.attributes)
         scenario = scenario.replace({"network.topology.graph": ready})
     rows, deadline = [], time.monotonic() + SLICE
     for replicate in job.replicates:

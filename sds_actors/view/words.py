@@ -62,6 +62,21 @@ def absence(result: "Result") -> str | None:
     )
 
 
+def network_read(result: "Result") -> str | None:
+    """What was read from the user's graph or trace, so that a misreading shows."""
+    if (read := result.network) is None:
+        return None
+    agents, links = f"{read.agents:,} agents", f"{read.links:,} {'one-way ' * read.directed}links"
+    if read.span is None:
+        own = f", with their own {' and '.join(read.attributes)}" if read.attributes else ""
+        return f"Network read: {agents} and {links}{own}."
+    units = read.span / getattr(result.scenario.network.topology, "time_scale", 1)
+    return (
+        f"Network read: {agents}, {links} and {read.contacts:,} contacts. They span "
+        f"{number(read.span)} of the file's time, or {number(units)} units."
+    )
+
+
 def place(cluster: "Cluster") -> str:
     if isinstance(cluster.mapping, tuple):
         page = f"page {cluster.page}, " if cluster.page else ""

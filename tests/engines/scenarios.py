@@ -31,7 +31,25 @@ def _newer(rng, rare, folder):
     elif rare.problem.kind == "text":
         text = {"space": _letters(rng, "ab \n\u2019", 200), "target": "a' b"}
         changes |= _some(rng, {"problem": text | {"ignore_typography": True}})
+    changes |= _own_lengths(rare, folder)
     return changes
+
+
+def _own_lengths(rare, folder):
+    """The same trace, with a length for each contact."""
+    topology = rare.network.topology
+    if topology.kind != "contacts" or topology.header is not False:
+        return {}
+    file, lines = folder / "lengths.csv", topology.file.read_bytes().splitlines()
+    file.write_bytes(b"".join(b"%s,%d\n" % (line, i * 7 % 90) for i, line in enumerate(lines)))
+    own = {
+        "file": file,
+        "format": "table",
+        "duration": 4,
+        "contact_length": None,
+        "attributes": False,
+    }
+    return {f"network.topology.{key}": value for key, value in own.items()}
 
 
 def _common(rng, folder):

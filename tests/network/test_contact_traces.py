@@ -4,16 +4,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sds_actors.errors import InputError
-from sds_actors.inputs.contact_traces import read_trace
+from sds_actors.inputs.networks import read_trace
+from sds_actors.scenario.network import ContactFile
 
 
 @pytest.fixture(scope="module")
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("traces") / "contacts.dat"
 
-    def read(text, header=None, columns=None):
+    def read(text, header=None, columns=None, **options):
         path.write_bytes(text.encode())
-        return read_trace(path, header=header, columns=columns, encoding="utf-8")
+        return read_trace(ContactFile(file=path, header=header, columns=columns, **options))
 
     return read
 
@@ -33,6 +34,9 @@ def contacts(trace):
         ("Office survey\n\nJ;I;Time (s)\n10;9;0,5\n11;10;20,5\n", None),
         ("# i j t\n9 10 1700000000.1\n10 11 1700000020.1\n", None),
         ("9 10 20\n10 11 40\n", (3, 1, 2)),
+        ("9 10 20\n10 11 40\n", None),
+        ("when,who,whom\n20,9,10\n40,10,11\n", None),
+        ("% sym positive\n9 10\t1\t20\n10 11\t1\t40\n", None),
         ("who,whom,when\n9,10,2e1\n10,11,4e1\n", ("when", "who", "whom")),
     ],
 )
@@ -59,7 +63,6 @@ def test_dates_become_seconds(read, start, end):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("when,who,whom\n20,1,2", r"\.header"),
         ("20 1 2\nnan 1 3", "line 2.*'nan'"),
         ("01/02/2024,1,2\n02/02/2024,1,2", "day or the month"),
         ("2024-01-31T12:00Z,1,2\n2024-01-31T13:00,1,2", "line 2"),
@@ -67,7 +70,6 @@ def test_dates_become_seconds(read, start, end):
         ("28.820\t1\t2\n28.840\t1\t3", "thousands"),
         ('"28,820",1,2', "thousands"),
         ("45322.3335648148,1,2", "spreadsheet"),
-        ("".join(f"{i} {i + 1} {100 + 20 * i}\n" for i in range(12)), "columns 1 and 2"),
         ("1 2\n2 3", "line 1"),
         ("20 1 1", "no contact"),
     ],

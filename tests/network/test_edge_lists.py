@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from sds_actors.errors import InputError
 from sds_actors.inputs import rows
-from sds_actors.inputs.edge_lists import read_graph
+from sds_actors.inputs.networks import read_graph
+from sds_actors.scenario.network import GraphFile
 
 PATH = {("1", "2"), ("2", "10")}
 CHAIN = "".join(f"{i},{i + 1}\n" for i in range(12))
@@ -20,8 +21,7 @@ def read(tmp_path_factory):
 
     def read(content, name="edges.csv", **options):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        defaults = {"directed": True, "header": None, "columns": None, "encoding": "utf-8"}
-        return read_graph(folder / name, **defaults | options)
+        return read_graph(GraphFile(file=folder / name, **{"directed": True} | options))
 
     return read
 
@@ -35,6 +35,7 @@ def edges(graph):
     "text",
     [
         "1 2\n2 10",
+        "who,whom\n1,2\n2,10",
         "2\t10\r1\t2\r1\t2\r2\t2\r",
         "\ufeffSource,Target\r\n1,2\r\n\r\n2,10\r\n,\r\n",
         "weight;TO;From\n0,5;2;1\n1,5;10;2\n",
@@ -95,14 +96,12 @@ def test_an_edge_that_reads_like_a_header_needs_the_setting(read):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("who,whom\n1,2", {}, r"topology\.header"),
         ("who,whom\nann,bob\nbob,cy", {}, r"topology\.header"),
         ("Survey 2\n1 2\n2 3", {}, r"topology\.header"),
         ("ann,bob\nfrom,to\nbob,cy", {}, "line 1.*header = false"),
         ("id,who,whom\n1,2,3", {"header": True}, r"topology\.columns"),
-        ("".join(f"e{i},{i},{i + 1}\n" for i in range(12)), {}, "columns 2 and 3"),
-        ("0 1 1\n1 0 0\n1 0 0", {}, "adjacency matrix"),
-        ("1 2 3\n2 3", {}, "line 2"),
+        ("".join(f"e{i},{i},{i + 1}\n" for i in range(12)), {}, r"columns = \[2, 3]"),
+        ("1 2\n1 3\n2 3 4", {}, "line 3"),
         ("from,to\nDoe, A,Roe", {}, "line 2.*quotes"),
         ('from,to\n"ann,bob\nbob,cy', {}, "line 2.*quotes"),
         ("from,to\n1,2\n3,", {}, "line 3"),
@@ -118,7 +117,6 @@ def test_an_edge_that_reads_like_a_header_needs_the_setting(read):
         ("1,2", {"columns": (1, 1)}, "twice"),
         ("from,to\n1,2", {"columns": ("from", "too")}, "'too'.*'from', 'to'"),
         (b"Zo\xeb,1", {}, r"topology\.encoding"),
-        ("1,2", {"encoding": "nonsense"}, r"topology\.encoding"),
         ("1,2", {"name": "edges.gz"}, "cannot be read"),
         ("1,2", {"name": "edges.xlsx"}, "CSV"),
         ("<graphml>", {"name": "g.graphml"}, "not GraphML"),
@@ -155,6 +153,7 @@ def test_graphml_keeps_lone_nodes_and_direction(read, kind, directed):
     st.sampled_from([[], [("Source", "Target")]]),
 )
 def test_written_edges_are_read_back(read, pairs, separator, header):
+    pairs = [("1", "2"), *pairs]  # other first rows may look like counts
     graph = read("\n".join(map(separator.join, header + pairs)))
     assert edges(graph) == {(a, b) for a, b in pairs if a != b}
     assert graph.labels == tuple(sorted({end for pair in pairs for end in pair}, key=int))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sds_actors.result import Cluster, Result
-from sds_actors.view.words import absence, number, outcome, place, plain, score
+from sds_actors.view.words import absence, network_read, number, outcome, place, plain, score
 
 _ROWS = 12
 
@@ -28,6 +28,8 @@ def _lines(result: Result) -> Iterator[str]:
         f"{messages.dropped:,} dropped{f' ({reasons})' if reasons else ''}, "
         f"{messages.in_flight:,} in flight."
     )
+    if read := network_read(result):
+        yield read
     facts = {
         "engine": result.engine,
         "agents": f"{result.scenario.agents:,}",

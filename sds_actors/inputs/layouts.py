@@ -1,0 +1,184 @@
+"""The rule that settles a table's header and columns where names do not. docs/network.md has it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from sds_actors.errors import InputError
+from sds_actors.inputs.graphs import DIGITS, NUMBER, SETTINGS
+from sds_actors.inputs.rows import HEAD, Row, Sheet, quoted
+
+Changes = dict[str, Any]  # to the topology's settings
+
+CLEAR = 5  # a pair of columns wins if it scores this many times as much as any other
+FAVOURED = 4  # the factor for times that are in order, or for a graph's first two columns
+_CHANCE = 0.02  # sharing less than this says nothing
+_WIDEST = 8  # columns that are compared
+
+
+class Doubt(InputError):
+    """The table has several readings. Each of `choices` settles it, the likeliest first."""
+
+    def __init__(self, cause: str, choices: Sequence[Changes] = ()) -> None:
+        super().__init__(cause)
+        self.choices = choices
+
+
+def starts_with_header(sheet: Sheet, needed: int, is_named: bool) -> bool:
+    """For a first row with no known names: words above numbers are a header, and a row like the
+    rest is data."""
+    first, below = sheet.rows[0], sheet.rows[1:]
+    if not below:
+        return is_named
+    numeric = [
+        place
+        for place in range(len(first))
+        if all(re.match(r"[-+.]?[0-9]", row[place]) for row in below[:HEAD] if row[place:])
+        and below[0][place:]
+    ]
+    named = [place for place in numeric if not re.match(r"[-+.]?[0-9]", first[place])]
+    if named and not any(map(NUMBER.fullmatch, first)):
+        return True
+    labels = {label for row in below for label in row[:needed]}
+    is_numbering = first == tuple(map(str, range(len(first)))) and labels.isdisjoint(first)
+    is_odd = len(below) > 1 and {len(row) for row in below} == {len(below[0])} - {len(first)}
+    is_data = resemble(first[:needed], labels) and min(named, default=needed) >= needed
+    if is_data and not (
+        is_named or is_numbering or is_odd or _are_counts(first, len(below), len(labels))
+    ):
+        return False
+    cause = f"starts with {quoted(first)}, which may be a header or a row of data"
+    raise Doubt(cause, [{"header": True}, {"header": False}])
+
+
+def resemble(names: Sequence[str], labels: set[str]) -> bool:
+    """Whether a name is one of the labels, or of their series: n1 among n2 and n3, a among b."""
+
+    def series(label: str) -> str:
+        if NUMBER.fullmatch(label):
+            return "0"
+        return "a" if len(label) == 1 and label.isalpha() else DIGITS.sub("0", label)
+
+    return not set(map(series, names)).isdisjoint(map(series, labels))
+
+
+def _are_counts(first: Row, rows: int, labels: int) -> bool:
+    """Whether the row gives the numbers of nodes and of edges, as many programs write first."""
+    counts = [int(cell) for cell in first if re.fullmatch("[0-9]{1,9}", cell)]
+    if not 1 < len(counts) == len(first) <= 3 or labels < 3:
+        return False
+    return any(
+        edges in (rows, rows / 2) and labels <= nodes <= 2 * labels
+        for nodes, edges in ((counts[0], counts[-1]), (counts[1], counts[0]))
+    )
+
+
+class Layouts:
+    """The readings of rows whose columns have no known names."""
+
+    def __init__(self, sheet: Sheet, rows: list[Row], *, timed: bool, lengths: bool) -> None:
+        self.sheet, self.rows, self.timed, self.lengths = sheet, rows, timed, lengths
+        self.width = min(_WIDEST, *map(len, rows[:HEAD]))
+        self.column = cache(lambda place: [row[place] for row in rows if len(row) > place])
+        self.labels = cache(lambda place: set(self.column(place)))
+        self.kinds = [_kind([row[place] for row in rows[:HEAD]]) for place in range(self.width)]
+
+    def plausible(self) -> list[Changes]:
+        if self.width < 3:
+            return [{"columns": [1, 2, 3][: 2 + self.timed]}]
+        found = self._traces() if self.timed else self._graphs()
+        if not found and "fraction" in self.kinds[1:3]:
+            raise InputError(
+                f"{self.sheet.source} has rows such as {quoted(self.rows[0])}, which look like "
+                "positions or measurements. A trace needs a time and two agents in each row. If "
+                f"it has them, name their columns in {SETTINGS}.columns."
+            )
+        return found or [{"columns": [1, 2, 3]}]
+
+    def _graphs(self) -> list[Changes]:
+        is_index = self.kinds[0] == "whole" and all(
+            later == earlier + 1 for earlier, later in pairwise(self._numbers(0))
+        )
+        rivals = [*pairwise(range(1, self.width)), *[(0, 2)] * (self.kinds[1] == "word")]
+        scores = {(0, 1): self._shared(0, 1) * (1 if is_index else FAVOURED)}
+        scores |= {pair: self._shared(*pair) for pair in rivals if self._may_be_agents(*pair)}
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+        kept = [pair for pair in ranked if CLEAR * scores[pair] > scores[ranked[0]]]
+        return [{"columns": [a + 1, b + 1]} for a, b in dict.fromkeys([*kept, (0, 1)])]
+
+    def _traces(self) -> list[Changes]:
+        options = {a: list(self._times(a)) for a in range(min(3, self.width - 1))}
+        options = {a: each for a, each in options.items() if each and self._may_be_agents(a, a + 1)}
+        if not options:
+            return []
+        ordered = {a: self._is_ordered(each[0]["columns"][0] - 1) for a, each in options.items()}
+        scores = {a: self._shared(a, a + 1) * (FAVOURED if ordered[a] else 1) for a in options}
+        agents = {a: len(self.labels(a) | self.labels(a + 1)) for a in options}
+        best, *_ = ranked = sorted(options, key=scores.__getitem__, reverse=True)
+        # Times taken for agents add agents, so a reading with few of them is never ruled out.
+        return [
+            changes
+            for a in ranked
+            if CLEAR * scores[a] > scores[best]
+            or agents[a] < agents[best] * (CLEAR if ordered[a] > ordered[best] else 0.5)
+            for changes in options[a]
+        ]
+
+    def _times(self, a: int) -> Iterator[Changes]:
+        """Where the times may be, if the agents are in column `a`, from 0, and the next."""
+        time, other = {0: (2, 3), 1: (0, 3), 2: (0, 1)}[a]
+        if self.kinds[time] == "word":
+            return
+        columns, kind = [time + 1, a + 1, a + 2], "".join(self.kinds[other : other + 1])
+        if kind in ("", "word") or (a == 1 and self.width > 4):  # SocioPatterns adds two groups
+            yield from [{"columns": columns}] * (a != 2)
+            return
+        starts, ends = self._numbers(time), self._numbers(other)
+        is_date = kind == self.kinds[time] == "date"
+        if is_date or (
+            starts and len(starts) == len(ends) and all(map(float.__le__, starts, ends))
+        ):
+            yield {"columns": [*columns, other + 1]}
+            if is_date or min(ends) < max(starts):  # contacts come and go, unlike weight and time
+                return
+        is_point = kind == self.kinds[time] == "fraction"  # as in `time id x y`
+        if is_point and not (self._is_ordered(time) or self._is_ordered(other)):
+            return
+        if a == 0:
+            yield {"columns": [other + 1, 1, 2]}
+        if a != 2:
+            yield {"columns": columns}
+        if self.lengths and ends and min(ends) >= 0 and (a != 2 or self._is_ordered(0)):
+            yield {"columns": columns, "duration": other + 1}
+
+    def _may_be_agents(self, a: int, b: int) -> bool:
+        kinds = {self.kinds[a], self.kinds[b]}
+        if self.timed and a == 1:
+            return "fraction" not in kinds and self.kinds[b] != "date"
+        alike = sum(row[a] == row[b] for row in self.rows[:HEAD])  # as two agents' groups are
+        return kinds in ({"whole"}, {"word"}) and (a < 2 or 4 * alike < len(self.rows[:HEAD]))
+
+    def _shared(self, a: int, b: int) -> float:
+        these, those = self.labels(a), self.labels(b)
+        return _CHANCE + len(these & those) / len(these | those)
+
+    def _is_ordered(self, place: int) -> bool:
+        times = self._numbers(place)
+        return times == sorted(times)
+
+    def _numbers(self, place: int) -> list[float]:
+        try:
+            return [float(cell.replace(",", ".")) for cell in self.column(place)]
+        except ValueError:
+            return []
+
+
+def _kind(cells: list[str]) -> str:
+    """What most of the cells are. A slip in one is reported once the column is read."""
+    numbers = [cell for each in cells if NUMBER.fullmatch(cell := each.replace(",", "."))]
+    if 2 * len(numbers) >= len(cells):
+        return "whole" if all(float(cell).is_integer() for cell in numbers) else "fraction"
+    date = re.compile(r"\d{4}[-/]\d\d?[-/]\d|^\d\d?[-/. ]\w+[-/. ]\d\d(\d\d)?(\s|$)|\d, \d{4}")
+    return "date" if date.search(cells[0]) else "word"

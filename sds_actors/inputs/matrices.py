@@ -1,0 +1,117 @@
+"""Adjacency matrices and lists."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sds_actors.errors import InputError
+from sds_actors.inputs.graphs import MISSING, NUMBER, Edges
+from sds_actors.inputs.rows import HEAD, Row, Sheet
+from sds_actors.scenario.network import MAX_AGENTS
+
+Labels = Sequence[str] | None
+
+
+def from_matrix(
+    source: object, matrix: Any, left: Labels = None, right: Labels = None, base: int = 0
+) -> Edges:
+    """Each entry but 0 is an edge. Rows and columns that differ are the two sides of a graph."""
+    if max(matrix.shape) > MAX_AGENTS:
+        raise InputError(f"{source} has more than the limit of {MAX_AGENTS:,} agents. Use a part.")
+    height, width = matrix.shape
+    if height == width:
+        left, right = left or right, right or left
+    left = left or [str(base + i) for i in range(height)]
+    right = right or [str(base + i) for i in range(width)]
+    if len(set(left)) < height or len(set(right)) < width:
+        raise InputError(f"{source} gives two rows or columns one label. Rename one of them.")
+    if set(left) != set(right) and not set(left).isdisjoint(right):
+        left, right = [f"left {each}" for each in left], [f"right {each}" for each in right]
+    if isinstance(matrix, np.ndarray):
+        matrix = np.nan_to_num(matrix, posinf=0)
+    a, b = (ends.tolist() for ends in matrix.nonzero())
+    return Edges([left[i] for i in a], [right[i] for i in b], [*left, *right])
+
+
+def read_matrix(sheet: Sheet, header: bool | None) -> Edges:
+    left, right, body = _parts(sheet, header)
+    width = len(right) if right else max(map(len, body), default=0)
+    matrix = np.zeros((len(body), width))
+    for i, row in enumerate(body):
+        try:
+            matrix[i, : len(row)] = [_entry(cell) for cell in row]
+        except ValueError:
+            line = sheet.lines[i + bool(right)]
+            sheet.refuse(line, row, f"but each row of this matrix holds {width} numbers.")
+    return from_matrix(sheet.source, matrix, left, right)
+
+
+def read_adjacency(rows: list[Row], skip: int = 0) -> Edges:
+    """Each row is a node, `skip` other cells, and the node's neighbours."""
+    pairs = [(row[0], other) for row in rows for other in row[1 + skip :] if other]
+    return Edges([a for a, _ in pairs], [b for _, b in pairs], [row[0] for row in rows])
+
+
+def is_matrix(sheet: Sheet, header: bool | None) -> bool | None:
+    """True for a square with a diagonal of zeros, or with the same labels along both sides.
+    None, for maybe, if it is another large or symmetric square, or all zeros and ones."""
+    if max(map(len, sheet.rows[:HEAD]), default=0) < 3:
+        return False
+    left, right, body = _parts(sheet, header)
+    if left and right and sorted(left) == sorted(right) and (left[2:] or not sheet.rows[0][0]):
+        return True
+    try:
+        head = [[_entry(cell) for cell in row] for row in body[:HEAD]]
+    except ValueError:
+        return False
+    if len(body) < 2 or len(widths := {len(row) for row in head}) > 1 or min(widths) < 3:
+        return False
+    corner = np.array(head)[:, :HEAD]
+    if widths == {len(body)}:
+        if not corner.diagonal().any():
+            return True
+        if len(body) > 4 or (corner == corner.T).all():
+            return None
+    return None if np.isin(corner, (0, 1)).all() else False
+
+
+def may_be_adjacency(rows: list[Row]) -> bool:
+    """Whether each row has a node of its own, and rows either differ in length or name nodes."""
+    widths, nodes = {len(row) for row in rows}, {row[0] for row in rows}
+    if len(nodes) < len(rows) or max(widths, default=0) < 3:
+        return False
+    return len(widths) > 1 or all(
+        nodes.issuperset(row) and len(set(row)) == len(row) for row in rows
+    )
+
+
+def _parts(sheet: Sheet, header: bool | None) -> tuple[Labels, Labels, list[Row]]:
+    """The labels of rows and of columns, where it has them, and the entries."""
+    rows = sheet.rows
+    if len(rows) < 2:
+        return None, None, rows
+    first, width = rows[0], max(map(len, rows[1:HEAD]))
+    has_words = not all(map(_is_entry, first[1:]))
+    has_corner = not _is_entry(first[0]) and _is_entry(rows[1][0])
+    numbers = tuple(map(str, range(width + 1)))
+    is_numbered = len(rows) == width + 1 and first in (numbers[:-1], numbers[1:])
+    header = header if sheet.header is None else sheet.header
+    if header is None:
+        header = has_words or has_corner or is_numbered or not first[0] or len(first) < width
+    body = rows[1:] if header else rows
+    names = [row[0] for row in body]
+    is_labelled = not _is_entry(names[0]) or (
+        header and (not first[0] or names in (list(first), list(first[1:])) or len(first) < width)
+    )
+    if not is_labelled:
+        return None, first if header else None, body
+    return names, first[len(first) >= width :] if header else None, [row[1:] for row in body]
+
+
+def _is_entry(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell.replace(",", "."))) or cell.casefold() in MISSING
+
+
+def _entry(cell: str) -> float:
+    return 0 if cell.casefold() in MISSING else float(cell.replace(",", "."))
