@@ -3,7 +3,8 @@
 import math
 from typing import Any, TypeVar
 
-from sds_actors.assembly.pace import schedule
+from sds_actors.assembly.chance import beyond_chance, pass_rate
+from sds_actors.assembly.pace import Pace, arriving, pace, schedule
 from sds_actors.errors import InputError
 from sds_actors.network.topology import Wiring
 from sds_actors.problems.problem import Problem
@@ -12,14 +13,20 @@ from sds_actors.scenario.network import ContactFile, Torus
 from sds_actors.scenario.problem import VideoProblem
 from sds_actors.scenario.settings import Settings
 from sds_actors.scenario.swarm import Halt
-from sds_actors.scenario.timing import Timing, round_trip
+from sds_actors.scenario.timing import Timing, usual_timeout
 from sds_actors.scenario.values import MAX_TIME
 
 MAX_SAMPLES = 10_000_000
 LATENCY = 0.01
+_HOLD = 10.0
 _TINY_HOLD = 25.0  # two or three agents can share a mapping for ten beats by chance
+_FADED = 5  # by the end of the hold, a worthless cluster is this many times below the threshold
+# The default time limit is the longest of these:
 _SHORTEST_RUN = 1000
-_FIRST_HITS = 50  # how many expected first hits the default time limit allows
+_SWEEPS = 50  # beats of the whole swarm for each mapping
+_FIRST_HITS = 20  # expected first hits
+_CYCLES, _SLOWEST_CYCLES = 300, 100  # for a cluster to grow and settle
+_HIGHEST_RATE = 0.95  # above this, nearly nobody explores, and no wait would do
 _HOPELESS = 10**10  # mappings
 _BY_CLUSTER = ("cluster", "stable")
 
@@ -38,20 +45,20 @@ def resolve(
         usual = max(1, math.floor(LATENCY * timing.per_unit + 0.5)) / timing.per_unit
         latency = usual if network.latency is None else network.latency
         timeout = protocol.timeout or min(
-            round_trip(latency, timing.per_unit) / timing.per_unit, MAX_TIME
+            usual_timeout(latency, timing.per_unit, arriving(network)) / timing.per_unit, MAX_TIME
         )
     topology = network.topology
     if isinstance(topology, Torus):
         topology = _fill(topology, rows=math.isqrt(wiring.agents))
-    return _with(
+    scenario = _with(
         scenario.model_copy(update={"seed": seed}),
         agents=wiring.agents,
         clock=_with(clock, tick=tick),
         network=_with(network, latency=latency, topology=topology),
         protocol=_fill(_with(protocol, timeout=timeout), near_miss=int(is_video)),
-        halt=_halt(scenario, problem, wiring, timing),
         verify=scenario.verify and _cap(scenario.verify, "agents", wiring.agents),
     )
+    return _with(scenario, halt=_halt(scenario, problem, wiring, timing))
 
 
 def _with(table: _Table, **values: Any) -> _Table:
@@ -74,11 +81,17 @@ def _cap(table: _Table, key: str, most: float) -> _Table:
 
 
 def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) -> Halt:
-    agents, halt = wiring.agents, scenario.halt
+    agents, halt, speed = wiring.agents, scenario.halt, pace(scenario, timing)
     goes_on = isinstance(scenario.problem, VideoProblem) or _patience(scenario)
     rule = halt.rule or ("time" if goes_on else "cluster")
+    is_given = halt.max_time and halt.threshold is not None and "hold" in halt.model_fields_set
+    rate = 0.0 if is_given else pass_rate(problem, scenario.protocol)
+    if rule != "time" and "hold" not in halt.model_fields_set:
+        halt = _with(halt, hold=_hold(scenario, rule, rate, speed))
     max_time = halt.max_time or min(
-        _time_limit(scenario, problem, wiring, timing), MAX_SAMPLES * halt.sample_every, MAX_TIME
+        _time_limit(scenario, problem, wiring.duration / timing.per_unit, halt, rate, speed),
+        MAX_SAMPLES * halt.sample_every,
+        MAX_TIME,
     )
     topology = scenario.network.topology
     if isinstance(topology, ContactFile) and topology.at_end == "halt":
@@ -88,18 +101,18 @@ def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) 
             f"halt.max_time is {max_time:g}, which makes more than the limit of {MAX_SAMPLES:,} "
             f"samples. Lower it, or raise halt.sample_every to {max_time / MAX_SAMPLES:g}."
         )
+    looks = max(max_time / max(halt.hold, halt.sample_every), 1)
+    chance = beyond_chance(scenario, wiring, problem.size, rate, speed, looks)
     halt = _fill(
         _with(halt, max_time=float(max_time)),
         rule=rule,
         after=max((t for t in schedule(scenario, problem) if t < max_time), default=0.0),
-        threshold=0.5 if rule == "activation" else usual_threshold(agents),
+        threshold=0.5 if rule == "activation" else max(usual_threshold(agents), chance),
         # A steady cluster's share wanders by about this much, so the band shrinks with the swarm.
         band=round(min(max(2.5 / math.sqrt(agents), 0.02), 0.5), 3) if rule == "stable" else None,
     )
     if rule not in _BY_CLUSTER:
         return halt
-    if agents < 10 and "hold" not in halt.model_fields_set:
-        halt = _with(halt, hold=_TINY_HOLD)
     # The cluster that halts a run is always reported.
     return _cap(halt, "min_cluster", halt.threshold or 0.0)
 
@@ -112,13 +125,36 @@ def _patience(scenario: Scenario) -> float:
     return (scenario.verify and scenario.verify.patience) or 0.0
 
 
-def _time_limit(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) -> float:
+def _hold(scenario: Scenario, rule: str, rate: float, speed: Pace) -> float:
+    """Long enough for the agents to have tested a cluster, even one from the start or a change."""
+    agents, halt = scenario.agents or 1, scenario.halt
+    if rule not in _BY_CLUSTER:
+        return _HOLD * round(speed.beat)
+    hold = (_TINY_HOLD if agents < 10 else _HOLD) * round(speed.beat)
+    threshold = halt.threshold if "threshold" in halt.model_fields_set else None
+    untested = agents if getattr(scenario.problem, "changes", ()) else scenario.start.active
+    excess = _FADED * untested / max(2, (threshold or usual_threshold(agents)) * agents)
+    # Its members leave when they fail a test and then meet nobody active.
+    leaving = (1 - min(rate, _HIGHEST_RATE)) ** 2 * max(speed.moving, 0.01) / speed.slowest_beat
+    return float(max(hold, math.ceil(math.log(max(excess, 1)) / leaving)))
+
+
+def _time_limit(
+    scenario: Scenario, problem: Problem, contacts: float, halt: Halt, rate: float, speed: Pace
+) -> float:
     if isinstance(scenario.problem, VideoProblem):
         return (len(problem.change_times) + 1) * scenario.problem.frame_time
     # Nobody waits for a first hit in a vast space: such runs start from a cluster.
-    mappings = problem.size if problem.size < _HOPELESS else 0
-    search = max(_FIRST_HITS, 20 * _patience(scenario)) * mappings / wiring.agents
-    busy_until = max([wiring.duration / timing.per_unit, *schedule(scenario, problem)])
-    busy_until = max(busy_until, scenario.halt.after or 0)
-    wait = max(_SHORTEST_RUN, search, 2 * scenario.halt.hold)
+    sweep = (problem.size if problem.size < _HOPELESS else 0) / (scenario.agents or 1)
+    # An agent draws afresh when it is inactive and so is its peer.
+    draws = (1 - min(rate, _HIGHEST_RATE)) ** 2 * (speed.moving or 1) / speed.cycle
+    wait = max(
+        _SHORTEST_RUN,
+        max(_SWEEPS, 20 * _patience(scenario)) * sweep,
+        max(_FIRST_HITS, 2 * _patience(scenario)) * sweep / draws,
+        _CYCLES * speed.cycle,
+        _SLOWEST_CYCLES * speed.slowest_cycle,
+        2 * halt.hold,
+    )
+    busy_until = max(contacts, halt.after or 0, *schedule(scenario, problem))
     return math.ceil((busy_until + wait) / 100) * 100

@@ -15,7 +15,8 @@ class Pace(NamedTuple):
     slowest_beat: float
     cycle: float  # the mean length of a cycle in which it asks a peer
     slowest_cycle: float
-    moving: float  # the share of such cycles in which it may leave its mapping
+    answered: float  # the share of such cycles in which the answer comes
+    moving: float  # and in which it may leave its mapping
 
 
 def pace(scenario: Scenario, timing: Timing) -> Pace:
@@ -33,7 +34,7 @@ def pace(scenario: Scenario, timing: Timing) -> Pace:
 
     slowest = (clock.slowdown if clock.stragglers else 1) / (1 - clock.spread)
     moving = answered if protocol.on_timeout == "stay" else 1.0
-    return Pace(mean(0), slowest, mean(wait), slowest + wait, moving)
+    return Pace(mean(0), slowest, mean(wait), slowest + wait, answered, moving)
 
 
 def arriving(network: NetworkSettings) -> float:

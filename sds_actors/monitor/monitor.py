@@ -195,10 +195,10 @@ class Monitor:
         halt = self.setup.scenario.halt
         if halt.rule == "time":
             return None
-        if halt.after and halt.after + halt.hold >= self.time:
+        if halt.hold > self.time or (halt.after and halt.after + halt.hold >= self.time):
             return (
-                f"Convergence counts only after time {halt.after:g} (halt.after), which left too "
-                f"little time for a hold of {halt.hold:g}. Raise halt.max_time."
+                f"There was no time to converge: a hold of {halt.hold:g} (halt.hold) must come "
+                f"after time {halt.after:g} (halt.after). Raise halt.max_time."
             )
         return explain(self.setup, findings.best.score if findings.best else None)
 

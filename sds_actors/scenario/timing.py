@@ -18,7 +18,8 @@ FINEST = 6  # decimal places of the smallest tick
 DISTORTION = 0.05
 QUANTILES = 4096
 GAPS = 2**16  # the last of a large swarm to wake is set by the far tail of its gaps
-COVERED = 0.999  # the share of round trips that the default timeout covers
+COVERED = 0.999  # the share of round trips that the default timeout covers,
+NEAR_BEST = 0.98  # if that gets this share of the most answers that a timeout can
 
 _LEVELS = (np.arange(QUANTILES) + 0.5) / QUANTILES
 _LONGEST = 2**52
@@ -98,6 +99,19 @@ def answers(leg: NDArray[np.int64], timeout: int, arriving: float) -> tuple[floa
     answered = arriving * float(in_time.mean())
     # Both legs follow one law, so each makes up half of the answered round trips.
     return answered, 2 * arriving * float((leg * in_time).mean()) + (1 - answered) * timeout
+
+
+@lru_cache(64)
+def usual_timeout(latency: float | Distribution, per_unit: int, arriving: float) -> int:
+    """In ticks. Waiting out a long tail does not pay where each lost message costs as much."""
+    leg, covering = delays(latency, per_unit), round_trip(latency, per_unit)
+
+    def rate(timeout: int) -> float:
+        answered, wait = answers(leg, timeout, arriving)
+        return answered / (per_unit + wait)
+
+    best = max(map(round, np.geomspace(2 * leg[0], covering, 100).tolist()), key=rate)
+    return covering if rate(covering) >= NEAR_BEST * rate(best) else best
 
 
 @lru_cache(16)
