@@ -49,7 +49,7 @@ def simulate(
     `monitor` is how a study lets a run go on after its halt.
     Ctrl-C completes the log and raises `Interrupted`, which holds the result so far.
     """
-    setup = assemble(_checked(scenario))
+    setup = assemble(_checked(scenario), to_run=True)
     engine = choose_engine(engine, setup)
     level = _level(log, log_level)
     watched = _watched(watch)
@@ -98,7 +98,7 @@ async def simulate_async(
         raise InputError(
             "simulate_async needs trio. Under asyncio or in a notebook, call simulate."
         )
-    setup = assemble(_checked(scenario))
+    setup = assemble(_checked(scenario), to_run=True)
     engine = choose_engine("actors", setup)
     level = _level(log, log_level)
     watched = _watched(watch)

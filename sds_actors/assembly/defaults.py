@@ -34,7 +34,7 @@ _Table = TypeVar("_Table", bound=Settings)
 
 
 def resolve(
-    scenario: Scenario, seed: int, problem: Problem, wiring: Wiring, timing: Timing
+    scenario: Scenario, seed: int, problem: Problem, wiring: Wiring, timing: Timing, to_run: bool
 ) -> Scenario:
     """The scenario with every value filled in. Resolving it again changes nothing."""
     clock, network, protocol = scenario.clock, scenario.network, scenario.protocol
@@ -58,7 +58,10 @@ def resolve(
         protocol=_fill(_with(protocol, timeout=timeout), near_miss=int(is_video)),
         verify=scenario.verify and _cap(scenario.verify, "agents", wiring.agents),
     )
-    return _with(scenario, halt=_halt(scenario, problem, wiring, timing))
+    # A user's test may do anything, even end the process, so a mere check does not try it.
+    may_test = to_run or scenario.problem.kind != "custom"
+    rate = pass_rate(problem, protocol) if may_test else 0.0
+    return _with(scenario, halt=_halt(scenario, problem, wiring, timing, rate))
 
 
 def _with(table: _Table, **values: Any) -> _Table:
@@ -80,12 +83,12 @@ def _cap(table: _Table, key: str, most: float) -> _Table:
     return table if is_kept else _with(table, **{key: most})
 
 
-def _halt(scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing) -> Halt:
+def _halt(
+    scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing, rate: float
+) -> Halt:
     agents, halt, speed = wiring.agents, scenario.halt, pace(scenario, timing)
     goes_on = isinstance(scenario.problem, VideoProblem) or _patience(scenario)
     rule = halt.rule or ("time" if goes_on else "cluster")
-    is_given = halt.max_time and halt.threshold is not None and "hold" in halt.model_fields_set
-    rate = 0.0 if is_given else pass_rate(problem, scenario.protocol)
     if rule != "time" and "hold" not in halt.model_fields_set:
         halt = _with(halt, hold=_hold(scenario, rule, rate, speed))
     max_time = halt.max_time or min(

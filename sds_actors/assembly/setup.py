@@ -68,14 +68,14 @@ class Setup:
         }
 
 
-def assemble(scenario: Scenario) -> Setup:
-    """Raises InputError if the scenario cannot run."""
+def assemble(scenario: Scenario, *, to_run: bool = False) -> Setup:
+    """Raises InputError if the scenario cannot run. Only `to_run` may call a user's test."""
     seed = secrets.randbelow(2**32) if scenario.seed is None else scenario.seed
     timing = Timing.of(scenario.clock)
     problem = load_problem(scenario.problem)
     wiring = wire(scenario.network.topology, scenario.agents, seed, timing)
     _check(scenario, wiring.agents, timing)
-    scenario = resolve(scenario, seed, problem, wiring, timing)
+    scenario = resolve(scenario, seed, problem, wiring, timing, to_run)
     assert scenario.halt.max_time is not None
     return Setup(
         scenario=scenario,

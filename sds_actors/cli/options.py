@@ -34,9 +34,13 @@ def parse_changes(changes: tuple[str, ...], seed: int | None) -> dict[str, Any]:
     return dict(map(parse_change, changes)) | ({} if seed is None else {"seed": seed})
 
 
-def print_result(result: "Result", as_json: bool) -> None:
+def print_result(result: "Result", as_json: bool, *, scan: bool = False) -> None:
     import json
 
+    from sds_actors.truth import check
     from sds_actors.view.terminal.run import summary
 
-    click.echo(json.dumps(result.to_dict()) if as_json else summary(result))
+    if as_json:
+        click.echo(json.dumps(result.to_dict()))
+    else:
+        click.echo(summary(result, check(result) if scan else None))

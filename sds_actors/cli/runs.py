@@ -76,7 +76,7 @@ def run(
     from sds_actors import Scenario
 
     loaded = Scenario.load(scenario, parse_changes(changes, seed))
-    _simulate(loaded, _display(loaded, live, pace), **options)
+    _simulate(loaded, _display(loaded, live, pace), scan=True, **options)
 
 
 def _display(scenario: "Scenario", live: bool, pace: float | None) -> AbstractContextManager[Any]:
@@ -118,7 +118,11 @@ def search(
 
 
 def _simulate(
-    scenario: "Scenario", display: AbstractContextManager[Any], as_json: bool, **options: Any
+    scenario: "Scenario",
+    display: AbstractContextManager[Any],
+    as_json: bool,
+    scan: bool = False,
+    **options: Any,
 ) -> "Result":
     from sds_actors import Interrupted, LogFailed, simulate
 
@@ -128,5 +132,5 @@ def _simulate(
     except (Interrupted, LogFailed) as early:
         print_result(early.result, as_json)
         raise
-    print_result(result, as_json)
+    print_result(result, as_json, scan=scan)
     return result

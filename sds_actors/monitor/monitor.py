@@ -17,6 +17,7 @@ from sds_actors.monitor.halting import RULES
 from sds_actors.monitor.observer import Observer
 from sds_actors.monitor.swarm import Swarm
 from sds_actors.result import Messages, Result, Sample, Trace
+from sds_actors.scenario.swarm import Halt
 
 if TYPE_CHECKING:
     from sds_actors.events.writer import Log
@@ -195,7 +196,10 @@ class Monitor:
         halt = self.setup.scenario.halt
         if halt.rule == "time":
             return None
-        if halt.hold > self.time or (halt.after and halt.after + halt.hold >= self.time):
+        is_lengthened = halt.hold > Halt().hold
+        if (is_lengthened and halt.hold > self.time) or (
+            halt.after and halt.after + halt.hold >= self.time
+        ):
             return (
                 f"There was no time to converge: a hold of {halt.hold:g} (halt.hold) must come "
                 f"after time {halt.after:g} (halt.after). Raise halt.max_time."

@@ -88,7 +88,7 @@ class Run:
         if self.log is None or self.leaders is None or not self.log.has("changes"):
             return None
         result, seen = self.result, self.leaders.sort("share", maintain_order=True)
-        best = result.best.index if result.best else None
+        best = result.winner.index if result.winner else None
         standing = [cluster.index for cluster in result.clusters]
         if best is not None and best not in standing and best in seen["mapping"]:
             mapping, time = best, seen.filter(mapping=best)["time"][-1]  # it has been released

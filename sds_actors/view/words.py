@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sds_actors.result import Cluster, Result
+    from sds_actors.truth import Check
 
 
 def plain(text: object) -> str:
@@ -38,6 +39,27 @@ def outcome(result: "Result") -> str:
         why = "the swarm has made the draws that verify.patience allows"
     sentence = f"Halted at time {number(result.time)} ({plain(result.reason)})"
     return f"{sentence}: {why}." if why else f"{sentence}."
+
+
+def choice(result: "Result") -> str:
+    """What the winner is called. A run that did not converge has only a leader."""
+    if result.scenario.verify:
+        return "best match"
+    return "winner" if result.reason == "converged" else "largest cluster at the halt"
+
+
+def checked(result: "Result", check: "Check") -> str:
+    """What a scan of the whole space says of the winner."""
+    if check.best is None:
+        return "There is nothing to find: no mapping scores above the background."
+    scan = "scan of the whole space finds"
+    found = f"{place(check.best)}, score {score(check.best.score)}"
+    if result.winner is None:
+        return f"A {scan} {found}."
+    subject = f"The swarm's answer, {place(result.winner)},"
+    if check.is_right:
+        return f"{subject} is the best: a {scan} no higher score."
+    return f"{subject} is not the best: a {scan} {found}."
 
 
 def absence(result: "Result") -> str | None:

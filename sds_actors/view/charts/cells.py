@@ -28,6 +28,7 @@ MEASURES = {
     "converged": Measure("runs that converged"),
     "median_time": Measure("median time"),
     "right": Measure("runs that were right"),
+    "settled": Measure("runs in which a cluster settled"),
     "plateau": Measure("settled activation", "predicted_plateau"),
     "cluster": Measure("settled largest cluster", "predicted_cluster"),
 }
@@ -70,7 +71,8 @@ class Cells:
         """Runs that are meant to go on to their time limit have no convergence to show."""
         halt = self.sweep.scenario.get("halt")
         is_timed = isinstance(halt, dict) and halt.get("rule") == "time"
-        untold = ("converged", "median_time") if is_timed and not self._any("converged") else ()
+        untold = ["converged", "median_time"] if is_timed and not self._any("converged") else []
+        untold += ["settled"] * (self.frame["settled"].min() == 1)
         return [
             name
             for name in MEASURES

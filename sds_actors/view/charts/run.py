@@ -84,7 +84,7 @@ def clusters(run: Run, width: float) -> Figure | None:
 
     weights = leaders.select("mapping", "share").group_by("mapping", maintain_order=True).sum()
     weights = weights.sort("share", descending=True, maintain_order=True)
-    best = run.result.best.index if run.result.best else None
+    best = run.result.winner.index if run.result.winner else None
     named = sorted(weights["mapping"], key=lambda mapping: mapping != best)[: len(_DASHES)]
     for mapping, colour, dashes in zip(named, charts.COLOURS, _DASHES, strict=False):
         own = series(leaders.filter(mapping=mapping))

@@ -26,6 +26,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters |= {
     "number": words.number,
     "place": words.place,
+    "choice": words.choice,
     "absence": words.absence,
     "score": words.score,
     "count": "{:,}".format,

@@ -3,22 +3,37 @@
 from collections.abc import Iterator
 
 from sds_actors.result import Cluster, Result
-from sds_actors.view.words import absence, network_read, number, outcome, place, plain, score
+from sds_actors.truth import Check
+from sds_actors.view.words import (
+    absence,
+    checked,
+    choice,
+    network_read,
+    number,
+    outcome,
+    place,
+    plain,
+    score,
+)
 
 _ROWS = 12
 
 
-def summary(result: Result) -> str:
-    return "\n".join(_lines(result))
+def summary(result: Result, check: Check | None = None) -> str:
+    return "\n".join(_lines(result, check))
 
 
-def _lines(result: Result) -> Iterator[str]:
+def _lines(result: Result, check: Check | None) -> Iterator[str]:
     yield outcome(result)
     if result.note:
         yield plain(result.note)
     yield ""
     yield from _track(result) if result.track else ()
     yield from _matches(result) if result.scenario.verify else _clusters(result)
+    if (winner := result.winner) and not result.scenario.verify:
+        yield f"{choice(result).capitalize()}: {place(winner)}, score {score(winner.score)}."
+    if check:
+        yield checked(result, check)
     yield ""
     messages = result.messages
     reasons = ", ".join(f"{count:,} {plain(reason)}" for reason, count in result.drops.items())
