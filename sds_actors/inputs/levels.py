@@ -11,7 +11,7 @@ from sds_actors.errors import InputError
 Values = NDArray[Any]
 Pixels = NDArray[np.uint8]
 
-_FLAT, _CLEAR = 8, 32  # levels: too few to tell a target from its neighbours, and enough
+FLAT, _CLEAR = 8, 32  # levels: too few to tell a target from its neighbours, and enough
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def scales(file: Values, target: Values) -> tuple[Scale, Scale]:
     if dark == light:
         dark, light = float(target.min()), float(target.max())
     spread, scale = light - dark or high - low, _usual(file, low, high)
-    if scale and (scale.step == 1 or min(spread / _FLAT, (high - low) / _CLEAR) >= scale.step):
+    if scale and (scale.step == 1 or min(spread / FLAT, (high - low) / _CLEAR) >= scale.step):
         return scale, scale
     step = max(min((high - low) / 255, spread / _CLEAR), _unit(file) == "whole") or 1
     black = low if high - low <= 256 * step else (dark + light) / 2 - 128 * step

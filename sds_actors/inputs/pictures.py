@@ -15,9 +15,9 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from sds_actors.core.media import MAX_PIXELS, open_picture
 from sds_actors.errors import InputError
-from sds_actors.inputs.levels import Pixels, Values
+from sds_actors.inputs.levels import FLAT, Pixels, Values
 
-_SUBFILE_TYPE = 254  # a TIFF tag, whose lowest bit marks a thumbnail
+_SUBFILE_TYPE, _BITS, _PLANES = 254, 258, 284  # TIFF tags; an odd subfile type is a thumbnail
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,9 @@ def decode_pages(path: Path, indices: list[int], subject: str) -> Iterator[Pictu
         for index in indices:
             image.seek(index)
             check_size(image.height, image.width, subject)
-            if _has_deep_colour(image):
+            if _loses_low_bytes(image):
+                yield _from_high_bytes(image, subject)
+            elif _has_deep_colour(image):
                 twin.seek(index)
                 yield _from_deep_colour(image, twin)
             else:
@@ -144,9 +146,8 @@ def from_array(array: NDArray[Any]) -> Picture:
     opaque = None
     if pixels.shape[2] == 4:
         alpha = pixels[:, :, 3]
-        solid = next(
-            (top for top in (1, 255)[alpha.dtype.kind != "f" :] if alpha.max() <= top), 65535
-        )
+        most = alpha.max()
+        solid = 1 if alpha.dtype.kind == "f" and most <= 1 else 255 if most <= 255 else 65535
         opaque = None if alpha.min() >= solid else alpha >= solid
         tinted &= alpha > 0  # editors leave any colour under invisible pixels
     if tinted.any():
@@ -175,10 +176,33 @@ def _from_image(image: ImageFile.ImageFile, subject: str) -> Picture:
     return from_array(np.asarray(upright if upright.mode == mode else upright.convert(mode)))
 
 
+def _loses_low_bytes(image: ImageFile.ImageFile) -> bool:
+    """Is it one of the rarer layouts of 16 bits, of which Pillow can give only eight?"""
+    if image.mode not in ("RGB", "RGBA") or not image.tile:
+        return False
+    if image.format == "TIFF":
+        tags = image.getexif()
+        return bool(tags.get(_PLANES) == 2 and np.max(tags.get(_BITS, 8)) > 8)
+    layout: Any = image.tile[0].args
+    is_deep_ppm = image.format == "PPM" and isinstance(layout, tuple) and layout[-1] > 255
+    return is_deep_ppm or layout == "LA;16B"
+
+
+def _from_high_bytes(image: ImageFile.ImageFile, subject: str) -> Picture:
+    is_scrambled = image.tile[0].codec_name == "raw"  # Pillow takes each byte of a plane as a pixel
+    picture = _from_image(image, subject)
+    if is_scrambled or np.ptp(picture.pixels) < FLAT:
+        raise InputError(
+            f"{subject}, whose layout of 16 bits cannot be read in full. "
+            "Save it as a grey or RGB PNG, or as a TIFF with interleaved channels."
+        )
+    return picture
+
+
 def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
     if image.format not in ("PNG", "TIFF") or (image.format == "PNG" and image.tell()):
         return False
-    return all(re.match(r"(RGB[AX]?|[RGBA]);16[BLN]$", _layout(tile)) for tile in image.tile)
+    return all(re.match(r"RGB[AX]?;16[BLN]$", _layout(tile)) for tile in image.tile)
 
 
 def _layout(tile: Any) -> str:

@@ -85,10 +85,14 @@ def open_video(source: Path | NDArray[Any]) -> Video:
         return (_open_animation if _is_picture(path) else _open_film)(path, subject)
 
 
-def _is_picture(path: Path) -> bool:
-    """Does Pillow know it? A damaged one is known by its name, lest it be passed over."""
+def _is_frame(path: Path) -> bool:
+    """A damaged frame is known by its name, so that it is refused and not passed over."""
     if Image.registered_extensions().get(path.suffix.lower()) in picture_formats():
-        return True
+        return not path.is_dir()
+    return path.is_file() and _is_picture(path)
+
+
+def _is_picture(path: Path) -> bool:
     with suppress(UnidentifiedImageError, ValueError), path.open("rb") as file, open_picture(file):
         return True
     return False
@@ -101,9 +105,7 @@ def _array_frames(array: NDArray[Any]) -> Frames:
 
 def _open_folder(folder: Path, subject: str) -> Video:
     shown = (path for path in folder.iterdir() if not path.name.startswith("."))
-    found = [
-        path for path in shown if not path.is_dir() and (not path.is_file() or _is_picture(path))
-    ]
+    found = list(filter(_is_frame, shown))
     if not found:
         raise InputError(f"{subject}, a folder with no pictures. Put a PNG of each frame in it.")
     _check_count(len(found), subject)

@@ -94,7 +94,7 @@ class Targets:
         self.book, self.genome = folder / "alice.txt", folder / "lambda.fa"
         self.pictures = [folder / "camera.png", folder / "chelsea.png"]
         self.folder, self.scratch = folder, scratch
-        self.text = self.book.read_text("utf-8-sig")
+        self.text = " ".join(self.book.read_text("utf-8-sig").split())  # as `search` reads it
         self.bases = read_fasta(self.genome).bases.tobytes().decode()
         self.pixels = [np.asarray(Image.open(file)) for file in self.pictures]
         self.manual = " ".join(

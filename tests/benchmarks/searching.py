@@ -75,24 +75,20 @@ def saved(target, scratch):
 
 
 def accuracy(targets):
-    row("Target", "Right, of those with a top score of 0.75 or more", "Called a match", "...")
+    row("Target", "Right, of those with a top score of 0.75 or more", "Called a match", "Unsure")
     everything = []
     for name, kind in (targets.present() | targets.absent()).items():
-        right, matched, scored, times = [], [], [], {}
+        right, verdicts = [], []
         for seed, rng in seeded(
             10 if name == "JPEG sky" else 20 if name in targets.absent() else 40
         ):
             target, file = kind(rng)
-            result, times[seed] = timed(search, target, file, {"seed": seed}, engine="compiled")
+            result = search(target, file, {"seed": seed}, engine="compiled")
             truth = scan(result.scenario)
             right += [result.best in truth] * (truth.score >= 0.75)
-            matched.append(result.significant)
-            scored.append(result.scorings / load_problem(result.scenario.problem).size)
-        slowest = max(times, key=times.get)
-        target, file = kind(np.random.default_rng(slowest))
-        whole = command("--seed", slowest, "--", saved(target, targets.scratch), file)
-        counts = (f"{sum(each)} of {len(each)}" for each in (right, matched))
-        row(name, *counts, f"scored at most {max(scored):.2%}", f"slowest command {whole}")
+            verdicts.append(result.verdict)
+        counts = (right, np.equal(verdicts, "match"), np.equal(verdicts, "unsure"))
+        row(name, *(f"{sum(each)} of {len(each)}" for each in counts))
         everything += right
     row("all", f"{sum(everything)} of {len(everything)}", interval(everything))
 

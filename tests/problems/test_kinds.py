@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from sds_actors import InputError, Scenario, cli, search
+from sds_actors.inputs.video import open_video
 from tests.problems.test_video_reader import FRAMES, write
 
 
@@ -45,7 +46,8 @@ def test_a_picture_is_one_under_any_name(tmp_path, form, name):
 
 @pytest.mark.parametrize("suffix", [".gif", ".png", ".webp", ".mp4", ".ts", ".mkv"])
 def test_so_is_a_video(tmp_path, suffix):
-    assert kind(write(tmp_path / f"a{suffix}").rename(tmp_path / "clip.txt")) == "video"
+    path = write(tmp_path / f"a{suffix}").rename(tmp_path / "clip.jpg")
+    assert (kind(path), open_video(path).count) == ("video", len(FRAMES))
 
 
 def test_a_file_that_no_library_knows_gets_the_right_advice(tmp_path, monkeypatch):

@@ -110,6 +110,15 @@ def test_16_bit_colour_keeps_its_low_byte(tmp_path):
     assert np.array_equal(read_picture(tmp_path / "a.png", "").pixels, values)
 
 
+def test_16_bit_colour_that_pillow_would_flatten_is_refused(tmp_path):
+    path = tmp_path / "a.ppm"
+    path.write_bytes(b"P6 8 6 65535\n" + (COLOUR * np.uint16(257)).astype(">u2").tobytes())
+    assert np.array_equal(read(path).pixels, COLOUR)
+    path.write_bytes(b"P6 8 6 65535\n" + COLOUR.astype(">u2").tobytes())
+    with pytest.raises(InputError, match="cannot be read in full"):
+        read(path)
+
+
 def test_a_thumbnail_is_no_page_and_a_target_has_one_page(tmp_path):
     small = Image.fromarray(GREY[:2])
     small.encoderinfo = {"tiffinfo": {254: 1}}
