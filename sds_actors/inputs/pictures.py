@@ -185,7 +185,7 @@ def _loses_low_bytes(image: ImageFile.ImageFile) -> bool:
         return bool(tags.get(_PLANES) == 2 and np.max(tags.get(_BITS, 8)) > 8)
     layout: Any = image.tile[0].args
     is_deep_ppm = image.format == "PPM" and isinstance(layout, tuple) and layout[-1] > 255
-    return is_deep_ppm or layout == "LA;16B"
+    return bool(is_deep_ppm or layout == "LA;16B")
 
 
 def _from_high_bytes(image: ImageFile.ImageFile, subject: str) -> Picture:

@@ -50,12 +50,13 @@ class Coverage:
 
 
 def _mixes_well(scenario: Scenario) -> bool:
-    """On a graph or under other rules, a cluster may die out however many hints arrive."""
+    """On a graph, under churn or by other rules, a cluster may die out although hints arrive."""
     protocol, verify = scenario.protocol, scenario.verify
     is_plain = not (protocol.variant or protocol.two_way) and protocol.relate == "none"
     return (
         is_plain
         and (protocol.tests == 1 or protocol.combine == "any")
         and scenario.network.topology.kind == "complete"
+        and not scenario.network.churn
         and bool(verify and verify.release)
     )
