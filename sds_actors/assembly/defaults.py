@@ -12,7 +12,7 @@ from sds_actors.scenario import Scenario
 from sds_actors.scenario.network import ContactFile, Torus
 from sds_actors.scenario.problem import VideoProblem
 from sds_actors.scenario.settings import Settings
-from sds_actors.scenario.swarm import Halt
+from sds_actors.scenario.swarm import Halt, Start
 from sds_actors.scenario.timing import Timing, usual_timeout
 from sds_actors.scenario.values import MAX_TIME
 
@@ -53,6 +53,7 @@ def resolve(
     scenario = _with(
         scenario.model_copy(update={"seed": seed}),
         agents=wiring.agents,
+        start=_start(scenario.start, wiring.agents),
         clock=_with(clock, tick=tick),
         network=_with(network, latency=latency, topology=topology),
         protocol=_fill(_with(protocol, timeout=timeout), near_miss=int(is_video)),
@@ -81,6 +82,17 @@ def _cap(table: _Table, key: str, most: float) -> _Table:
     """A default gives way to a limit. What the user wrote does not."""
     is_kept = key in table.model_fields_set or getattr(table, key) <= most
     return table if is_kept else _with(table, **{key: most})
+
+
+def _start(start: Start, agents: int) -> Start:
+    if start.share is None:
+        return start
+    active = math.floor(start.share * agents + 0.5)
+    if start.active not in (0, active):
+        raise InputError(
+            f"start.active is {start.active}, but start.share makes it {active}. Remove one."
+        )
+    return _with(start, active=active)
 
 
 def _halt(

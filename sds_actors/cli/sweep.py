@@ -25,7 +25,7 @@ _PATH = click.Path(path_type=Path, readable=False)
     metavar="DIR",
     help="The folder for the results. A sweep that was stopped resumes there.",
 )
-@click.option("--workers", type=int, help="Local processes. Default: one for each core.")
+@click.option("--workers", type=int, help="Local processes. Default: up to one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")
 @engine_option("auto")
 @click.option("--seed", type=int, help="The study's seed. Default: the file's, or a random one.")
@@ -52,8 +52,8 @@ def sweep(
 ) -> None:
     """Run a scenario over a grid of settings, and summarise the runs.
 
-    STUDY is a scenario file with a [sweep] table. The command writes DIR/runs.csv and
-    DIR/summary.csv, and exits 1 if any run failed.
+    STUDY is a scenario file with a [sweep] table. The command writes DIR/runs.csv,
+    DIR/summary.csv and a table for each question asked. It exits 1 if any run failed.
 
     \b
     Example:
@@ -88,9 +88,11 @@ def _sweep(
         with (
             cluster as executor,
             sweep_progress() as show,
-            completed(study, out, workers, executor, engine, show) as (store, summary),
+            completed(study, out, workers, executor, engine, show) as (store, tables),
         ):
-            result = read_sweep(store, out, Table({}, ()), summary)  # the runs stay on disk
+            result = read_sweep(
+                store, out, tables | {"runs": Table({}, ())}
+            )  # the runs stay on disk
             error = store.first_error()
     except KeyboardInterrupt:
         click.echo("The finished runs are stored, and the same command resumes.", err=True)

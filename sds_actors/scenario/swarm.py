@@ -30,6 +30,7 @@ def _to_place(value: Any) -> object:
 
 class Start(Settings):
     active: Annotated[int, whole(0, MAX_AGENTS)] = 0
+    share: Share | None = None
     mapping: Annotated[int | tuple[int, int], BeforeValidator(_to_place)] = 0
 
 

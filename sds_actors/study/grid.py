@@ -1,74 +1,128 @@
-"""A study: a scenario, the settings to vary, and how often to repeat each combination."""
+"""A study: a scenario, the settings to vary, and what to ask of each combination."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import product
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice, product
 from pathlib import Path
-from typing import Annotated, Any, Self
-
-from pydantic import Field, ValidationError
+from typing import Any, Self
 
 from sds_actors.core.randomness import derive
 from sds_actors.errors import InputError
+from sds_actors.result import Result
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.settings import Settings, explain, show
+from sds_actors.scenario.settings import show
 from sds_actors.scenario.tables import Table, anchor_paths, overlay, read_table
-from sds_actors.scenario.values import Flag, expect, spelling, whole
-from sds_actors.study.labels import Label, labels
+from sds_actors.study import measures as measuring
+from sds_actors.study.labels import CASE, Label, case_labels, labels, row_labels
+from sds_actors.study.questions import MAX_RUNS, checked, dotted
 
 MAX_CELLS = 100_000
-MAX_RUNS = 10_000_000
-REPLICATES = 20
+REPLICATES, MOST_REPLICATES = 20, 5000  # by default: without and with a stopping rule
+_LEAST_FOR_BOUNDARY = 100
 
 Choice = tuple[int, ...]  # a cell, as the place of its value in each of the grid's lists
-
-
-class _SweepTable(Settings):
-    replicates: Annotated[int, whole(1, MAX_RUNS)] = REPLICATES
-    plateau: Flag = True
-    grid: Annotated[Any, expect(lambda grid: isinstance(grid, Mapping), "a table of lists")] = (
-        Field(default_factory=dict)
-    )
-
-
-class _StudyFile(Settings):
-    sweep: _SweepTable
 
 
 class Study:
     """`grid` maps dotted names, such as `"network.loss"`, to the values that each takes.
 
-    A cell is one combination of them. The scenario's seed is the study's.
+    A cell is one combination of them, for one of the `cases`. The scenario's seed is the study's.
+    `measures` names functions that each give a number from a `Result`. The other arguments are
+    the keys of a file's `[sweep]` table.
     """
 
     def __init__(
         self,
         scenario: Scenario | Table,
         grid: Mapping[str, Any] | None = None,
-        replicates: int = REPLICATES,
+        replicates: int | None = None,
         *,
         plateau: bool = True,
+        cases: Sequence[Mapping[str, Any]] | None = None,
+        precision: Mapping[str, float] | None = None,
+        compare: str | None = None,
+        boundary: Mapping[str, Any] | None = None,
+        measures: Mapping[str, Callable[[Result], object]] | None = None,
     ) -> None:
         if not isinstance(scenario, Scenario | dict):
             raise InputError(f"The scenario is {show(scenario)}. Give a Scenario or its table.")
-        given = {"replicates": replicates, "plateau": plateau}
-        table = _checked({"grid": {} if grid is None else grid, **given})
-        self.base, self.replicates, self.plateau = scenario, table.replicates, table.plateau
-        self.grid = _read_grid(table.grid)
-        self.cells = math.prod(map(len, self.grid.values()))
-        self.runs = self.cells * self.replicates
+        given: dict[str, Any] = {
+            "grid": grid,
+            "replicates": replicates,
+            "plateau": plateau,
+            "cases": cases,
+        }
+        given |= {"precision": precision, "compare": compare, "boundary": boundary}
+        table = checked({key: value for key, value in given.items() if value is not None})
+        self.base, self.plateau = scenario, table.plateau
+        self.precision, self.boundary = table.precision, table.boundary
+        self.grid, self.cases = _read_grid(table.grid), list(map(_read_case, table.cases))
+        self.cells = math.prod(map(len, self.grid.values())) * max(len(self.cases), 1)
+        is_stopped = self.precision or self.boundary
+        self.replicates = table.replicates or (MOST_REPLICATES if is_stopped else REPLICATES)
+        self.runs = self.cells * self.replicates  # at most, for each question
         self.file: Path | None = None
         self._anchored, self._folder = scenario, Path.cwd()
         if self.cells > MAX_CELLS or self.runs > MAX_RUNS:
             raise InputError(
                 f"sweep.grid makes {self.cells:,} cells and {self.runs:,} runs, but the limits are "
-                f"{MAX_CELLS:,} and {MAX_RUNS:,}. Split the study."
+                f"{MAX_CELLS:,} and {MAX_RUNS:,}. Split the study, or lower sweep.replicates."
             )
-        self.labels = {name: _distinct(name, values) for name, values in self.grid.items()}
+        names, self.case_labels = case_labels(self.cases)
+        self.labels = {CASE: names} if self.cases else {}
+        self.labels |= {name: labels(name, values) for name, values in self.grid.items()}
+        self.varied = [*self.case_labels, *self.grid]
+        self.varied += [self.boundary.setting] if self.boundary else []
+        self.compare = table.compare and self._compared(table.compare)
+        self.measures = measuring.own({} if measures is None else measures, [CASE, *self.varied])
+        self._check()
+
+    def _compared(self, name: str) -> str:
+        axis = CASE if self.cases and name in ("cases", *self.case_labels) else name
+        if len(self.labels.get(axis, ())) < 2:
+            known = ", ".join(key for key, column in self.labels.items() if len(column) > 1)
+            repair = f"Name one of {known}." if known else "Give it values in sweep.grid."
+            raise InputError(
+                f"sweep.compare is {show(name)}, which the study does not vary. {repair}"
+            )
+        return axis
+
+    def _check(self) -> None:
+        for name, column in self.labels.items():
+            ((label, count),) = Counter(column).most_common(1)
+            if count > 1:
+                place = "sweep.cases" if name == CASE else f"sweep.grid: {name}"
+                raise InputError(f"{place} has {show(label)} twice. Remove one.")
+        for name, count in Counter(self.varied).items():
+            if name == "seed":
+                raise InputError("The study varies seed, but replicates do that. Remove it.")
+            if count > 1:
+                raise InputError(
+                    f"{name} is in two of sweep.grid, sweep.cases and sweep.boundary. Remove one."
+                )
+        for name in self.precision:
+            measuring.check_asked("sweep.precision", name, self.measures, self.plateau)
+            measuring.check_level(f"sweep.precision.{name}", name, self.precision[name])
+        if self.boundary:
+            measuring.check_asked(
+                "sweep.boundary.of", self.boundary.of, self.measures, self.plateau
+            )
+            measuring.check_level("sweep.boundary.at", self.boundary.of, self.boundary.at)
+            if self.replicates < _LEAST_FOR_BOUNDARY:
+                raise InputError(
+                    f"sweep.replicates is {self.replicates}, but it is the most runs for each "
+                    f"boundary, which needs {_LEAST_FOR_BOUNDARY} or more. Raise it."
+                )
 
     @classmethod
-    def load(cls, path: str | Path, changes: Mapping[str, Any] | None = None) -> Self:
+    def load(
+        cls,
+        path: str | Path,
+        changes: Mapping[str, Any] | None = None,
+        *,
+        measures: Mapping[str, Callable[[Result], object]] | None = None,
+    ) -> Self:
         """Read a TOML file, with `changes` by dotted name. Its paths are relative to the file."""
         path = Path(path)
         written = read_table(path)
@@ -76,10 +130,11 @@ class Study:
         try:
             if "sweep" not in table:
                 raise InputError("[sweep] is missing. Add it, with replicates = 20.")
-            sweep = _checked(table.pop("sweep"))
-            study = cls(table, sweep.grid, sweep.replicates, plateau=sweep.plateau)
-            for name in {spelling(name) for name in changes or {}} & study.grid.keys():
-                raise InputError(f"{name} is set, but sweep.grid varies it. Change the grid.")
+            sweep = checked(table.pop("sweep"))
+            study = cls(table, **dict(sweep), measures=measures)
+            for name in {dotted(name) for name in changes or {}} & {*study.varied}:
+                place = "sweep.grid" if name in study.grid else "the study"
+                raise InputError(f"{name} is set, but {place} varies it. Change it there.")
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         study.file, study._folder = path, path.absolute().parent
@@ -89,52 +144,59 @@ class Study:
         study._anchored = anchor_paths(changed, Path.cwd())
         return study
 
+    @property
+    def is_replicated(self) -> bool:
+        """A study that asks for a boundary alone makes no runs of its cells as they stand."""
+        return not self.boundary or bool(self.precision or self.compare)
+
     def choices(self) -> Iterator[Choice]:
         """Every cell, in the tables' order: the last setting varies fastest."""
-        return product(*(range(len(values)) for values in self.grid.values()))
+        return product(*(range(len(column)) for column in self.labels.values()))
 
-    def cell(self, choice: Choice) -> Scenario:
-        chosen = zip(self.grid.items(), choice, strict=True)
-        values = {name: values[at] for (name, values), at in chosen}
+    def cell(self, choice: Choice, value: float | None = None) -> Scenario:
+        """`value` is that of the boundary's setting."""
+        places = dict(zip(self.labels, choice, strict=True))
+        values = {name: column[places[name]] for name, column in self.grid.items()}
+        if self.cases:
+            values |= {key: each for key, each in self.cases[choice[0]].items() if key != "name"}
+        if self.boundary and value is not None:
+            values[self.boundary.setting] = value
         changes = dict(sorted(values.items()))  # a table comes before the keys within it
         if isinstance(self._anchored, Scenario):
             return self._anchored.replace(changes)
         return Scenario(**anchor_paths(overlay(self._anchored, changes), self._folder))
 
-    def labels_of(self, choice: Choice) -> dict[str, Label]:
-        chosen = zip(self.labels.items(), choice, strict=True)
-        return {name: column[at] for (name, column), at in chosen}
+    def labels_of(self, choice: Choice) -> dict[str, Label | None]:
+        return row_labels(self.labels, self.case_labels, choice)
 
     def scenario(self, row: Mapping[str, Any]) -> Scenario:
         """The scenario that repeats a row of `Sweep.runs`."""
         for name, column in self.labels.items():
             if row.get(name) not in column:
-                raise InputError(f"The row's {name} is {show(row.get(name))}, not in sweep.grid.")
+                raise InputError(f"The row's {name} is {show(row.get(name))}, not in the study.")
         choice = tuple(column.index(row[name]) for name, column in self.labels.items())
-        return self.cell(choice).replace({"seed": row["seed"]})
+        value = row.get(self.boundary.setting) if self.boundary else None
+        return self.cell(choice, value).replace({"seed": row["seed"]})
 
 
-def first_seed(study_seed: int) -> int:
-    """Replicates count up from here, so no two share a seed. A run hashes its seed before use."""
-    return derive(study_seed, "replicates", 36)  # spreadsheets show eleven digits in full
+def first_seed(study_seed: int, value: float | None = None) -> int:
+    """Replicates count up from here, so no two share a seed. A run hashes its seed before use.
 
-
-def _checked(sweep: object) -> _SweepTable:
-    try:
-        return _StudyFile.model_validate({"sweep": sweep}).sweep
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
+    Each `value` that a search for a boundary tries has its own, since the fit needs independence.
+    """
+    name = "replicates" if value is None else f"replicates at {float(value)}"
+    return derive(study_seed, name, 36)  # spreadsheets show eleven digits in full
 
 
 def _read_grid(table: Mapping[str, Any]) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
     for name, values in _flatten(table, ""):
-        if name == "seed":
-            raise InputError("sweep.grid varies seed, but replicates do that. Remove it.")
         if name in grid:
             raise InputError(f"sweep.grid has {name} twice. Remove one.")
+        if name == CASE:
+            raise InputError("sweep.grid has case, which is not a setting. Use sweep.cases.")
         is_list = isinstance(values, Iterable) and not isinstance(values, str)
-        grid[name] = [item for _, item in zip(range(MAX_CELLS + 1), values if is_list else ())]  # noqa: B905
+        grid[name] = list(islice(values, MAX_CELLS + 1)) if is_list else []
         if not grid[name]:
             raise InputError(
                 f"sweep.grid: {name} is {show(values)}, but it is a list of one or more values. "
@@ -143,19 +205,15 @@ def _read_grid(table: Mapping[str, Any]) -> dict[str, list[Any]]:
     return grid
 
 
-def _flatten(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    """TOML reads a dotted name without quotes as nested tables."""
+def _read_case(table: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(_flatten(table, "", whole="kind"))
+
+
+def _flatten(table: Mapping[str, Any], prefix: str, whole: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads a dotted name without quotes as nested tables. One with the key `whole` stays."""
     for key, value in table.items():
-        name = prefix + ".".join(map(spelling, str(key).split(".")))
-        if isinstance(value, Mapping) and value:
-            yield from _flatten(value, f"{name}.")
+        name = prefix + dotted(key)
+        if isinstance(value, Mapping) and value and whole not in value:
+            yield from _flatten(value, f"{name}.", whole)
         else:
             yield name, value
-
-
-def _distinct(name: str, values: list[Any]) -> list[Label]:
-    column = labels(values)
-    ((label, count),) = Counter(column).most_common(1)
-    if count > 1:
-        raise InputError(f"sweep.grid: {name} has {show(label)} twice. Remove one.")
-    return column

@@ -1,22 +1,34 @@
 """What a worker does: some replicates of one cell, each boiled down to a row."""
 
+import math
 import pickle
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from numbers import Real
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from sds_actors.errors import InputError
 from sds_actors.inputs.graphs import from_networkx
+from sds_actors.result import Result
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.network import Networkx
 from sds_actors.scenario.problem import CustomProblem
+from sds_actors.scenario.settings import show
 from sds_actors.simulation import simulate
+from sds_actors.study.curves import pack
 from sds_actors.study.inputs import Contents, Input, locate
 from sds_actors.study.plateau import simulate_to_plateau
 from sds_actors.truth import Truth, scan
 
 SLICE = 0.5  # seconds, after which a worker hands in what it has
 MAX_SCANNED = 1_000_000  # hypotheses of a custom problem
+FINISHED = ("converged", "verified", "better-unlikely")
+
+Measures = dict[str, Callable[[Result], object]]
 
 
 class Row(NamedTuple):
@@ -35,12 +47,19 @@ class Row(NamedTuple):
     messages: int | None = None
     dropped: int | None = None
     error: str | None = None
+    curve: bytes | None = None
+    own: dict[str, float | None] | None = None  # the user's measures; the store has it last
+
+    @property
+    def converged(self) -> bool | None:
+        return None if self.time is None else self.reason in FINISHED
 
 
 @dataclass(frozen=True)
 class Job:
     key: str  # of the cell
     scenario: bytes = field(repr=False)  # pickled so that any executor can carry a user's lambdas
+    measures: bytes = field(repr=False)  # likewise, each by its name and digest
     problem: str  # the same for jobs that share their truth
     engine: str
     first_seed: int
@@ -48,6 +67,7 @@ class Job:
     inputs: tuple[Input, ...]
     contents: Contents = field(default_factory=dict, repr=False)
     plateau: bool = True  # is it to be measured?
+    curved: int = 0  # replicates whose curves are kept
     deaths: int = 0  # of workers, while it was under way
 
     def failed(self, replicate: int, why: str) -> Row:
@@ -65,10 +85,11 @@ def work(job: Job) -> list[Row]:
     if isinstance(topology := scenario.network.topology, Networkx):
         ready = from_networkx(topology.graph, topology.directed, topology.attributes)
         scenario = scenario.replace({"network.topology.graph": ready})
+    measures: Measures = pickle.loads(job.measures)
     rows, deadline = [], time.monotonic() + SLICE
     for replicate in job.replicates:
         try:
-            rows.append(_row(job, scenario, replicate))
+            rows.append(_row(job, scenario, measures, replicate))
         except (Exception, SystemExit) as error:  # a user's own test may raise anything
             rows.append(job.failed(replicate, f"{type(error).__name__}: {error}"))
         if time.monotonic() > deadline:
@@ -77,7 +98,7 @@ def work(job: Job) -> list[Row]:
     return rows if is_unchanged else []
 
 
-def _row(job: Job, scenario: Scenario, replicate: int) -> Row:
+def _row(job: Job, scenario: Scenario, measures: Measures, replicate: int) -> Row:
     seeded = scenario.model_copy(update={"seed": job.first_seed + replicate})
     truth = _truth(job, scenario, 0)
     options: dict[str, Any] = {"watch": truth.mappings if truth else (), "threads": 1}
@@ -103,7 +124,23 @@ def _row(job: Job, scenario: Scenario, replicate: int) -> Row:
         cycles=result.cycles,
         messages=result.messages.sent,
         dropped=result.messages.dropped,
+        curve=pack(plateau.trace if plateau else result.trace) if replicate < job.curved else None,
+        own={name: _measured(name, each, result) for name, each in measures.items()},
     )
+
+
+def _measured(recipe: str, measure: Callable[[Result], object], result: Result) -> float | None:
+    try:
+        value = measure(result)
+        value = value.item() if isinstance(value, np.generic) else value
+        if not isinstance(value, Real | None):
+            raise TypeError(f"it gave {show(value)}, not a number, true, false or None")
+        if value is None or not math.isfinite(value):
+            return None
+    except Exception as error:
+        name = recipe.partition(" ")[0]
+        raise InputError(f"the measure {name} failed: {type(error).__name__}: {error}") from None
+    return value if isinstance(value, int) and abs(value) < 2**53 else float(value)
 
 
 @lru_cache(16)

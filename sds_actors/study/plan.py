@@ -1,80 +1,140 @@
-"""Checking every cell of a study before the first run, and noting what is known of each."""
+"""Checking a study's cells, and noting what is known of each before it runs."""
 
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from sds_actors import theory
 from sds_actors.assembly import assemble
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
+from sds_actors.scenario.settings import Settings
 from sds_actors.simulation import choose_engine
 from sds_actors.study.grid import Choice, Study
+from sds_actors.study.identity import identity
 from sds_actors.study.inputs import Input, inputs_of
-from sds_actors.study.labels import Label
+from sds_actors.study.labels import VARIANT
+
+CHECKED_FIRST = 1000  # cells; in a larger study the others are checked as their turn comes
 
 
 class Cell(NamedTuple):
     choice: Choice
-    key: str  # a digest of its settings, by which the store knows it
+    place: int  # in the tables
+    value: float | None  # of the boundary's setting, where a search tries one
+    key: str  # digests of its settings and of its code, by which the store knows its runs
+    problem: str  # the same for cells that share their truth
     inputs: tuple[Input, ...]
     engine: str
-    has_objects: bool  # Python objects, which the key knows by name alone
+    objects: tuple[str, ...]  # the settings that hold Python objects
     has_random_graph: bool
-    facts: str  # JSON: its grid values, derived settings and predictions
+    facts: str  # JSON: its derived settings and predictions
 
 
-def plan(study: Study, engine: str) -> list[Cell]:
-    cells = []
-    for choice in study.choices():
+class Planner:
+    def __init__(self, study: Study, engine: str) -> None:
+        self.study, self._engine = study, engine
+        self._shape = [len(column) for column in study.labels.values()]
+        self._identities: dict[int, tuple[object, str]] = {}
+        values: list[float | None] = [None] * study.is_replicated
+        values += sorted(study.boundary.between) if study.boundary else ()
+        self.first = [self._checked(choice, value) for choice in self._sample() for value in values]
+        self._ready = {cell.choice: cell for cell in self.first if cell.value is None}
+
+    def cell(self, choice: Choice, value: float | None = None) -> Cell:
+        is_ready = value is None and choice in self._ready
+        return self._ready[choice] if is_ready else self._checked(choice, value)
+
+    def _sample(self) -> list[Choice]:
+        """Of a large study: the ends of every list, and its values in as many mixtures as fit."""
+        if self.study.cells <= CHECKED_FIRST:
+            return list(self.study.choices())
+        count, chance = CHECKED_FIRST // 4, np.random.default_rng(0)
+        spread = [np.linspace(0, length - 1, count).round().astype(int) for length in self._shape]
+        columns = [[*column.tolist(), *chance.permutation(column).tolist()] for column in spread]
+        return sorted(set(zip(*columns, strict=True)))
+
+    def _checked(self, choice: Choice, value: float | None) -> Cell:
+        study = self.study
         try:
-            cells.append(_cell(study, choice, engine))
+            return self._cell(choice, value)
         except InputError as error:
             source = f"{study.file}: " if study.file else ""
-            values = ", ".join(f"{key} = {each}" for key, each in study.labels_of(choice).items())
+            chosen = {name: study.labels_of(choice)[name] for name in study.labels}
+            chosen |= {study.varied[-1]: value} if value is not None else {}
+            values = ", ".join(f"{key} = {each}" for key, each in chosen.items())
             where = f" (In the cell with {values[:300]}.)" if values else ""
             raise InputError(f"{source}{error}{where}") from None
-    return cells
+
+    def _cell(self, choice: Choice, value: float | None) -> Cell:
+        study = self.study
+        scenario = study.cell(choice, value)
+        setup = assemble(scenario.model_copy(update={"seed": scenario.seed or 0}))
+        with closing(setup.problem):
+            prediction = theory.predict(setup)
+        given, resolved = settings_of(scenario), settings_of(setup.scenario)
+        plateau = prediction.plateau or (None, None)
+        facts = {
+            "derived": {
+                name: resolved[name]
+                for name, each in given.items()
+                if resolved.get(name, each) != each and name not in study.varied
+            },
+            "predictions": {
+                "predicted_plateau": plateau[0],
+                "predicted_cluster": plateau[1],
+                "weakest_match": prediction.weakest_match,
+                "first_hit": prediction.first_hit,
+            },
+            "sample_every": setup.sample_every / setup.timing.per_unit,
+            "is_timed": setup.scenario.halt.rule == "time" and not scenario.verify,
+        }
+        objects = [(name, self._identity(each)) for name, each in _objects(scenario, "")]
+        inputs = inputs_of(scenario)
+        # Files in different folders may share a name, and objects may hide how they differ.
+        told = {name for name, _ in objects if not name.startswith(VARIANT)}
+        told |= {each.setting for each in inputs}
+        labels = {
+            name: label
+            for name, label in study.labels_of(choice).items()
+            if any(overlap(name, each) for each in told)
+        }
+        problem = [
+            [pair for pair in part if pair[0].startswith("problem")]
+            for part in (resolved.items(), objects, labels.items())
+        ]
+        tried = None if value is None else float(value)  # it has seeds of its own
+        return Cell(
+            choice=choice,
+            place=int(np.ravel_multi_index(choice, self._shape)) if choice else 0,
+            value=value,
+            key=f"{_digest([resolved, labels, tried])}-{_digest(objects)[:12]}",
+            problem=_digest(problem),
+            inputs=inputs,
+            engine=choose_engine(self._engine, setup, study.runs),
+            objects=tuple(name for name, _ in objects),
+            has_random_graph=scenario.network.topology.kind
+            in ("random", "small-world", "scale-free"),
+            facts=json.dumps(facts),
+        )
+
+    def _identity(self, thing: object) -> str:
+        if id(thing) not in self._identities:
+            self._identities[id(thing)] = thing, identity(thing)
+        return self._identities[id(thing)][1]
 
 
-def _cell(study: Study, choice: Choice, engine: str) -> Cell:
-    scenario = study.cell(choice)
-    setup = assemble(scenario.model_copy(update={"seed": scenario.seed or 0}))
-    with closing(setup.problem):
-        prediction = theory.predict(setup)
-    given, resolved = _settings(scenario), _settings(setup.scenario)
-    plateau = prediction.plateau or (None, None)
-    facts = {
-        "values": study.labels_of(choice),
-        "derived": {
-            name: resolved[name]
-            for name, value in given.items()
-            if resolved.get(name, value) != value and name not in study.grid
-        },
-        "predictions": {
-            "predicted_plateau": plateau[0],
-            "predicted_cluster": plateau[1],
-            "weakest_match": prediction.weakest_match,
-            "first_hit": prediction.first_hit,
-        },
-    }
-    # Cells may come to the same settings, as in lock-step with any latency, so values count too.
-    values = {name: _as_text(label) for name, label in study.labels_of(choice).items()}
-    identity = json.dumps([resolved, values], sort_keys=True)
-    return Cell(
-        choice=choice,
-        key=hashlib.sha256(identity.encode()).hexdigest()[:32],
-        inputs=inputs_of(scenario),
-        engine=choose_engine(engine, setup, study.runs),
-        has_objects=any(name.endswith(".python") for name in resolved),
-        has_random_graph=scenario.network.topology.kind in ("random", "small-world", "scale-free"),
-        facts=json.dumps(facts),
-    )
+def overlap(one: str, other: str) -> bool:
+    """Are two settings the same, or one within the other?"""
+    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 
-def _settings(scenario: Scenario) -> dict[str, Any]:
+def settings_of(scenario: Scenario) -> dict[str, Any]:
     settings = dict(_dotted(scenario.to_dict(base_names=True), ""))
     del settings["seed"]
     return settings
@@ -88,6 +148,17 @@ def _dotted(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + key, value
 
 
-def _as_text(label: Label) -> str:
-    """The same text whether the column holds whole numbers, fractions or a mixture with text."""
-    return (label if isinstance(label, str) else json.dumps(label)).removesuffix(".0")
+def _objects(value: object, name: str) -> Iterator[tuple[str, object]]:
+    """What `Scenario.to_dict` only names."""
+    if isinstance(value, Settings):
+        for key, each in vars(value).items():
+            yield from _objects(each, f"{name}.{key}".lstrip("."))
+    elif isinstance(value, tuple) and name != "problem.hypotheses":
+        for each in value:
+            yield from _objects(each, name)
+    elif not isinstance(value, int | float | str | Path | None):
+        yield name, value
+
+
+def _digest(plain: object) -> str:
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:32]

@@ -10,7 +10,7 @@ from sds_actors.assembly.defaults import usual_threshold
 from sds_actors.assembly.pace import pace, schedule
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.monitor.swarm import Swarm
-from sds_actors.result import Result
+from sds_actors.result import Result, Trace
 from sds_actors.scenario import Scenario
 from sds_actors.simulation import simulate
 
@@ -27,6 +27,7 @@ NEGLIGIBLE = 0.005  # which is of no account if their means differ by this share
 class Plateau(NamedTuple):
     activation: float
     cluster: float
+    trace: Trace  # all the way to it
 
 
 def simulate_to_plateau(
@@ -107,7 +108,8 @@ class Settling(Monitor):
             lived = [column[time >= since + age / 4] for column in (activation, cluster)]
             if all(map(_is_level, lived)):
                 later = (column[len(column) // 3 :].mean() for column in lived)
-                plateau = Plateau(*(round(float(each), 6) for each in later))
+                active, share = (round(float(each), 6) for each in later)
+                plateau = Plateau(active, share, Trace(time, activation, cluster))
                 self.found += [plateau] * (plateau.cluster >= self.threshold)
                 return True
         self.due = min(since + max(youngest, PATIENCE * age), self.limit)

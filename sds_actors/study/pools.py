@@ -14,7 +14,8 @@ from sds_actors.study.jobs import Job, Row
 from sds_actors.study.release import RELEASE, work_as
 
 MAX_WORKERS = 4096
-_ALONE = 3.0  # seconds in which one worker may finish the sweep, since each takes a second to start
+# A worker takes a second or two to start, so one works alone for between these many seconds.
+_ALONE, _ALONE_AT_MOST = 3.0, 10.0
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -24,6 +25,7 @@ class Pool:
     def __init__(self, executor: Executor, workers: int | None) -> None:
         self.executor = executor
         self.workers = workers or cores()  # how many jobs it can run at once
+        self.progress = 0.0  # the share of the runs, of those planned so far, that it has made
 
     def submit(self, job: Job) -> Future[list[Row] | None]:
         """The future holds None if the job's worker died."""
@@ -53,14 +55,16 @@ class LocalPool(Pool):
         self._most = min(workers or cores(), runs)
         count = self._most if workers else 1
         super().__init__(_processes(count), count)
-        self._executors, self._due = [self.executor], time.monotonic() + _ALONE
+        self._executors, self._start = [self.executor], time.monotonic()
 
     def submit(self, job: Job) -> Future[list[Row] | None]:
         with _ctrl_c_held():  # submitting starts the workers, which inherit this
             return super().submit(job)
 
     def tend(self) -> None:
-        if self.workers < self._most and time.monotonic() > self._due:
+        age = time.monotonic() - self._start
+        is_long = age > (_ALONE if self.progress < 0.5 else _ALONE_AT_MOST)
+        if is_long and self.workers < self._most:
             self.workers = self._most
             self._renew()
 

@@ -1,52 +1,85 @@
-"""Whether a folder's runs belong to a study. One that has only grown may build on them."""
+"""Which of a folder's runs a study may build on. It may ask anything of the same scenario."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
-from sds_actors.core.version import __version__
 from sds_actors.errors import InputError
 from sds_actors.simulation import simulate
 from sds_actors.study.grid import Study
-from sds_actors.study.plan import Cell
+from sds_actors.study.labels import VARIANT
+from sds_actors.study.plan import Cell, overlap
+from sds_actors.study.release import RELEASE
 from sds_actors.study.store import Store, digests
 
 
-def check_same_study(store: Store, folder: Path, study: Study, cells: list[Cell]) -> None:
-    stored = store.description()
-    if stored and (difference := _difference(store, stored, study, cells)):
-        raise InputError(
-            f"{folder} holds the runs of a different study: {difference}. Name a new folder."
+class Resumption:
+    """`description` is the study's own, as the store is about to have it."""
+
+    def __init__(
+        self, store: Store, folder: Path, study: Study, description: dict[str, Any]
+    ) -> None:
+        self._store, self._folder, self._study = store, folder, study
+        self._stored, self._new = store.study, description
+        self._checked: set[str] = set()
+        self._edited: set[str] = set()
+
+    def check_study(self, cells: list[Cell]) -> None:
+        stored, new = self._stored, self._new
+        if not stored:
+            return
+        if not stored["fixed"]:
+            raise self._refusal("release 0.1.0 judged its runs by other rules")
+        if new["seed"] != stored["seed"]:
+            raise self._refusal(f"its seed is {stored['seed']}")
+        if new["plateau"] != stored["plateau"]:
+            raise self._refusal(f"its sweep.plateau is {str(stored['plateau']).lower()}")
+        if not any(self._store.kin(cell.key) for cell in cells):
+            varied = [*stored["varied"], *new["varied"], VARIANT]
+            for name, value in stored["fixed"].items():
+                is_varied = any(overlap(name, each) for each in varied)
+                if new["fixed"].get(name, value) != value and not is_varied:
+                    raise self._refusal(f"its settings or grid values differ, in {name}")
+        for cell in cells:
+            self.check_cell(cell)
+        for name, recipe in new["measures"].items():
+            if stored["measures"].get(name, recipe) != recipe:
+                self._tell_of_edit(f"the measure {name}")
+
+    def check_cell(self, cell: Cell) -> None:
+        if not self._stored or cell.key in self._checked:
+            return
+        self._checked.add(cell.key)
+        kin = self._store.kin(cell.key)
+        for key in [cell.key] if cell.key in kin else list(kin)[:1]:
+            inputs, release = kin[key]
+            for name, _ in sorted(inputs.items() ^ digests(cell).items()):
+                raise self._refusal(f"{name} has changed")
+            # An edited variant is a new one to try. An edited problem or graph is another study.
+            if key != cell.key and any(name.startswith(VARIANT) for name in cell.objects):
+                self._tell_of_edit("a variant")
+            elif (cell.objects or release != RELEASE) and not self._repeats(key, cell):
+                raise self._refusal(
+                    "a stored run no longer repeats, so Python objects or sds-actors have changed"
+                )
+            elif key != cell.key:
+                self._tell_of_edit("a Python object")
+
+    def _repeats(self, key: str, cell: Cell) -> bool:
+        """Code may also depend on what its digest cannot see, such as a file."""
+        run = self._store.any_run(key)
+        if run is None:
+            return True
+        scenario = self._study.cell(cell.choice, cell.value).replace({"seed": run[0]})
+        return simulate(scenario, engine=cell.engine).fingerprint == run[1]
+
+    def _tell_of_edit(self, what: str) -> None:
+        if what not in self._edited:
+            self._edited.add(what)
+            words = f"The code or data of {what} has changed, so its runs are made again."
+            print(words, file=sys.stderr)
+
+    def _refusal(self, why: str) -> InputError:
+        return InputError(
+            f"{self._folder} holds the runs of a different study: {why}. Name a new folder."
         )
-
-
-def _difference(
-    store: Store, stored: dict[str, Any], study: Study, cells: list[Cell]
-) -> str | None:
-    if study.cell(cells[0].choice).seed not in (None, stored["seed"]):
-        return f"its seed is {stored['seed']}"
-    if study.replicates < stored["replicates"]:
-        return f"it has {stored['replicates']} replicates"
-    if "plateau" not in stored:
-        return "release 0.1.0 judged its runs by other rules"
-    if study.plateau != stored["plateau"]:
-        return f"its sweep.plateau is {str(stored['plateau']).lower()}"
-    planned = {cell.key: cell for cell in cells}
-    for key, inputs in store.inputs().items():
-        if key not in planned:
-            return "its settings or grid values differ"
-        cell = planned[key]
-        for name, _ in sorted(inputs.items() ^ digests(cell).items()):
-            return f"{name} has changed"
-        # Code cannot be compared, but what it does can.
-        is_in_doubt = cell.has_objects or stored["version"] != __version__
-        if is_in_doubt and not _repeats(store, study, cell):
-            return "a stored run no longer repeats, so Python objects or sds-actors have changed"
-    return None
-
-
-def _repeats(store: Store, study: Study, cell: Cell) -> bool:
-    row = next((row for row in store.rows(cell.key) if row.fingerprint), None)
-    if row is None:
-        return True
-    result = simulate(study.cell(cell.choice).replace({"seed": row.seed}), engine=cell.engine)
-    return result.fingerprint == row.fingerprint

@@ -1,31 +1,31 @@
 """Running a study into a folder, from wherever it had got to."""
 
-import pickle
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from sds_actors.core.version import __version__
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show
 from sds_actors.study.clusters import DaskPool
-from sds_actors.study.dispatch import Dispatcher
-from sds_actors.study.grid import Study, first_seed
-from sds_actors.study.jobs import Job
-from sds_actors.study.plan import Cell, plan
+from sds_actors.study.folder import writing
+from sds_actors.study.grid import Study
+from sds_actors.study.identity import identity
+from sds_actors.study.inquiries import first_runs
+from sds_actors.study.plan import Planner, settings_of
 from sds_actors.study.pools import MAX_WORKERS, LocalPool, Pool, cores
 from sds_actors.study.results import Sweep, read_sweep
-from sds_actors.study.resuming import check_same_study
-from sds_actors.study.store import RUNS, SUMMARY, Store, writing
-from sds_actors.study.tables import Table, runs_table, summary_table, write_csv
+from sds_actors.study.resuming import Resumption
+from sds_actors.study.rounds import OnProgress, Rounds
+from sds_actors.study.store import Store
+from sds_actors.study.tables import Table, answer_tables, runs_table, write_csv
 
-_BLOCK = 256  # replicates that every cell gets before any gets more
-_GRAPH_BLOCK = 4  # few enough that a worker still has their random graphs for the next cell
-
-OnProgress = Callable[[int, int], object]
+MAX_CURVES = 1000  # cells of a study that has mean curves
+_IN_A_CURVE, _IN_ALL_CURVES = 1000, 100_000  # the most runs
 
 
 def sweep(
@@ -37,14 +37,14 @@ def sweep(
     engine: str = "auto",
     on_progress: OnProgress | None = None,
 ) -> Sweep:
-    """Make the runs that the folder `out` lacks, and write runs.csv and summary.csv there.
+    """Make the runs that the folder `out` lacks, and write the study's tables there.
 
-    The runs go to `workers` local processes, by default one for each core. With an `executor`,
-    `workers` says how many jobs it can run at once. `on_progress` sees the number of runs
-    stored and the number planned.
+    The runs go to `workers` local processes, by default up to one for each core. With an
+    `executor`, `workers` says how many jobs it can run at once. `on_progress` sees the number of
+    runs stored and the number planned so far.
     """
-    with completed(study, Path(out), workers, executor, engine, on_progress) as (store, summary):
-        return read_sweep(store, Path(out), runs_table(store), summary)
+    with completed(study, Path(out), workers, executor, engine, on_progress) as (store, tables):
+        return read_sweep(store, Path(out), tables | {"runs": runs_table(store)})
 
 
 @contextmanager
@@ -55,102 +55,70 @@ def completed(
     executor: Executor | None,
     engine: str,
     on_progress: OnProgress | None,
-) -> Iterator[tuple[Store, Table]]:
-    """The store and the summary of a sweep that has run to its end, with no runs in memory."""
+) -> Iterator[tuple[Store, dict[str, Table]]]:
+    """The store and the tables of a sweep that has run to its end, with no runs in memory."""
     if not isinstance(study, Study | str | Path):
         raise InputError(f"The study is a {type(study).__name__}. Give a Study or a file's path.")
     if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
         raise InputError(f"workers is {show(workers)}, but it is from 1 to {MAX_WORKERS:,}.")
-    study = study if isinstance(study, Study) else Study.load(study)
-    cells = plan(study, engine)
+    planner = Planner(study if isinstance(study, Study) else Study.load(study), engine)
     with writing(folder) as store:
-        check_same_study(store, folder, study, cells)
-        seed = _begin(store, study, cells)
-        if store.count() < study.runs:
-            for name in (RUNS, SUMMARY):  # they would pass for this study's
-                (folder / name).unlink(missing_ok=True)
-            with closing(_pool(cells, study.runs - store.count(), workers, executor)) as pool:
-                jobs = _jobs(store, study, cells, seed, workers or cores())
-                _store_all(Dispatcher(pool, jobs), store, study.runs, on_progress)
-        summary = summary_table(store)
-        summary = summary._replace(rows=list(summary.rows))
-        write_csv(runs_table(store), folder / RUNS)
-        write_csv(summary, folder / SUMMARY)
-        yield store, summary
+        before = store.study
+        description = _description(planner, before)
+        resumption = Resumption(store, folder, planner.study, description)
+        resumption.check_study(planner.first)
+        _clear_tables(folder, before.get("tables", []), description["tables"])
+        store.begin(description)
+        rounds = Rounds(planner, store, resumption, workers or cores(), on_progress)
+        rounds.play(lambda: _pool(planner, workers, executor))
+        tables = answer_tables(store)
+        for name, table in {"runs": runs_table(store), **tables}.items():
+            write_csv(table, folder / f"{name}.csv")
+        yield store, tables
 
 
-def _begin(store: Store, study: Study, cells: list[Cell]) -> int:
-    """Returns the study's seed: its own, or the folder's, or a new one."""
-    seed, base = study.cell(cells[0].choice).seed, study.base
-    if seed is None:
-        seed = (store.description() or {}).get("seed", secrets.randbelow(2**32))
-    description = {
+def _description(planner: Planner, before: dict[str, Any]) -> dict[str, Any]:
+    """The seed is the study's own, or the folder's, or a new one."""
+    study, base = planner.study, planner.study.base
+    first = study.cell(planner.first[0].choice, planner.first[0].value)
+    has_curves = study.is_replicated and study.cells <= MAX_CURVES
+    tables = {"comparisons": study.compare, "boundary": study.boundary, "curves": has_curves}
+    return {
         "version": __version__,
-        "seed": seed,
+        "seed": before.get("seed", secrets.randbelow(2**32)) if first.seed is None else first.seed,
         "replicates": study.replicates,
+        "first_runs": first_runs(study),
+        "curved": has_curves * min(_IN_A_CURVE, _IN_ALL_CURVES // study.cells),
         "plateau": study.plateau,
         "grid": study.labels,
+        "cases": study.case_labels,
+        "precision": study.precision,
+        "compare": study.compare,
+        "boundary": study.boundary and study.boundary.model_dump(),
+        "measures": {name: f"{name} {identity(each)}" for name, each in study.measures.items()},
         "scenario": base.to_dict(base_names=True) if isinstance(base, Scenario) else base,
-        "engines": sorted({cell.engine for cell in cells}),
+        "varied": study.varied,
+        "fixed": settings_of(first),
+        "engines": sorted({cell.engine for cell in planner.first}),
+        "tables": ["runs", "summary", *(name for name, is_made in tables.items() if is_made)],
     }
-    store.begin(description, cells)
-    return seed
 
 
-def _pool(cells: list[Cell], runs: int, workers: int | None, executor: Executor | None) -> Pool:
-    if any(cell.engine == "compiled" for cell in cells):
+def _clear_tables(folder: Path, old: list[str], new: list[str]) -> None:
+    """The old ones would pass for this study's."""
+    for name in new:
+        if name not in old and (folder / f"{name}.csv").exists():
+            raise InputError(f"{folder} has a {name}.csv that no sweep wrote. Move it away.")
+    for name in old:
+        (folder / f"{name}.csv").unlink(missing_ok=True)
+
+
+def _pool(planner: Planner, workers: int | None, executor: Executor | None) -> Pool:
+    if any(cell.engine == "compiled" for cell in planner.first):
         from sds_actors.engines.compiled.cache import entry_point
 
         entry_point()  # or else each worker would compile for itself
     if executor is None:
-        return LocalPool(workers, runs)
+        return LocalPool(workers, planner.study.runs)
     is_dask = type(executor).__module__.startswith("distributed.")
     return (DaskPool if is_dask else Pool)(executor, workers)
-
-
-def _store_all(
-    dispatcher: Dispatcher, store: Store, planned: int, on_progress: OnProgress | None
-) -> None:
-    done, report = store.count(), on_progress or (lambda done, planned: None)
-    report(done, planned)
-    with closing(dispatcher.rows()) as arrivals:
-        for rows in arrivals:
-            store.add(rows)
-            done += len(rows)
-            report(done, planned)
-
-
-def _jobs(store: Store, study: Study, cells: list[Cell], seed: int, workers: int) -> Iterator[Job]:
-    """The missing runs, made up only as the workers need them."""
-    most = _GRAPH_BLOCK if any(cell.has_random_graph for cell in cells) else _BLOCK
-    size = min(most, max(1, study.runs // (8 * workers)))
-    token = secrets.token_hex(8)  # a worker may outlive this sweep, and must not mistake its truth
-    for start in range(0, study.replicates, size):
-        block = range(start, min(start + size, study.replicates))
-        for cell in cells:
-            stored = {row.replicate for row in store.rows(cell.key, block)}
-            if missing := tuple(each for each in block if each not in stored):
-                values = study.labels_of(cell.choice)
-                problem = [values[name] for name in values if name.startswith("problem")]
-                yield Job(
-                    key=cell.key,
-                    scenario=_pickled(study.cell(cell.choice)),
-                    problem=f"{token} {problem}",
-                    engine=cell.engine,
-                    first_seed=first_seed(seed),
-                    replicates=missing,
-                    inputs=cell.inputs,
-                    plateau=study.plateau,
-                )
-
-
-def _pickled(scenario: Scenario) -> bytes:
-    import cloudpickle
-
-    try:
-        return bytes(cloudpickle.dumps(scenario))
-    except (pickle.PicklingError, TypeError) as error:
-        raise InputError(
-            f"The scenario cannot be sent to a worker: {error}. "
-            "Open files, locks and the like inside your functions."
-        ) from None

@@ -1,184 +1,178 @@
-"""A sweep's folder: the SQLite file that takes each run as it arrives, and the lock on it."""
+"""The SQLite file that takes each run as it arrives.
+
+It keeps every run made in its folder, by the key of its settings. The points say which of them
+count for the latest study.
+"""
 
 import json
+import math
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from itertools import groupby, product
+from operator import itemgetter
+from typing import Any, NamedTuple, get_type_hints
 
-from sds_actors.core.outputs import DATABASE, LOCK, TABLES, is_input
-from sds_actors.errors import InputError
 from sds_actors.study.jobs import Row
+from sds_actors.study.labels import Label, row_labels
 from sds_actors.study.plan import Cell
+from sds_actors.study.release import RELEASE
 
 FORMAT = 2
-RUNS, SUMMARY = "runs.csv", "summary.csv"
-_PATIENCE = 120  # seconds that a reader and the sweep wait for each other
-
 _COLUMNS = ", ".join(f'"{name}"' for name in Row._fields)
-_SCHEMA = f"""
+_FLAGS = [name for name, kind in get_type_hints(Row).items() if kind == bool | None]
+SCHEMA = f"""
     BEGIN;
     CREATE TABLE study (description TEXT);
-    CREATE TABLE cells (key TEXT PRIMARY KEY, place INTEGER, inputs TEXT, facts TEXT);
-    CREATE TABLE runs (key TEXT, {_COLUMNS}, PRIMARY KEY (key, replicate)) WITHOUT ROWID;
+    CREATE TABLE cells (key TEXT PRIMARY KEY, inputs TEXT, "release" TEXT);
+    CREATE TABLE points (place INTEGER, value, key TEXT, runs INTEGER, facts TEXT,
+        PRIMARY KEY (place, value));
+    CREATE TABLE answers (question TEXT, place INTEGER, answer TEXT);
+    CREATE TABLE runs (key TEXT, {_COLUMNS}, PRIMARY KEY (key, replicate));
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
+_AS_IT_STANDS = ""  # a point's value where none is tried; a key cannot hold NULL
+
+# Views, so that reading an old folder does not change it.
+FROM_FORMAT_1 = (
+    "CREATE TEMP VIEW points AS SELECT place, '' AS value, key, NULL AS runs, facts FROM cells",
+    "CREATE TEMP VIEW answers AS SELECT 0 AS question, 0 AS place, 0 AS answer",
+)
+_NOT_IN_FORMAT_1: dict[str, Any] = {
+    **dict.fromkeys(("precision", "compare", "boundary", "fixed")),
+    "cases": {},
+    "measures": {},
+    "curved": 0,
+}
+
+
+class Point(NamedTuple):
+    """A cell, or one value that the search for its boundary has tried."""
+
+    place: int
+    labels: dict[str, Label | None]
+    value: float | None = None
+    key: str = ""
+    replicates: range = range(0)
+    facts: dict[str, Any] = {}  # noqa: RUF012
 
 
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
+        self.study: dict[str, Any] = {}  # its description, once one has begun here
+        for (text,) in connection.execute("SELECT description FROM study"):
+            described = json.loads(text)
+            self.study = {"first_runs": described["replicates"], **_NOT_IN_FORMAT_1, **described}
 
-    def description(self) -> dict[str, Any] | None:
-        """None until a study has begun here."""
-        found = self._db.execute("SELECT description FROM study").fetchone()
-        return json.loads(found[0]) if found else None
+    @property
+    def size(self) -> int:
+        """In cells."""
+        return math.prod(map(len, self.study["grid"].values()))
 
-    def inputs(self) -> dict[str, dict[str, str]]:
-        """For each cell's key, the digest of each input file."""
-        found = self._db.execute("SELECT key, inputs FROM cells")
-        return {key: json.loads(inputs) for key, inputs in found}
+    def cells(self) -> Iterator[dict[str, Label | None]]:
+        """The labels of each, in the grid's order."""
+        grid = self.study["grid"]
+        for choice in product(*(range(len(column)) for column in grid.values())):
+            yield row_labels(grid, self.study["cases"], choice)
 
-    def cells(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Keys and facts, in the grid's order."""
-        for key, facts in self._db.execute("SELECT key, facts FROM cells ORDER BY place"):
-            yield key, json.loads(facts)
+    def points(self) -> Iterator[Point]:
+        """A cell whose turn has not come is one point with no runs."""
+        query = "SELECT place, value, key, runs, facts FROM points ORDER BY place, value"
+        groups = groupby(self._db.execute(query), itemgetter(0))
+        at, group = next(groups, (None, ()))
+        for place, labels in enumerate(self.cells()):
+            if place != at:
+                yield Point(place, labels)
+                continue
+            for _, value, key, runs, facts in group:
+                tried = None if value == _AS_IT_STANDS else value
+                replicates = range(runs or self.study["replicates"])
+                yield Point(place, labels, tried, key, replicates, json.loads(facts))
+            at, group = next(groups, (None, ()))
 
-    def rows(self, key: str, replicates: range = range(2**53)) -> Iterator[Row]:
+    def planned(self) -> int:
+        query = "SELECT total(coalesce(runs, ?)), count(DISTINCT place) FROM points"
+        runs, begun = self._db.execute(query, [self.study["replicates"]]).fetchone()
+        return int(runs + (self.size - begun) * self.study["first_runs"])
+
+    def answers(self, question: str) -> dict[int, Any]:
+        """By the cell's place."""
+        query = "SELECT place, answer FROM answers WHERE question = ?"
+        return {place: json.loads(each) for place, each in self._db.execute(query, [question])}
+
+    def rows(self, key: str, replicates: range) -> Iterator[Row]:
         """Columns that an earlier format lacks are None."""
-        query = "SELECT * FROM runs WHERE key = ? AND replicate >= ? AND replicate < ?"
-        bounds = key, replicates.start, replicates.stop
-        found = self._db.execute(f"{query} ORDER BY replicate", bounds)
+        found, recipes = self._select("*", key, replicates), self.study["measures"]
         names = [name for name, *_ in found.description][1:]
         for _, *values in found:
-            row: dict[str, Any] = dict(zip(names, values, strict=True))
-            flags = (name for name in ("right", "settled") if row.get(name) is not None)
-            row |= {name: bool(row[name]) for name in flags}
-            yield Row(**row)
+            row = dict(zip(names, values, strict=True))
+            row |= {name: bool(row[name]) for name in _FLAGS if row.get(name) is not None}
+            own = json.loads(row.pop("own", None) or "{}")
+            yield Row(**row, own={name: own.get(each) for name, each in recipes.items()})
 
-    def count(self) -> int:
-        return int(self._db.execute("SELECT count(*) FROM runs").fetchone()[0])
+    def replicates(self, key: str, among: range) -> set[int]:
+        return {replicate for (replicate,) in self._select("replicate", key, among)}
+
+    def _select(self, columns: str, key: str, replicates: range) -> sqlite3.Cursor:
+        """A run that lacks one of this study's measures, as they are now, is as good as unmade."""
+        recipes = [json.dumps(each) for each in self.study["measures"].values()]
+        needs = ["1", *["instr(own, ?)"] * len(recipes)]
+        if curved := int(self.study["curved"]):
+            needs.append(f"(curve IS NOT NULL OR replicate >= {curved})")
+        return self._db.execute(
+            f"SELECT {columns} FROM runs WHERE key = ? AND replicate >= ? AND replicate < ? "
+            f"AND (reason = 'error' OR {' AND '.join(needs)}) ORDER BY replicate",
+            [key, replicates.start, replicates.stop, *recipes],
+        )
+
+    def kin(self, key: str) -> dict[str, tuple[dict[str, str], str]]:
+        """The cells with these settings and any code: their inputs' digests, and their release."""
+        settings = key.partition("-")[0]
+        query = 'SELECT key, inputs, "release" FROM cells WHERE key > ? AND key < ?'
+        found = self._db.execute(query, [settings, f"{settings}."])
+        return {each: (json.loads(inputs), release) for each, inputs, release in found}
+
+    def digests(self) -> frozenset[str]:
+        found = self._db.execute("SELECT DISTINCT inputs FROM cells")
+        return frozenset(each for (inputs,) in found for each in json.loads(inputs).values())
+
+    def any_run(self, key: str) -> tuple[int, str] | None:
+        """Its seed and fingerprint."""
+        query = "SELECT seed, fingerprint FROM runs WHERE key = ? AND fingerprint IS NOT NULL"
+        return next(self._db.execute(query, [key]), None)
 
     def first_error(self) -> str | None:
         found = self._db.execute("SELECT error FROM runs WHERE reason = 'error'").fetchone()
         return found[0] if found else None
 
-    def begin(self, description: dict[str, Any], cells: list[Cell]) -> None:
+    def begin(self, description: dict[str, Any]) -> None:
         """Take on a study. Runs that failed before get another try."""
-        entries = (
-            (cell.key, place, json.dumps(digests(cell)), cell.facts)
-            for place, cell in enumerate(cells)
+        text = json.dumps(description, default=str)
+        for table in ("study", "points", "answers", "runs WHERE reason = 'error'"):
+            self._db.execute(f"DELETE FROM {table}")
+        self._db.execute("INSERT INTO study VALUES (?)", [text])
+        self.study = json.loads(text)
+
+    def want(self, cell: Cell, runs: int) -> None:
+        value = _AS_IT_STANDS if cell.value is None else cell.value
+        known = cell.key, json.dumps(digests(cell)), RELEASE
+        self._db.execute("INSERT OR REPLACE INTO cells VALUES (?, ?, ?)", known)
+        point = cell.place, value, cell.key, runs, cell.facts
+        self._db.execute("INSERT OR REPLACE INTO points VALUES (?, ?, ?, ?, ?)", point)
+
+    def answer(self, place: int, question: str, answer: object) -> None:
+        self._db.execute(
+            "INSERT INTO answers VALUES (?, ?, ?)", [question, place, json.dumps(answer)]
         )
-        with self._db:
-            self._db.execute("DELETE FROM study")
-            self._db.execute("INSERT INTO study VALUES (?)", [json.dumps(description, default=str)])
-            self._db.executemany("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?)", entries)
-            self._db.execute("DELETE FROM runs WHERE reason = 'error'")
 
     def add(self, rows: Iterable[tuple[str, Row]]) -> None:
+        """Also commits all that was noted since the last call."""
         insert = f"INSERT OR REPLACE INTO runs VALUES (?{', ?' * len(Row._fields)})"
+        entries = ((key, *row[:-1], json.dumps(row.own) if row.own else None) for key, row in rows)
         with self._db:
-            self._db.executemany(insert, ((key, *row) for key, row in rows))
+            self._db.executemany(insert, entries)
 
 
 def digests(cell: Cell) -> dict[str, str]:
     return {f"{each.setting} {name}": key for each in cell.inputs for name, key in each.digests}
-
-
-@contextmanager
-def reading(folder: Path) -> Iterator[Store]:
-    """One unchanging view, even of a sweep that is under way."""
-    if not (folder / DATABASE).is_file():
-        raise InputError(f"{folder} is not a sweep's folder: it has no {DATABASE}.")
-    with _connected(folder) as connection:
-        connection.execute("BEGIN")
-        if not (_format(connection, folder) and Store(connection).description()):
-            raise InputError(f"The sweep in {folder} has not begun. Run it again.")
-        yield Store(connection)
-
-
-@contextmanager
-def writing(folder: Path) -> Iterator[Store]:
-    """Creates the folder if need be, and keeps other sweeps out of it."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise InputError(f"{folder} cannot be made a folder: {cause}. Name another.") from None
-    for name in TABLES:
-        if is_input(folder / name):
-            raise InputError(f"{folder / name} is an input, not a table. Name a new folder.")
-        if (folder / name).exists() and not (folder / DATABASE).exists():
-            raise InputError(f"{folder} has a {name} but no {DATABASE}. Name a new folder.")
-    with _locked(folder), _connected(folder) as connection:
-        if not _format(connection, folder):
-            connection.executescript(_SCHEMA)
-        yield Store(connection)
-
-
-@contextmanager
-def _connected(folder: Path, name: str = DATABASE) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(folder / name, timeout=0)) as db:
-            if not _can_lock(db) and _lacks_locks(folder):
-                raise InputError(
-                    f"{folder} is on a file system without locks, which {DATABASE} needs. "
-                    "Use a folder on a local disk; a sweep's folder can be copied."
-                )
-            if name == DATABASE:
-                db.execute(f"PRAGMA busy_timeout = {1000 * _PATIENCE}")
-            yield db
-    except sqlite3.Error as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise InputError(
-                f"{folder} is in use by another sweep. Wait for it, or name a new folder."
-            ) from None
-        if error.sqlite_errorcode in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
-            raise InputError(f"{folder / name} is damaged: {error}. Name a new folder.") from None
-        raise InputError(
-            f"{folder / name} cannot be used: {error}. Check the free space and the permissions. "
-            "The runs stored so far are kept, and the same sweep resumes."
-        ) from None
-
-
-def _can_lock(db: sqlite3.Connection) -> bool:
-    try:
-        db.execute("PRAGMA schema_version")
-    except sqlite3.OperationalError:
-        return False
-    return True
-
-
-def _lacks_locks(folder: Path) -> bool:
-    """SQLite calls a file busy if it cannot lock it at all. Nobody else has a new file open."""
-    with (
-        suppress(OSError),
-        TemporaryDirectory(dir=folder) as new,
-        closing(sqlite3.connect(Path(new) / LOCK, timeout=0)) as db,
-    ):
-        return not _can_lock(db)
-    return False
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """SQLite's own lock works on every system, and goes with the process however that ends."""
-    with _connected(folder, LOCK) as lock:
-        lock.execute("PRAGMA journal_mode = OFF")
-        lock.execute("BEGIN EXCLUSIVE")
-        yield
-
-
-def _format(connection: sqlite3.Connection, folder: Path) -> int:
-    """0 for an empty file."""
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT:
-        raise InputError(
-            f"{folder} is in format {version}, but this version reads {FORMAT}. Upgrade sds-actors."
-        )
-    if not version and connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-        raise InputError(f"{folder / DATABASE} is not from sds-actors. Name a new folder.")
-    return int(version)

@@ -22,6 +22,7 @@ SWARM: Covered = {
     "problem.encoding": ANY,
     "problem.ignore_case": ANY,
     "start.active": ANY,
+    "start.share": ANY,
     "start.mapping": ANY,
     "protocol.relate": ("none", "context-free", "context-sensitive"),
     "protocol.folded": ANY,

@@ -32,6 +32,8 @@ def _newer(rng, rare, folder):
         text = {"space": _letters(rng, "ab \n\u2019", 200), "target": "a' b"}
         changes |= _some(rng, {"problem": text | {"ignore_typography": True}})
     changes |= _own_lengths(rare, folder)
+    if not rare.start.active and rare.problem.kind == "synthetic":
+        changes |= _some(rng, {"start.share": 0.3})
     return changes
 
 

@@ -3,6 +3,7 @@
 from concurrent.futures import Executor, Future
 
 from sds_actors import Scenario, Study, sweep
+from sds_actors.core.outputs import TABLES
 
 TOML = """\
 seed = 5
@@ -42,12 +43,30 @@ def small(grid=None, replicates=3, **changes):
     return Study(scenario.replace(changes), grid, replicates)
 
 
+def asking(grid=None, replicates=None, changes=None, **questions):
+    """Small swarms that converge soon, unless they lose most of their messages."""
+    scenario = Scenario(
+        seed=5,
+        agents=30,
+        problem={"size": 10**9, "scores": [0.9]},
+        start={"share": 0.5},
+        halt={"max_time": 12, "threshold": 0.3, "hold": 10},
+    ).replace(changes or {})
+    return Study(scenario, grid, replicates, plateau=False, **questions)
+
+
+def runs_made(study, folder, **options):
+    executor = Here()
+    quick(study, folder, executor=executor, **options)
+    return sum(len(job.replicates) for job in executor.jobs)
+
+
 def quick(study, out, **options):
     return sweep(study, out, **{"executor": Here(), "workers": 1} | options)
 
 
 def tables(folder):
-    return [(folder / name).read_bytes() for name in ("runs.csv", "summary.csv")]
+    return [(folder / name).read_bytes() for name in TABLES if (folder / name).exists()]
 
 
 def write_study(folder, text=TOML):

@@ -55,7 +55,7 @@ def test_there_is_none_unless_a_cluster_settles_in_time(changes):
 
 def test_after_a_crash_it_is_the_survivors():
     crashes = [{"start": 80, "share": 0.5}]
-    assert plateau(synthetic(1, network__crashes=crashes)) == (1, 0.5)
+    assert plateau(synthetic(1, network__crashes=crashes))[:2] == (1, 0.5)
 
 
 def test_runs_that_miss_the_match_are_left_out_of_the_mean(tmp_path):

@@ -7,19 +7,12 @@ import numpy as np
 import pytest
 
 from sds_actors import InputError, load_sweep
-from sds_actors.study import store
-from tests.study.support import Here, quick, small, tables
+from tests.study.support import Here, quick, runs_made, small, tables
 
 
 def stop(done, planned):
     if done:
         raise KeyboardInterrupt
-
-
-def runs_made(study, folder):
-    executor = Here()
-    quick(study, folder, executor=executor)
-    return sum(len(job.replicates) for job in executor.jobs)
 
 
 def test_a_stopped_sweep_shows_as_unfinished_and_resumes_even_without_a_seed(tmp_path):
@@ -56,9 +49,7 @@ def test_a_study_that_has_grown_builds_on_its_folder(tmp_path):
     ("other", "words"),
     [
         ({"seed": 6}, "its seed is 5"),
-        ({"replicates": 2}, "it has 3 replicates"),
-        ({"agents": 21}, "settings or grid values differ"),
-        ({"grid": {"network.loss": [0.0, 0.3]}}, "settings or grid values differ"),
+        ({"agents": 21}, "differ, in agents"),
     ],
 )
 def test_a_different_study_is_refused_and_changes_nothing(tmp_path, other, words):
@@ -129,12 +120,12 @@ def test_a_disk_that_fills_with_runs_loses_none_that_were_stored(tmp_path, monke
 
     def cramped(*arguments, **options):
         database = connect(*arguments, **options)
-        database.execute("PRAGMA max_page_count = 7")
+        database.execute("PRAGMA max_page_count = 13")
         return database
 
     study = small(replicates=100, halt__max_time=1)
     with monkeypatch.context() as patch:
-        patch.setattr(store.sqlite3, "connect", cramped)
+        patch.setattr(sqlite3, "connect", cramped)
         with pytest.raises(InputError, match="disk is full"):
             quick(study, tmp_path)
     assert 0 < load_sweep(tmp_path).done < 200

@@ -16,6 +16,7 @@ from click.testing import CliRunner
 from sds_actors import InputError, Study, load_sweep, sweep
 from sds_actors.cli import commands
 from sds_actors.study import jobs, pools, release, running
+from sds_actors.study.rounds import Rounds
 from tests.study.support import TOML, Here, quick, small, tables, write_study
 from tests.support import COMMAND, command, heed_ctrl_c, read_log
 
@@ -168,7 +169,7 @@ def test_a_dask_cluster_needs_no_shared_disk_and_may_lose_a_worker(tmp_path, mon
     text = LONG.replace("size = 200", 'file = "book.txt"\ntarget = "search"')
     file = write_study(tmp_path, text.replace("= 60", "= 15"))
     quick(file, tmp_path / "here", engine="compiled")
-    usual, killed = running._jobs, []
+    usual, killed = Rounds._jobs, []
 
     def from_another_disk(*arguments):
         """A relative path leads to the file here, and nowhere on the workers."""
@@ -184,7 +185,7 @@ def test_a_dask_cluster_needs_no_shared_disk_and_may_lose_a_worker(tmp_path, mon
         address = cluster.scheduler_address
         remote = ("--out", tmp_path / "command", "--set", "sweep.replicates=1")
         assert "Sweep: 4 runs" in command("sweep", file, *remote, "--scheduler", address).stdout
-        patch.setattr(running, "_jobs", from_another_disk)
+        patch.setattr(Rounds, "_jobs", from_another_disk)
         patch.chdir(tmp_path)
         options = {"executor": client.get_executor(pure=False), "on_progress": kill_one}
         sweep(file, Path("cluster"), engine="actors", **options)
@@ -203,7 +204,7 @@ def test_the_command_repeats_a_row_with_a_full_log(tmp_path):
 def test_the_command_exits_1_if_a_run_failed(tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(running, "LocalPool", lambda *_: running.Pool(Here(), 1))
-        patch.setattr(jobs, "simulate", lambda *_, **__: 1 / 0)
+        patch.setattr(jobs, "scan", lambda *_, **__: 1 / 0)
         done = CliRunner().invoke(
             commands, ["sweep", str(write_study(tmp_path)), "--out", str(tmp_path)]
         )

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
 from sds_actors.scenario.settings import show
-from sds_actors.study import Sweep
-from sds_actors.view.charts.style import time_unit
+from sds_actors.study import Sweep, measures
+from sds_actors.view.charts.style import label, time_unit
 
 PANELS = 6
 
@@ -31,6 +31,7 @@ MEASURES = {
     "settled": Measure("runs in which a cluster settled"),
     "plateau": Measure("settled activation", "predicted_plateau"),
     "cluster": Measure("settled largest cluster", "predicted_cluster"),
+    "messages_per_decision": Measure("messages for each decision"),
 }
 
 
@@ -53,16 +54,22 @@ class Cells:
         self.rest = order[2:]
         combinations = product(*(self.grid[name] for name in self.rest))
         self.panels = [dict(zip(self.rest, each, strict=True)) for each in combinations]
-        self.frame = _with_limits(sweep)
+        self.frame = self.kept(_with_limits(sweep))
+
+    def kept(self, frame: pl.DataFrame) -> pl.DataFrame:
         for name, values in self.grid.items():
-            self.frame = self.frame.filter(pl.col(name).is_in(values))
+            frame = frame.filter(pl.col(name).is_in(values))
+        return frame
 
     def values(self, setting: str | None) -> list[Any]:
         return self.grid[setting] if setting else [""]
 
-    def table(self, panel: Mapping[str, Any]) -> list[list[Cell]]:
+    def table(
+        self, panel: Mapping[str, Any], frame: pl.DataFrame | None = None
+    ) -> list[list[Cell]]:
         """A row for each value of the series, and a column for each of x."""
-        rows = (self.frame.filter(**panel) if panel else self.frame).iter_rows(named=True)
+        frame = self.frame if frame is None else frame
+        rows = (frame.filter(**panel) if panel else frame).iter_rows(named=True)
         found = {(row.get(self.series or "", ""), row.get(self.x or "", "")): row for row in rows}
         return [[found[each, x] for x in self.values(self.x)] for each in self.values(self.series)]
 
@@ -75,21 +82,28 @@ class Cells:
         untold += ["settled"] * (self.frame["settled"].min() == 1)
         return [
             name
-            for name in MEASURES
+            for name in self.sweep.measures
             if name not in untold
             and self.frame["converged" if name == "median_time" else name].count()
         ]
 
     def title(self, measure: str) -> str:
-        if measure != "median_time":
-            return MEASURES[measure].title
+        title = MEASURES.get(measure, Measure(label(measure.replace("_", " ")))).title
+        return self.timed(title) if measure == "median_time" else title
+
+    def timed(self, title: str) -> str:
+        """With the unit of time, if all cells have the same."""
         clock = self.sweep.scenario.get("clock")
         kinds = self.grid.get("clock.kind") or [isinstance(clock, dict) and clock.get("kind")]
         units = sorted({time_unit(kind == "lockstep") for kind in kinds})
-        return f"median time ({units[0]})" if len(units) == 1 else "median time"
+        return f"{title} ({units[0]})" if len(units) == 1 else title
 
     def _any(self, column: str) -> bool:
         return bool(self.frame[column].sum())
+
+
+def is_share(measure: str) -> bool:
+    return measure in measures.MEASURES and measures.MEASURES[measure].kind in ("share", "level")
 
 
 def is_numeric(values: list[Any]) -> bool:
@@ -132,8 +146,10 @@ def _kept(sweep: Sweep, where: Mapping[str, Any]) -> dict[str, list[Any]]:
 
 def _with_limits(sweep: Sweep) -> pl.DataFrame:
     cut, names = sweep.runs.filter(reason="time-limit"), list(sweep.grid)
+    if asked := sweep.questions.get("boundary"):
+        cut = cut.filter(pl.col(asked["setting"]).is_null())
     limit = pl.col("time").min().alias("limit")
     if not names:
-        return sweep.summary.hstack(cut.select(limit))
+        return sweep.cells.with_columns(pl.lit(cut.select(limit).item(), pl.Float64).alias("limit"))
     limits = cut.group_by(names).agg(limit)
-    return sweep.summary.join(limits, names, how="left", maintain_order="left")
+    return sweep.cells.join(limits, names, how="left", maintain_order="left")

@@ -11,7 +11,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
-from sds_actors.view.charts.cells import Cell, Cells, column, spoken
+from sds_actors.view.charts.cells import Cell, Cells, column, is_share, spoken
 from sds_actors.view.charts.panels import mark_values, panel_width, panels
 from sds_actors.view.charts.style import GREY, INK, PALE, RED, label, legend, round_ticks
 
@@ -24,7 +24,8 @@ def heat_map(cells: Cells, measure: str, width: float) -> Figure:
     figure, drawn = panels(cells, width, max(height, 2.9))
     inches = panel_width(figure) - 1.7
     is_time = measure == "median_time"
-    norm = _time_scale(cells) if is_time else Normalize(0, 1)
+    is_number = not is_share(measure)
+    norm = _scale(cells, measure) if is_number else Normalize(0, 1)
     colours = colormaps["viridis_r" if is_time else "viridis"].with_extremes(bad=PALE)
     for axes, table in drawn:
         values = np.array([column(row, measure) for row in table])
@@ -32,7 +33,7 @@ def heat_map(cells: Cells, measure: str, width: float) -> Figure:
         mesh = axes.pcolormesh(*edges, values, cmap=colours, norm=norm, rasterized=True)
         if is_time:
             _hatch_censored(axes, table)
-        if inches / len(across) > (0.42 if is_time else 0.3) and height / len(upward) > 0.25:
+        if inches / len(across) > (0.42 if is_number else 0.3) and height / len(upward) > 0.25:
             _write_values(axes, table, measure, mesh.to_rgba(values))
         if segments := list(boundary(table)):
             for colour, thickness in (("white", 5), (RED, 2.5)):
@@ -49,7 +50,7 @@ def heat_map(cells: Cells, measure: str, width: float) -> Figure:
     if isinstance(norm, LogNorm):
         bar.locator = round_ticks(norm.vmin or 1, norm.vmax or 1)
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
-    bar.formatter = FuncFormatter(lambda at, _: spoken(at)) if is_time else PercentFormatter(1)
+    bar.formatter = FuncFormatter(lambda at, _: spoken(at)) if is_number else PercentFormatter(1)
     legend(figure)
     return figure
 
@@ -63,11 +64,11 @@ def boundary(table: list[list[Cell]]) -> Iterator[Segment]:
         yield [(at - 0.5, row + 0.5), (at + 0.5, row + 0.5)]
 
 
-def _time_scale(cells: Cells) -> Normalize:
-    times = cells.frame["median_time"].drop_nulls().to_list() or [1]
-    if 0 < 10 * min(times) <= max(times):
-        return LogNorm(min(times), max(times))
-    return Normalize(0, max(*times, 1))
+def _scale(cells: Cells, measure: str) -> Normalize:
+    values = cells.frame[measure].drop_nulls().to_list() or [1]
+    if 0 < 10 * min(values) <= max(values):
+        return LogNorm(min(values), max(values))
+    return Normalize(min(*values, 0), max(values) if any(values) else 1)
 
 
 def _hatch_censored(axes: Axes, table: list[list[Cell]]) -> None:
@@ -92,11 +93,12 @@ def _write_values(axes: Axes, table: list[list[Cell]], measure: str, colours: An
     for y, row in enumerate(table):
         for x, cell in enumerate(row):
             value, box = cell[measure], None
-            if measure != "median_time":
-                words = "" if value is None else f"{value:.0%}"
+            words = ""
+            if value is not None and is_share(measure):
+                words = f"{value:.0%}"
             elif value is not None:
-                words = f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
-            else:
+                words = f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2g}"
+            elif measure == "median_time":
                 words = f">{cell['limit']:,.0f}" if cell["limit"] else ""
                 box = {"facecolor": PALE, "lw": 0, "pad": 1}
             is_light = colours[y, x, :3] @ (0.3, 0.6, 0.1) > 0.5

@@ -3,28 +3,37 @@
 import textwrap
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from sds_actors.study.labels import setting_of
 from sds_actors.view.charts.cells import PANELS, Cell, Cells, spoken
-from sds_actors.view.charts.style import LETTERS_PER_INCH, add_axes, blank, label
+from sds_actors.view.charts.style import COLOURS, LETTERS_PER_INCH, add_axes, blank, label
 
 
 def panels(
     cells: Cells, width: float, height: float
 ) -> tuple[Figure, list[tuple[Axes, list[list[Cell]]]]]:
     shown = cells.panels[:PANELS]
+    figure, drawn = lay_out(shown, width, height)
+    return figure, list(zip(drawn, map(cells.table, shown), strict=True))
+
+
+def lay_out(shown: list[dict[str, Any]], width: float, height: float) -> tuple[Figure, list[Axes]]:
     columns = 2 if len(shown) > 1 and width > 6 else 1
     rows = -(-len(shown) // columns)
-    figure = blank(width, rows * (height + 0.2 * len(cells.rest)))
-    drawn = []
+    figure = blank(width, rows * (height + 0.2 * len(shown[0])))
     for place, panel in enumerate(shown, 1):
-        axes = add_axes(figure, rows, columns, place)
-        title = (label(f"{name} = {spoken(value)}", 38) for name, value in panel.items())
-        axes.set_title("\n".join(title), fontsize=9.5)
-        drawn.append((axes, cells.table(panel)))
-    return figure, drawn
+        title = (label(setting_of(name, spoken(value)), 38) for name, value in panel.items())
+        add_axes(figure, rows, columns, place).set_title("\n".join(title), fontsize=9.5)
+    return figure, figure.axes
+
+
+def spread(count: int) -> list[int]:
+    """The places of as many series as there are colours."""
+    return sorted(set(np.linspace(0, count - 1, len(COLOURS)).round().astype(int).tolist()))
 
 
 def panel_width(figure: Figure) -> float:

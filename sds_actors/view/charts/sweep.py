@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, NullLocator
 
 from sds_actors.view.charts import style as charts
-from sds_actors.view.charts.cells import MEASURES, Cell, Cells, column, is_numeric, spoken
+from sds_actors.view.charts.answers import boundaries, mean_curves, searches
+from sds_actors.view.charts.cells import MEASURES, Cell, Cells, column, is_numeric, is_share, spoken
 from sds_actors.view.charts.heat_map import heat_map
-from sds_actors.view.charts.panels import mark_values, panel_width, panels
+from sds_actors.view.charts.panels import mark_values, panel_width, panels, spread
 from sds_actors.view.charts.style import COLOURS, INK, MARKERS, PALE, label
 
 _WIDE_SPAN = 30  # a ratio from which an axis is logarithmic
@@ -21,13 +22,20 @@ def sweep_charts(cells: Cells, width: float) -> dict[str, Figure]:
     figures = {measure: curves(cells, measure, width) for measure in cells.measures}
     if cells.series:
         figures |= {f"{each}_map": heat_map(cells, each, width) for each in cells.measures}
+    curved, found = cells.sweep.curves, cells.sweep.boundary
+    if curved is not None and len(curved):
+        figures["curves"] = mean_curves(cells, curved, width)
+    if found is not None:
+        figures["searches"] = searches(cells, found, width)
+        if len(found) > 1 and found["value"].count():
+            figures["boundary"] = boundaries(cells, found, width)
     return figures
 
 
 def curves(cells: Cells, measure: str, width: float) -> Figure:
     figure, drawn = panels(cells, width, 3.2)
     series = cells.values(cells.series)
-    shown = np.unique(np.linspace(0, len(series) - 1, len(COLOURS)).round().astype(int))
+    shown = spread(len(series))
     is_joined = is_numeric(across := cells.values(cells.x)) and len(across) > 1
     keys: dict[str, dict[str, Any]] = {}
     for axes, table in drawn:
@@ -94,7 +102,7 @@ def _curve(
         mark("censored: above the time limit", beyond, marker=r"$\uparrow$", ls="", ms=10, mew=0)
         if "some runs censored" in keys:
             keys["some runs censored"]["marker"] = "o"
-    if name := MEASURES[measure].predicted:
+    if measure in MEASURES and (name := MEASURES[measure].predicted):
         dashed = {"ls": "--", "lw": 1, "marker": ""} if is_joined else {"ls": "", "marker": "x"}
         mark("theory", column(row, name), **dashed)
     axes.vlines(places, low, high, colour, lw=1.1, alpha=0.7)
@@ -102,8 +110,12 @@ def _curve(
 
 
 def _upward(axes: Axes, cells: Cells, measure: str) -> None:
-    if measure != "median_time":
+    if is_share(measure):
         charts.share_axis(axes, cells.title(measure))
+        return
+    axes.set_ylabel(cells.title(measure))
+    axes.grid(axis="y", color=PALE)
+    if measure != "median_time":
         return
     times = np.concatenate([cells.frame[name].drop_nulls() for name in (measure, "limit")])
     if len(times) and 0 < 10 * times.min() <= times.max():
@@ -113,5 +125,3 @@ def _upward(axes: Axes, cells: Cells, measure: str) -> None:
     else:
         axes.set_ylim(0, 1.1 * max([1, *times, *cells.frame["median_time_high"].drop_nulls()]))
     axes.yaxis.set_major_formatter(_PLAIN)
-    axes.set_ylabel(cells.title(measure))
-    axes.grid(axis="y", color=PALE)

@@ -1,6 +1,7 @@
 """A sweep as a report."""
 
-from sds_actors.view.charts.cells import PANELS, Cell, Cells, spoken
+from sds_actors.view import answers
+from sds_actors.view.charts.cells import PANELS, Cell, Cells, is_share, spoken
 from sds_actors.view.charts.style import COLOURS
 from sds_actors.view.charts.sweep import sweep_charts
 from sds_actors.view.pages import page
@@ -10,8 +11,16 @@ _ROWS = 400
 
 def sweep_page(cells: Cells) -> str:
     sweep, measures = cells.sweep, cells.measures
-    rows = sweep.summary.head(_ROWS).to_dicts()
+    rows = sweep.cells.head(_ROWS).to_dicts()
+    crossings, compared = (
+        [] if each is None else each.head(_ROWS).to_dicts()
+        for each in (sweep.boundary, sweep.comparisons)
+    )
     grid = {name: ", ".join(map(spoken, values)) for name, values in sweep.grid.items()}
+
+    def labels(row: Cell) -> list[str]:
+        return [page.shortened(spoken(row[name]), 60) for name in sweep.grid]
+
     return page.render(
         "sweep.html",
         title=f"A sweep over {_listed(list(sweep.grid))}" if sweep.grid else "A sweep",
@@ -23,15 +32,20 @@ def sweep_page(cells: Cells) -> str:
         most_panels=PANELS,
         most_series=len(COLOURS),
         has_theory=bool(sweep.summary["predicted_plateau"].count()),
+        notes=answers.precision_notes(sweep),
+        crossings=[(labels(row), answers.crossing(sweep, row)) for row in crossings],
+        compared=compared,
         rows=[
             (
-                [page.shortened(spoken(row[name]), 60) for name in sweep.grid],
+                labels(row),
                 row,
                 [_estimate(row, measure) for measure in measures],
             )
             for row in rows
         ],
-        settings=page.settings_tables({"grid": grid} | sweep.scenario | {"seed": sweep.seed}),
+        settings=page.settings_tables(
+            {"grid": grid, "questions": sweep.questions} | sweep.scenario | {"seed": sweep.seed}
+        ),
     )
 
 
@@ -41,9 +55,10 @@ def _listed(names: list[str]) -> str:
 
 def _estimate(cell: Cell, measure: str) -> tuple[str, str]:
     """The value and its interval."""
-    form = {"median_time": ",.6g", "plateau": ".1%", "cluster": ".1%"}.get(measure, ".0%")
+    form = {"plateau": ".1%", "cluster": ".1%"}.get(measure, ".0%")
+    shown = f"{{:{form}}}".format if is_share(measure) else answers.figure
     value, low, high = (
-        "" if cell[measure + end] is None else format(cell[measure + end], form)
+        "" if cell[measure + end] is None else shown(cell[measure + end])
         for end in ("", "_low", "_high")
     )
     if measure == "median_time" and not value and cell["censored"]:

@@ -1,0 +1,62 @@
+"""A cell's mean activation and largest cluster over time, with a band for each."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from sds_actors.result import Trace
+from sds_actors.study.statistics import TAIL
+
+COLUMNS = [name + end for name in ("activation", "cluster") for end in ("", "_low", "_high")]
+_SCALE = 60_000  # a share fits two bytes, and most swarms' shares exactly
+# The samples that are kept: the first 128, and then 64 for each doubling of the time.
+_KEPT = np.concatenate([np.arange(64), *(np.arange(64, 128) << power for power in range(24))])
+
+
+def pack(trace: Trace) -> bytes:
+    count, time = len(trace.time), trace.time
+    if count > 2 and not np.isclose(time[-1] - time[-2], time[1]):  # it halted between samples
+        count -= 1
+    kept = _KEPT[: _KEPT.searchsorted(count)]
+    shares = np.array([trace.activation[kept], trace.largest_cluster[kept]]).T
+    return bytes((shares * _SCALE).round().astype("<u2").tobytes())
+
+
+def mean_curve(
+    runs: Iterable[tuple[bytes, tuple[float, float] | None]], step: float
+) -> Iterator[list[float | None]]:
+    """Rows of a time and `COLUMNS`, from each run's packed curve and the plateau it converged to.
+
+    Such a run stays on its plateau. Any other ends the curve, since a mean over the runs that are
+    left would be a mean of the slow ones.
+    """
+    curves = [(np.frombuffer(each, "<u2").reshape(-1, 2) / _SCALE, after) for each, after in runs]
+    if not curves:
+        return
+    longest = max(len(curve) for curve, _ in curves)
+    length = min(longest if after else len(curve) for curve, after in curves)
+    shares = np.empty((len(curves), length, 2))
+    for run, (curve, after) in zip(shares, curves, strict=True):
+        run[:] = after or 0
+        run[: len(curve)] = curve[:length]
+    samples = _KEPT[:length]
+    table = np.stack([shares.mean(axis=0), *_band(shares, samples)], axis=2).reshape(length, -1)
+    for sample, row in zip(samples.tolist(), table.tolist(), strict=True):
+        yield [sample * step, *row]
+
+
+def _band(shares: np.ndarray, samples: np.ndarray) -> Iterator[np.ndarray]:
+    """Student's bounds, each after adding an extreme run: one up to twice as early or as late.
+
+    While few runs have found the match, or few have not, a sample may hold none of them.
+    """
+    from scipy.special import stdtrit
+
+    starts, ends = samples.searchsorted(samples / 2), samples.searchsorted(2 * samples, "right")
+    for extreme, side in ((np.min, -1), (np.max, 1)):
+        at_each = extreme(shares, axis=0)
+        nearby = [extreme(at_each[a:b], axis=0) for a, b in zip(starts, ends, strict=True)]
+        padded = np.concatenate([shares, [nearby]])
+        error = padded.std(axis=0, ddof=1) / np.sqrt(len(padded))
+        bound = padded.mean(axis=0) + side * stdtrit(len(shares) - 1, 1 - TAIL) * error
+        yield bound.clip(0, 1)
