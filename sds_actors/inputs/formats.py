@@ -34,17 +34,13 @@ def _parsing(path: Path, name: str) -> Iterator[None]:
 def _mixed(nodes: list[str], edges: list[Edge]) -> Edges:
     """A graph in which some edges may be one-way, and the others lead both ways."""
     directed = any(one_way for _, _, one_way, _ in edges)
-    edges = edges + [(b, a, True, data) for a, b, one_way, data in edges if not one_way]
-    keys = dict.fromkeys(key for *_, data in edges for key in data)
+    if directed:
+        edges = edges + [(b, a, True, data) for a, b, one_way, data in edges if not one_way]
+    keys = dict.fromkeys(key for edge in edges for key in edge[3])
     attributes: dict[str, Any] = {key: [data.get(key) for *_, data in edges] for key in keys}
     return Edges(
         [edge[0] for edge in edges], [edge[1] for edge in edges], nodes, directed, attributes
     )
-
-
-def _from_library(graph: Any) -> Edges:
-    edges = edges_of(graph if graph.is_directed() else graph.to_directed(as_view=True))
-    return replace(edges, directed=graph.is_directed())
 
 
 def read_graphml(path: Path, data: bytes) -> Edges:
@@ -63,25 +59,27 @@ def read_graphml(path: Path, data: bytes) -> Edges:
     nodes = [node.get("id", "") for node in graph.iterfind(".//{*}node")]
     edges: list[Edge] = []
     for edge in graph.iterfind(".//{*}edge"):
-        given = {names.get(each.get("key")): each.text for each in edge}
-        own = {name: given.get(name, default) for name, default in defaults.items()}
+        own = defaults
+        if defaults:
+            given = {names.get(each.get("key")): each.text for each in edge}
+            own = {name: given.get(name, default) for name, default in defaults.items()}
         one_way = edge.get("directed", usual) not in ("false", "0")
         edges.append((edge.get("source", ""), edge.get("target", ""), one_way, own))
-    if not (nodes or edges) or not all(nodes) or not all(a and b for a, b, *_ in edges):
+    if not (nodes or edges) or not all(nodes) or not all(a and b for a, b, _, _ in edges):
         raise InputError(
             f"{path} needs nodes, each with an id, and a source and a target for each edge. "
             "Export it again."
         )
     found = _mixed(nodes, edges)
     is_said = graph.get("edgedefault") or graph.find(".//{*}edge[@directed]") is not None
-    return replace(found, directed=found.directed and bool(is_said))
+    return found if is_said else replace(found, directed=None)
 
 
 def read_gexf(path: Path, data: bytes) -> Edges:
     import networkx
 
     with _parsing(path, "GEXF"):
-        return _from_library(networkx.read_gexf(io.BytesIO(data)))
+        return edges_of(networkx.read_gexf(io.BytesIO(data)))
 
 
 def read_gml(path: Path, lines: list[str]) -> Edges:
@@ -96,7 +94,7 @@ def read_gml(path: Path, lines: list[str]) -> Edges:
             node: str(label) for node, label in graph.nodes(data="label") if label is not None
         }
         is_named = len(set(labels.values())) == len(graph)
-        return _from_library(networkx.relabel_nodes(graph, labels) if is_named else graph)
+        return edges_of(networkx.relabel_nodes(graph, labels) if is_named else graph)
 
 
 def read_matrix_market(path: Path, lines: list[str]) -> Edges:

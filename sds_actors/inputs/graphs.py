@@ -27,9 +27,10 @@ NUMBER = re.compile(r"[-+]?(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})(?:[eE
 DIGITS = re.compile(r"([0-9]+)")
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?"}
 ATTRIBUTES = {
-    "latency": (MAX_TIME, f"a number of units of time from 0 to {MAX_TIME:,}"),
+    "latency": (MAX_TIME, f"a number of units of time from 0 to {MAX_TIME:,}, such as 1200.5"),
     "loss": (1, "a probability from 0 to 1, such as 0.2 for 20%"),
 }
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 IGNORE_THEM = f"To ignore links' own latency and loss, set {SETTINGS}.attributes = false."
 
 
@@ -63,7 +64,7 @@ class Edges:
     a: Sequence[str]
     b: Sequence[str]
     nodes: Iterable[str] = ()  # may add some that have no edge
-    directed: bool = False  # whether the source says so
+    directed: bool | None = None  # None if the source does not say
     attributes: dict[str, Sequence[Any]] = field(default_factory=dict)  # a value for each edge
 
     def graph(self, source: object, directed: bool | None, attributes: bool) -> Graph:
@@ -71,7 +72,9 @@ class Edges:
         labels, a, b = number_nodes(self.a, self.b, self.nodes)
         if not labels:
             raise InputError(f"{source} is a graph with no nodes. Add a node for each agent.")
-        directed = self.directed if directed is None else directed
+        directed = self.directed is not False and bool(
+            self.directed if directed is None else directed
+        )
         graph = from_ids(len(labels), a, b, directed=directed, labels=labels)
         own: dict[str, Any] = {}
         for key in filter(is_attribute, self.attributes if attributes else ()):
@@ -105,8 +108,8 @@ def _amount(value: object) -> float:
     text = str(value).strip().casefold()
     if text in MISSING:
         return math.nan
-    try:
-        return float(text.replace(",", "."))
+    try:  # 1,200 may be thousands or a fraction
+        return float(text if _THOUSANDS.fullmatch(text) else text.replace(",", "."))
     except ValueError:
         return -1
 
@@ -143,7 +146,7 @@ def from_networkx(
     graph: networkx.Graph[Any], directed: bool | None, attributes: bool = True
 ) -> Graph:
     """Edges lead one way if `graph` is directed, unless `directed` is false."""
-    return edges_of(graph).graph(SETTINGS, graph.is_directed() and directed, attributes)
+    return edges_of(graph).graph(SETTINGS, directed, attributes)
 
 
 def edges_of(graph: networkx.Graph[Any]) -> Edges:

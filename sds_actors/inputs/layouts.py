@@ -6,6 +6,8 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from sds_actors.errors import InputError
 from sds_actors.inputs.graphs import DIGITS, NUMBER, SETTINGS
 from sds_actors.inputs.rows import HEAD, Row, Sheet, quoted
@@ -14,7 +16,7 @@ Changes = dict[str, Any]  # to the topology's settings
 
 CLEAR = 5  # a pair of columns wins if it scores this many times as much as any other
 FAVOURED = 4  # the factor for times that are in order, or for a graph's first two columns
-_CHANCE = 0.02  # sharing less than this says nothing
+_CHANCE = 0.02  # a share below this says nothing
 _WIDEST = 8  # columns that are compared
 
 
@@ -98,71 +100,68 @@ class Layouts:
         return found or [{"columns": [1, 2, 3]}]
 
     def _graphs(self) -> list[Changes]:
-        is_index = self.kinds[0] == "whole" and all(
-            later == earlier + 1 for earlier, later in pairwise(self._numbers(0))
-        )
         rivals = [*pairwise(range(1, self.width)), *[(0, 2)] * (self.kinds[1] == "word")]
-        scores = {(0, 1): self._shared(0, 1) * (1 if is_index else FAVOURED)}
-        scores |= {pair: self._shared(*pair) for pair in rivals if self._may_be_agents(*pair)}
+        scores = {(0, 1): self._score(0, 1) * FAVOURED}
+        scores |= {pair: self._score(*pair) for pair in rivals if self._are_alike(*pair)}
+        numbers = self._numbers(0)
+        if numbers and all(later == earlier + 1 for earlier, later in pairwise(numbers)):
+            scores[0, 1] = 0  # it may number the rows
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-        kept = [pair for pair in ranked if CLEAR * scores[pair] > scores[ranked[0]]]
-        return [{"columns": [a + 1, b + 1]} for a, b in dict.fromkeys([*kept, (0, 1)])]
+        is_clear = all(CLEAR * scores[pair] <= scores[0, 1] for pair in list(scores)[1:])
+        return [{"columns": [a + 1, b + 1]} for a, b in ranked[: 1 if is_clear else None]]
 
     def _traces(self) -> list[Changes]:
-        options = {a: list(self._times(a)) for a in range(min(3, self.width - 1))}
-        options = {a: each for a, each in options.items() if each and self._may_be_agents(a, a + 1)}
-        if not options:
-            return []
+        usual = "fraction" not in self.kinds[1:3] and self.kinds[2] != "date"
+        firsts = [a for a in range(min(3, self.width - 1)) if self._are_alike(a, a + 1) or a == 1]
+        options = {a: each for a in firsts if (a != 1 or usual) and (each := [*self._times(a)])}
         ordered = {a: self._is_ordered(each[0]["columns"][0] - 1) for a, each in options.items()}
-        scores = {a: self._shared(a, a + 1) * (FAVOURED if ordered[a] else 1) for a in options}
+        scores = {a: self._score(a, a + 1) * (FAVOURED if ordered[a] else 1) for a in options}
         agents = {a: len(self.labels(a) | self.labels(a + 1)) for a in options}
-        best, *_ = ranked = sorted(options, key=scores.__getitem__, reverse=True)
+        ranked = sorted(options, key=scores.__getitem__, reverse=True)
         # Times taken for agents add agents, so a reading with few of them is never ruled out.
-        return [
-            changes
-            for a in ranked
-            if CLEAR * scores[a] > scores[best]
-            or agents[a] < agents[best] * (CLEAR if ordered[a] > ordered[best] else 0.5)
-            for changes in options[a]
-        ]
+        is_clear = all(
+            CLEAR * scores[a] <= scores[best]
+            and agents[a] >= agents[best] * (CLEAR if ordered[a] > ordered[best] else 0.5)
+            for best in ranked[:1]
+            for a in ranked[1:]
+        )
+        if ranked and is_clear and len(options[ranked[0]]) == 1:
+            return options[ranked[0]]
+        return [changes for a in ranked for changes in options[a]]
 
     def _times(self, a: int) -> Iterator[Changes]:
         """Where the times may be, if the agents are in column `a`, from 0, and the next."""
         time, other = {0: (2, 3), 1: (0, 3), 2: (0, 1)}[a]
+        columns, kind = [time + 1, a + 1, a + 2], "".join(self.kinds[other : other + 1])
         if self.kinds[time] == "word":
             return
-        columns, kind = [time + 1, a + 1, a + 2], "".join(self.kinds[other : other + 1])
         if kind in ("", "word") or (a == 1 and self.width > 4):  # SocioPatterns adds two groups
             yield from [{"columns": columns}] * (a != 2)
             return
-        starts, ends = self._numbers(time), self._numbers(other)
+        starts, ends = np.array(self._numbers(time)), np.array(self._numbers(other))
         is_date = kind == self.kinds[time] == "date"
-        if is_date or (
-            starts and len(starts) == len(ends) and all(map(float.__le__, starts, ends))
-        ):
+        if is_date or (len(starts) == len(ends) > 0 and (starts <= ends).all()):
             yield {"columns": [*columns, other + 1]}
-            if is_date or min(ends) < max(starts):  # contacts come and go, unlike weight and time
+            # Ends move with their starts, as times do not with weights.
+            if is_date or (ends.min() < starts.max() and np.ptp(ends) < 2 * np.ptp(starts)):
                 return
-        is_point = kind == self.kinds[time] == "fraction"  # as in `time id x y`
-        if is_point and not (self._is_ordered(time) or self._is_ordered(other)):
-            return
-        if a == 0:
-            yield {"columns": [other + 1, 1, 2]}
-        if a != 2:
-            yield {"columns": columns}
-        if self.lengths and ends and min(ends) >= 0 and (a != 2 or self._is_ordered(0)):
+        if a == 0 and kind == self.kinds[time] == "fraction":
+            is_full = len(self.rows) == len(self.labels(0)) * len(self.labels(1))
+            if is_full:  # `time id x y`, with everyone at every time
+                return
+        yield from [{"columns": [other + 1, 1, 2]}] * (a == 0) + [{"columns": columns}] * (a != 2)
+        if self.lengths and len(ends) and ends.min() >= 0 and (a != 2 or self._is_ordered(0)):
             yield {"columns": columns, "duration": other + 1}
 
-    def _may_be_agents(self, a: int, b: int) -> bool:
-        kinds = {self.kinds[a], self.kinds[b]}
-        if self.timed and a == 1:
-            return "fraction" not in kinds and self.kinds[b] != "date"
-        alike = sum(row[a] == row[b] for row in self.rows[:HEAD])  # as two agents' groups are
-        return kinds in ({"whole"}, {"word"}) and (a < 2 or 4 * alike < len(self.rows[:HEAD]))
+    def _are_alike(self, a: int, b: int) -> bool:
+        return {self.kinds[a], self.kinds[b]} in ({"whole"}, {"word"})
 
-    def _shared(self, a: int, b: int) -> float:
+    def _score(self, a: int, b: int) -> float:
+        """The share of labels that two columns have in common. Agents seldom meet themselves."""
         these, those = self.labels(a), self.labels(b)
-        return _CHANCE + len(these & those) / len(these | those)
+        selves = sum(map(str.__eq__, self.column(a), self.column(b)))
+        shared = len(these & those) / len(these | those)
+        return _CHANCE + (shared / 10 if selves > max(1, _CHANCE * len(self.rows)) else shared)
 
     def _is_ordered(self, place: int) -> bool:
         times = self._numbers(place)

@@ -1,6 +1,7 @@
 """Adjacency matrices and lists."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ def read_matrix(sheet: Sheet, header: bool | None) -> Edges:
         try:
             matrix[i, : len(row)] = [_entry(cell) for cell in row]
         except ValueError:
-            line = sheet.lines[i + bool(right)]
+            line = sheet.lines[i - len(body)]
             sheet.refuse(line, row, f"but each row of this matrix holds {width} numbers.")
     return from_matrix(sheet.source, matrix, left, right)
 
@@ -59,13 +60,15 @@ def is_matrix(sheet: Sheet, header: bool | None) -> bool | None:
     if max(map(len, sheet.rows[:HEAD]), default=0) < 3:
         return False
     left, right, body = _parts(sheet, header)
-    if left and right and sorted(left) == sorted(right) and (left[2:] or not sheet.rows[0][0]):
-        return True
     try:
         head = [[_entry(cell) for cell in row] for row in body[:HEAD]]
     except ValueError:
         return False
-    if len(body) < 2 or len(widths := {len(row) for row in head}) > 1 or min(widths) < 3:
+    widths, corner_cell = {len(row) for row in head}, sheet.rows[-len(body) - bool(right)][0]
+    is_labelled = left and right and sorted(left) == sorted(right)
+    if is_labelled and (not corner_cell or (len(body) > 2 and widths == {len(body)})):
+        return True if corner_cell in (right or ()) or not NUMBER.fullmatch(corner_cell) else None
+    if len(body) < 2 or len(widths) > 1 or min(widths) < 3:
         return False
     corner = np.array(head)[:, :HEAD]
     if widths == {len(body)}:
@@ -79,7 +82,7 @@ def is_matrix(sheet: Sheet, header: bool | None) -> bool | None:
 def may_be_adjacency(rows: list[Row]) -> bool:
     """Whether each row has a node of its own, and rows either differ in length or name nodes."""
     widths, nodes = {len(row) for row in rows}, {row[0] for row in rows}
-    if len(nodes) < len(rows) or max(widths, default=0) < 3:
+    if len(nodes) < len(rows) or widths <= {2}:
         return False
     return len(widths) > 1 or all(
         nodes.issuperset(row) and len(set(row)) == len(row) for row in rows
@@ -88,7 +91,7 @@ def may_be_adjacency(rows: list[Row]) -> bool:
 
 def _parts(sheet: Sheet, header: bool | None) -> tuple[Labels, Labels, list[Row]]:
     """The labels of rows and of columns, where it has them, and the entries."""
-    rows = sheet.rows
+    rows = list(dropwhile(lambda row: len(row) == 1, sheet.rows))  # titles
     if len(rows) < 2:
         return None, None, rows
     first, width = rows[0], max(map(len, rows[1:HEAD]))
@@ -98,13 +101,14 @@ def _parts(sheet: Sheet, header: bool | None) -> tuple[Labels, Labels, list[Row]
     is_numbered = len(rows) == width + 1 and first in (numbers[:-1], numbers[1:])
     header = header if sheet.header is None else sheet.header
     if header is None:
-        header = has_words or has_corner or is_numbered or not first[0] or len(first) < width
+        is_odd = has_words or has_corner or is_numbered or not first[0] or len(first) < width
+        header = is_odd and len(set(first)) == len(first)
     body = rows[1:] if header else rows
     names = [row[0] for row in body]
     is_labelled = not _is_entry(names[0]) or (
         header and (not first[0] or names in (list(first), list(first[1:])) or len(first) < width)
     )
-    if not is_labelled:
+    if not is_labelled or len(set(names)) < len(names):
         return None, first if header else None, body
     return names, first[len(first) >= width :] if header else None, [row[1:] for row in body]
 

@@ -97,7 +97,7 @@ def from_lines(path: Path, lines: list[str], is_header: Callable[[Row], bool]) -
     tags = (re.search(r"[^\s#][\t;,|]? ?(?<=[\t;,| ])#\w", line) for line in lines[:HEAD])
     comment = (_REMARK if any(tags) else _COMMENT).match
     head = list(islice((line for line in lines if line.strip() and not comment(line)), HEAD))
-    separator = max(SEPARATORS, key=lambda each: _merit(head, each, is_header))
+    separator = _separator(head, is_header)
     reader = _reader(("" if comment(line) else line for line in lines), separator)
     rows, numbers, number = [], [], 1
     try:
@@ -162,14 +162,20 @@ def quoted(row: Sequence[str]) -> str:
     return ", ".join(shown + ["..."] * (len(row) > 8))
 
 
-def _merit(head: list[str], separator: str, is_header: Callable[[Row], bool]) -> tuple[bool, ...]:
-    """Whether it splits most rows, makes a header that fits them, and splits them fully."""
-    rows = [cells(line, separator) for line in head]
-    body = [row for row in rows if len(row) > 1]
-    fits = 3 * len(body) > len(rows) or (len(body) > 1 and separator != " " and is_header(body[0]))
-    named = any(is_header(row) and len(row) == len(body[-1]) for row in body[:-1])
-    plain = (cell for row in body[len(body) // 2 :] for cell in row[:2] if cell[:1] != "(")
-    return fits, named, not any(map(_UNSPLIT.search, plain))
+def _separator(head: list[str], is_header: Callable[[Row], bool]) -> str:
+    """One that splits many lines, makes a header that fits them, and leaves no other in them."""
+    split = {
+        each: [row for line in head if len(row := cells(line, each)) > 1] for each in SEPARATORS
+    }
+
+    def merit(separator: str) -> tuple[bool, ...]:
+        rows = split[separator]
+        named = any(is_header(row) and len(row) == len(rows[-1]) for row in rows[:-1])
+        fits = named or 2 * len(rows) > max(map(len, split.values()))
+        plain = (cell for row in rows[len(rows) // 2 :] for cell in row[:2] if cell[:1] != "(")
+        return fits, named, not any(map(_UNSPLIT.search, plain))
+
+    return max(SEPARATORS, key=merit)
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:

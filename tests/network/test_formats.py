@@ -101,6 +101,7 @@ GRAPHS = {
     "a.adjlist": written(nx.write_adjlist, GRAPH, ...),
     "a.sif": rows("p{a}\tpp\tp{b}"),
     "savetxt.txt": written(np.savetxt, ..., MATRIX * 0.5),
+    "title.csv": "Who knows whom\n\n" + pd.DataFrame(MATRIX).to_csv(index=False, header=False),
     "labelled.csv": nx.to_pandas_adjacency(WORDS).to_csv(),
     "numbered.csv": pd.DataFrame(MATRIX).to_csv(),
     "top labels.csv": nx.to_pandas_adjacency(WORDS).to_csv(index=False),
@@ -268,7 +269,7 @@ def test_a_given_contact_length_stands(load):
 
 
 def test_a_first_release_log_keeps_its_reading(load, tmp_path):
-    old = load(rows("{a} {b} {b}"), columns=[1, 2]).scenario.to_dict()
+    old = load(rows("{a} {b} {step}").replace("1 2 0", "1 2 6"), columns=[1, 2]).scenario.to_dict()
     topology = {"kind": "file", "file": tmp_path / "network.txt", "directed": False}
     old["network"]["topology"] = topology
     with pytest.raises(InputError, match="in doubt"):

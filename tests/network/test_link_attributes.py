@@ -62,6 +62,7 @@ def test_a_repeated_edge_has_the_mean_of_its_values():
         ({"latency": -1}, "latency -1"),
         ({"latency": float("inf")}, "latency inf"),
         ({"latency": "5 ms"}, "latency '5 ms'"),
+        ({"latency": "1,200"}, "latency '1,200'"),
         ({"loss (%)": 0.5}, "from 0 to 1"),
     ],
 )
