@@ -1,36 +1,112 @@
-"""Run the studies of docs/findings.md, print their tables and draw their figures.
+"""Run the studies of docs/findings.md, write their tables into it, and draw their figures.
 
-python -m tests.validation.findings [FOLDER]
+python -m tests.validation.findings [NAME ...]
+
+To add a finding: write examples/studies/NAME.toml, list it in FINDINGS, and give its section of the
+page the lines `<!-- table NAME -->` and `<!-- end -->`.
 """
 
+import re
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image
 
 from sds_actors import figures, sweep
-from sds_actors.view.terminal.sweep import summary_table
 
 ROOT = Path(__file__).parents[2]
-FIGURES = {
-    "asynchrony": "median_time",
-    "collapse": "converged_map",
-    "timeouts": "converged",
-    "links": "median_time_map",
+PAGE = ROOT / "docs" / "findings.md"
+FORMS = {"median_time": ".6g", "plateau": ".3f", "cluster": ".3f"}
+
+
+def estimate(cell, measure):
+    """A value with its interval."""
+    value, low, high = (
+        ""
+        if cell[measure + end] is None
+        else format(cell[measure + end], FORMS.get(measure, ".0%"))
+        for end in ("", "_low", "_high")
+    )
+    if not value:
+        return "censored" if measure == "median_time" else ""
+    interval = f"{low.rstrip('%')} to {high.rstrip('%')}" if high else f"{low} or more"
+    return f"{value} ({interval})" if low else value
+
+
+def pivot(down, across, *measures, show=estimate):
+    """A table for each measure, with the values of one setting down and of another across."""
+
+    def lines(result):
+        cells = {(cell[down], cell[across]): cell for cell in result.summary.to_dicts()}
+        columns = result.grid[across]
+        for measure in measures:
+            yield f"`{measure}` by `{down}` (down) and `{across}` (across):\n"
+            yield f"| | {' | '.join(map(str, columns))} |"
+            yield "|---" * (1 + len(columns)) + "|"
+            for row in result.grid[down]:
+                texts = (show(cells[row, column], measure) for column in columns)
+                yield f"| {row} | {' | '.join(texts)} |"
+            yield ""
+
+    return lines
+
+
+def beside_theory(cell, measure):
+    predicted = cell["predicted_cluster"]
+    return f"{cell[measure]:.0%}" + (f" [{predicted:.2f}]" if predicted else "")
+
+
+class Finding(NamedTuple):
+    figure: str | None  # its name in `figures(sweep)`
+    table: Callable  # from the sweep to lines of Markdown
+
+
+FINDINGS = {
+    "asynchrony": Finding(
+        "median_time", pivot("protocol.relate", "clock.kind", "median_time", "plateau")
+    ),
+    "lifetime": Finding(None, pivot("agents", "clock.kind", "converged")),
+    "collapse": Finding(
+        "converged_map", pivot("network.loss", "network.latency", "converged", show=beside_theory)
+    ),
+    "timeouts": Finding(
+        "converged",
+        pivot("network.loss", "protocol.on_timeout", "converged", "median_time", "cluster"),
+    ),
+    "links": Finding(
+        "median_time_map",
+        pivot("network.links.up", "network.topology.degree", "converged", "median_time"),
+    ),
 }
 
 
-def main(folder):
-    for study, name in FIGURES.items():
-        result = sweep(ROOT / "examples" / "studies" / f"{study}.toml", Path(folder, study))
-        print(summary_table(result), end="\n\n")
-        picture = ROOT / "docs" / "figures" / f"{study}.png"
-        figures(result)[name].savefig(picture, dpi=100)
-        with Image.open(picture) as drawn:
-            drawn.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(picture)
+def with_table(page, name, lines):
+    start, end = f"<!-- table {name} -->\n", "<!-- end -->"
+    place = re.compile(f"{re.escape(start)}.*?{end}", re.DOTALL)
+    page, found = place.subn(lambda _: "\n".join([start, *lines, end]), page)
+    if found != 1:
+        raise LookupError(f"{PAGE} has {found} places for the table {name}, and needs one.")
+    return page
+
+
+def draw(figure, picture):
+    figure.savefig(picture, dpi=100)
+    with Image.open(picture) as drawn:
+        drawn.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(picture)
+
+
+def main(names):
+    for name in names:
+        figure, table = FINDINGS[name]
+        with tempfile.TemporaryDirectory() as folder:
+            result = sweep(ROOT / "examples" / "studies" / f"{name}.toml", folder)
+        PAGE.write_text(with_table(PAGE.read_text("utf-8"), name, table(result)), "utf-8")
+        if figure:
+            draw(figures(result)[figure], ROOT / "docs" / "figures" / f"{name}.png")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1] if sys.argv[1:] else scratch)
+    main(sys.argv[1:] or FINDINGS)
