@@ -21,6 +21,8 @@ from sds_actors.study.inputs import Input, inputs_of
 from sds_actors.study.labels import VARIANT
 
 CHECKED_FIRST = 1000  # cells; in a larger study the others are checked as their turn comes
+_FROM_HUBS = ("halt.threshold",)
+_FROM_TESTS = ("halt.threshold", "halt.hold", "halt.max_time")
 
 
 class Cell(NamedTuple):
@@ -79,11 +81,14 @@ class Planner:
             prediction = theory.predict(setup)
         given, resolved = settings_of(scenario), settings_of(setup.scenario)
         plateau = prediction.plateau or (None, None)
+        # What a run derives from a user's test, or from its own hubs, is not known beforehand.
+        unknown = _FROM_TESTS * (scenario.problem.kind == "custom")
+        unknown += _FROM_HUBS * (scenario.network.topology.kind in ("small-world", "scale-free"))
         facts = {
             "derived": {
                 name: resolved[name]
                 for name, each in given.items()
-                if resolved.get(name, each) != each and name not in study.varied
+                if resolved.get(name, each) != each and name not in (*study.varied, *unknown)
             },
             "predictions": {
                 "predicted_plateau": plateau[0],

@@ -16,12 +16,14 @@ from sds_actors.simulation import simulate
 
 # A cluster is judged only at an age of so many units of time, slowest cycles and samples.
 UNITS, CYCLES, SAMPLES = 40, 20, 32
+MEETINGS = 10  # and once an asker has met it so often, since a small cluster changes slowly
 OVERTIME = 120  # units of time that a run may go on, however close it is to its time limit
 PATIENCE = 1.5  # an unsettled cluster is judged again once it is this many times as old
 # Noise averages out within a quarter of the cluster's life. A trend or a slow wander does not, and
 # puts more than this share of the variance between the quarters,
 WANDER = 0.3
 NEGLIGIBLE = 0.005  # which is of no account if their means differ by this share or less
+DOMINANT = 0.8  # of the active agents; a lesser cluster may yet gain on its rivals
 
 
 class Plateau(NamedTuple):
@@ -49,9 +51,13 @@ class Settling(Monitor):
         scenario, per_unit = self.setup.scenario, self.setup.timing.per_unit
         halt, spells = scenario.halt, (scenario.network.links, scenario.network.churn)
         self.events = schedule(scenario, self.setup.problem)
+        speed = pace(scenario, self.setup.timing)
+        self.between_answers = speed.cycle / max(speed.answered, 1e-9)
+        self.is_sparse = scenario.network.topology.kind != "complete"
+        self.was_level = False
         self.youngest = max(
             UNITS,
-            CYCLES * pace(scenario, self.setup.timing).slowest_cycle,
+            CYCLES * speed.slowest_cycle,
             SAMPLES * self.setup.sample_every / per_unit,
             *(4 * each.spell for each in spells if each),
         )
@@ -100,20 +106,23 @@ class Settling(Monitor):
         if born == self.time:
             return True
         since, youngest = max(born, self.calm_since), self.youngest
-        if self.setup.scenario.network.topology.kind != "complete":
+        if self.is_sparse:
             # There a cluster may creep, which shows only over as long as it has taken so far.
             youngest = max(youngest, since - born)
         age = self.time - since
-        if age >= youngest:
-            lived = [column[time >= since + age / 4] for column in (activation, cluster)]
-            if all(map(_is_level, lived)):
-                later = (column[len(column) // 3 :].mean() for column in lived)
-                active, share = (round(float(each), 6) for each in later)
-                plateau = Plateau(active, share, Trace(time, activation, cluster))
-                self.found += [plateau] * (plateau.cluster >= self.threshold)
-                return True
         self.due = min(since + max(youngest, PATIENCE * age), self.limit)
-        return self.due <= self.time or since + youngest > self.limit
+        is_last = self.due <= self.time or since + youngest > self.limit
+        if age < youngest:
+            return is_last
+        lived = [column[time >= since + age / 4] for column in (activation, cluster)]
+        active, share = (round(float(column[len(column) // 3 :].mean()), 6) for column in lived)
+        is_level = age * share >= MEETINGS * self.between_answers and all(map(_is_level, lived))
+        # Where growth can pause, a level stretch is believed only if the next is level too.
+        is_sure = self.was_level or is_last or not (self.is_sparse or share < DOMINANT * active)
+        self.was_level = is_level
+        if is_level and is_sure and share >= self.threshold:
+            self.found.append(Plateau(active, share, Trace(time, activation, cluster)))
+        return is_last or (is_level and is_sure)
 
 
 def _is_level(series: NDArray[np.float64]) -> bool:

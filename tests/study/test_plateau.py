@@ -53,6 +53,12 @@ def test_there_is_none_unless_a_cluster_settles_in_time(changes):
     assert plateau(scenario.replace(changes)) is None
 
 
+def test_a_pause_in_slow_growth_is_no_plateau():
+    lossy = {"network.loss": 0.7, "protocol.on_timeout": "stay"}
+    scenario = Scenario(agents=300, problem={"scores": [0.8]}).replace(lossy)
+    assert min(plateau(scenario.replace({"seed": seed})).cluster for seed in range(30)) > 0.68
+
+
 def test_after_a_crash_it_is_the_survivors():
     crashes = [{"start": 80, "share": 0.5}]
     assert plateau(synthetic(1, network__crashes=crashes))[:2] == (1, 0.5)
