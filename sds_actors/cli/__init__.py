@@ -52,7 +52,8 @@ def _explained() -> Iterator[None]:
 def _leave(status: int, message: str = "") -> NoReturn:
     if message:
         with suppress(OSError):
-            click.echo(plain(message), err=True)
+            # Only a list of indented lines keeps its line breaks.
+            click.echo("\n  ".join(map(plain, message.split("\n  "))), err=True)
     for name in ("stdout", "stderr"):
         try:
             if stream := getattr(sys, name):

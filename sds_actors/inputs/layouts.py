@@ -10,6 +10,7 @@ import numpy as np
 
 from sds_actors.errors import InputError
 from sds_actors.inputs.graphs import DIGITS, NUMBER, SETTINGS
+from sds_actors.inputs.headers import agent_places
 from sds_actors.inputs.rows import HEAD, Row, Sheet, quoted
 
 Changes = dict[str, Any]  # to the topology's settings
@@ -17,6 +18,7 @@ Changes = dict[str, Any]  # to the topology's settings
 CLEAR = 5  # a pair of columns wins if it scores this many times as much as any other
 FAVOURED = 4  # the factor for times that are in order, or for a graph's first two columns
 _CHANCE = 0.02  # a share below this says nothing
+_DIGIT = re.compile(r"[-+.]?[0-9]")
 _WIDEST = 8  # columns that are compared
 
 
@@ -28,31 +30,37 @@ class Doubt(InputError):
         self.choices = choices
 
 
-def starts_with_header(sheet: Sheet, needed: int, is_named: bool) -> bool:
-    """For a first row with no known names: words above numbers are a header, and a row like the
-    rest is data."""
-    first, below = sheet.rows[0], sheet.rows[1:]
+def starts_with_header(rows: list[Row], timed: bool) -> bool:
+    """Words above numbers are a header, and a first row like the rest is data."""
+    first, below, needed = rows[0], rows[1:], 2 + timed
+    is_named = bool(agent_places(first)) and not any(map(_DIGIT.match, first))
     if not below:
         return is_named
-    numeric = [
+    named = [
         place
-        for place in range(len(first))
-        if all(re.match(r"[-+.]?[0-9]", row[place]) for row in below[:HEAD] if row[place:])
-        and below[0][place:]
+        for place, cell in enumerate(first[: len(below[0])])
+        if not _DIGIT.match(cell) and all(_DIGIT.match(r[place]) for r in below[:HEAD] if r[place:])
     ]
-    named = [place for place in numeric if not re.match(r"[-+.]?[0-9]", first[place])]
     if named and not any(map(NUMBER.fullmatch, first)):
         return True
     labels = {label for row in below for label in row[:needed]}
-    is_numbering = first == tuple(map(str, range(len(first)))) and labels.isdisjoint(first)
-    is_odd = len(below) > 1 and {len(row) for row in below} == {len(below[0])} - {len(first)}
-    is_data = resemble(first[:needed], labels) and min(named, default=needed) >= needed
-    if is_data and not (
-        is_named or is_numbering or is_odd or _are_counts(first, len(below), len(labels))
+    if (
+        is_named
+        or min(named, default=needed) < needed
+        or not resemble(first[:needed], labels)
+        or (below[1:] and {len(row) for row in below} == {len(below[0])} - {len(first)})
+        or _are_counts(first, len(below), len(labels))
+        or (not timed and _are_numbers_of_columns(first, below, labels))
     ):
-        return False
-    cause = f"starts with {quoted(first)}, which may be a header or a row of data"
-    raise Doubt(cause, [{"header": True}, {"header": False}])
+        cause = f"starts with {quoted(first)}, which may be a header or a row of data"
+        raise Doubt(cause, [{"header": True}, {"header": False}])
+    return False
+
+
+def _are_numbers_of_columns(first: Row, below: list[Row], labels: set[str]) -> bool:
+    """pandas writes 0,1 as a header. A path starts so too, and then goes on counting."""
+    is_counting = all(row[0] == str(i) for i, row in enumerate(below[:HEAD], 1))
+    return first == tuple(map(str, range(len(first)))) and "0" not in labels and not is_counting
 
 
 def resemble(names: Sequence[str], labels: set[str]) -> bool:

@@ -50,6 +50,7 @@ def read_matrix(sheet: Sheet, header: bool | None) -> Edges:
 
 def read_adjacency(rows: list[Row], skip: int = 0) -> Edges:
     """Each row is a node, `skip` other cells, and the node's neighbours."""
+    rows = [(row[0].removesuffix(":"), *row[1:]) for row in rows]
     pairs = [(row[0], other) for row in rows for other in row[1 + skip :] if other]
     return Edges([a for a, _ in pairs], [b for _, b in pairs], [row[0] for row in rows])
 
@@ -66,7 +67,7 @@ def is_matrix(sheet: Sheet, header: bool | None) -> bool | None:
         return False
     widths, corner_cell = {len(row) for row in head}, sheet.rows[-len(body) - bool(right)][0]
     is_labelled = left and right and sorted(left) == sorted(right)
-    if is_labelled and (not corner_cell or (len(body) > 2 and widths == {len(body)})):
+    if is_labelled and len(body) > 2 and (not corner_cell or widths == {len(body)}):
         return True if corner_cell in (right or ()) or not NUMBER.fullmatch(corner_cell) else None
     if len(body) < 2 or len(widths) > 1 or min(widths) < 3:
         return False
@@ -81,11 +82,11 @@ def is_matrix(sheet: Sheet, header: bool | None) -> bool | None:
 
 def may_be_adjacency(rows: list[Row]) -> bool:
     """Whether each row has a node of its own, and rows either differ in length or name nodes."""
-    widths, nodes = {len(row) for row in rows}, {row[0] for row in rows}
-    if len(nodes) < len(rows) or widths <= {2}:
+    widths, nodes = {len(row) for row in rows}, {row[0].removesuffix(":") for row in rows}
+    if len(nodes) < len(rows) or widths in ({1}, {2}, set()):
         return False
     return len(widths) > 1 or all(
-        nodes.issuperset(row) and len(set(row)) == len(row) for row in rows
+        nodes.issuperset(row[1:]) and len(set(row)) == len(row) for row in rows
     )
 
 

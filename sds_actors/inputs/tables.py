@@ -121,12 +121,11 @@ def _header(sheet: Sheet, form: Form, timed: bool) -> tuple[Row, int]:
         return rows[top], top + 1
     if sheet.remark:
         return sheet.remark, 0
+    top = next((i for i, row in enumerate(rows) if row[1:] or row[0].isdecimal()), 0)  # past titles
     if said or _by_name(form):
-        return rows[0], 1
-    if form.format == "first-columns":
-        return (), 0
-    is_named = is_header(form, rows[0]) and not any(cell[:1].isdigit() for cell in rows[0])
-    return (rows[0], 1) if starts_with_header(sheet, 2 + timed, is_named) else ((), 0)
+        return rows[top], top + 1
+    is_named = form.format != "first-columns" and starts_with_header(rows[top:], timed)
+    return (rows[top], top + 1) if is_named else ((), top)
 
 
 def _by_name(form: Form) -> bool:
@@ -206,6 +205,11 @@ def _settle(sheet: Sheet, form: Form, names: Row, rows: list[Row]) -> Changes:
     if len(choices) > 1 or "duration" in choices[0]:
         start = quoted(names or rows[0])
         raise Doubt(f"starts with {start}, which leaves its columns in doubt", choices)
+    if not (timed or pairs or form.format or form.header) and names[1:] and names[0] != "0":
+        these, those = ({cell for row in rows for cell in row[i : i + 1]} for i in (0, 1))
+        if any(map(str.isdecimal, these & those)):  # user 1 need not be film 1
+            cause = f"has the header {quoted(names)}, so its ends may be two kinds of node"
+            raise Doubt(cause, [{"format": "table"}, {"format": "two-mode"}])
     return choices[0]
 
 

@@ -53,7 +53,7 @@ def check(table: Settings, covered: Covered = SWARM, prefix: str = "") -> None:
             continue
         else:
             # What the user left out may have been resolved since.
-            fits = key not in table.model_fields_set or value == field.default
+            fits = key not in table.model_fields_set or (value == field.default) is True
         if not fits:
             shown = f' = "{value}"' if isinstance(value, str) else ""
             raise NoPrediction(f"it does not cover {name}{shown}")

@@ -35,7 +35,7 @@ def edges(graph):
     "text",
     [
         "1 2\n2 10",
-        "who,whom\n1,2\n2,10",
+        "Friends\n1,2\n2,10\n1,2",
         "2\t10\r1\t2\r1\t2\r2\t2\r",
         "\ufeffSource,Target\r\n1,2\r\n\r\n2,10\r\n,\r\n",
         "weight;TO;From\n0,5;2;1\n1,5;10;2\n",
@@ -96,6 +96,7 @@ def test_an_edge_that_reads_like_a_header_needs_the_setting(read):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
+        ("user,film\n1,1\n1,2\n2,1", {}, '4 agents, 3 links: .*format = "two-mode"'),
         ("who,whom\nann,bob\nbob,cy", {}, r"topology\.header"),
         ("Survey 2\n1 2\n2 3", {}, r"topology\.header"),
         ("ann,bob\nfrom,to\nbob,cy", {}, "line 1.*header = false"),

@@ -99,6 +99,7 @@ GRAPHS = {
     "a.mtx": written(scipy.io.mmwrite, ..., nx.to_scipy_sparse_array(GRAPH)),
     "b.mtx": rows("{b} {a}", "%MatrixMarket matrix coordinate pattern symmetric\n7 7 11\n"),
     "a.adjlist": written(nx.write_adjlist, GRAPH, ...),
+    "b.adjlist": "".join(f"{a}: {' '.join(map(str, GRAPH[a]))}\n" for a in GRAPH),
     "a.sif": rows("p{a}\tpp\tp{b}"),
     "savetxt.txt": written(np.savetxt, ..., MATRIX * 0.5),
     "title.csv": "Who knows whom\n\n" + pd.DataFrame(MATRIX).to_csv(index=False, header=False),
@@ -179,6 +180,8 @@ def test_a_trace_is_read_from_each_layout(load, content, length):
         (rows("{a} {b}", "7 11\n"), "file", BOTH_WAYS),
         (rows("{a} {b}", "7 7 11\n"), "file", BOTH_WAYS),
         (rows("v{a},v{b}", "0,1\n"), "file", BOTH_WAYS),
+        (rows("{a},{b}", "0,1\n"), "file", BOTH_WAYS),
+        (rows("{a},{b}", "Survey\nwho,whom\n"), "file", BOTH_WAYS),
         (rows("v{a},v{b}", "who,whom\n"), "file", BOTH_WAYS),
         (rows("{i},{a},{b}"), "file", BOTH_WAYS),
         (rows("{start} {a} {b}"), "file", BOTH_WAYS),
@@ -190,7 +193,7 @@ def test_a_trace_is_read_from_each_layout(load, content, length):
         (rows("{a} {b} 1 {start}"), "contacts", lasting(20)),
         (rows("{a},{b},3,{start}", "source,target,weight,when\n"), "contacts", lasting(20)),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_every_repair_gives_what_it_says_and_one_is_right(load, content, kind, right):
     with pytest.raises(InputError) as refusal:
