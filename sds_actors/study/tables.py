@@ -139,7 +139,9 @@ def _curves(store: Store) -> Table:
     def rows() -> Iterator[tuple[Any, ...]]:
         for point in store.points():
             kept = point.replicates[: store.study["curved"] * (point.value is None)]
-            runs = [(row.curve, _after(row)) for row in store.rows(point.key, kept) if row.curve]
+            runs = [
+                (row.curve, final_plateau(row)) for row in store.rows(point.key, kept) if row.curve
+            ]
             for row in curves.mean_curve(runs, point.facts.get("sample_every", 1)):
                 yield *point.labels.values(), len(runs), *map(_tidy, row)
 
@@ -147,7 +149,7 @@ def _curves(store: Store) -> Table:
     return Table(columns | dict.fromkeys(curves.COLUMNS, float), rows())
 
 
-def _after(row: Row) -> tuple[float, float] | None:
+def final_plateau(row: Row) -> tuple[float, float] | None:
     if row.reason != "converged" or row.plateau is None or row.cluster is None:
         return None
     return row.plateau, row.cluster
