@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sds_actors.study.measures import MEASURES, Floats, Series, skewed_mean
-from sds_actors.study.statistics import Estimate
+from sds_actors.study.statistics import Estimate, rank_of
 
 
 class Pairs(NamedTuple):
@@ -70,10 +70,8 @@ def _share_difference(differences: Floats, tail: float) -> Estimate:
 
 def _median_difference(least: Floats, most: Floats, tail: float) -> Estimate:
     """Exact, from order statistics, and true wherever the censored runs would have ended."""
-    from scipy.special import bdtr
-
     count = len(least)
-    rank = int((bdtr(np.arange(count), count, 0.5) <= tail).sum())
+    rank = rank_of(count, tail)
     low, high = (least[rank - 1], most[-rank]) if rank else (math.inf, math.inf)
     middle = slice((count - 1) // 2, count // 2 + 1)
     value = least[middle].mean() if (least[middle] == most[middle]).all() else math.inf

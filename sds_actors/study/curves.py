@@ -40,13 +40,16 @@ def mean_curve(
         run[:] = after or 0
         run[: len(curve)] = curve[:length]
     samples = _KEPT[:length]
-    table = np.stack([shares.mean(axis=0), *_band(shares, samples)], axis=2).reshape(length, -1)
+    steps = np.diff(np.unique(np.concatenate([curve[:, 1] for curve, _ in curves])))
+    band = _band(shares, samples, grain=steps.min() if len(steps) else 0)  # one agent's share
+    table = np.stack([shares.mean(axis=0), *band], axis=2).reshape(length, -1)
     for sample, row in zip(samples.tolist(), table.tolist(), strict=True):
         yield [sample * step, *row]
 
 
-def _band(shares: np.ndarray, samples: np.ndarray) -> Iterator[np.ndarray]:
-    """Student's bounds, each after adding an extreme run: one up to twice as early or as late.
+def _band(shares: np.ndarray, samples: np.ndarray, grain: float) -> Iterator[np.ndarray]:
+    """Student's bounds, each after adding an extreme run: one up to twice as early or as late,
+    and one `grain` further out.
 
     While few runs have found the match, or few have not, a sample may hold none of them.
     """
@@ -56,7 +59,7 @@ def _band(shares: np.ndarray, samples: np.ndarray) -> Iterator[np.ndarray]:
     for extreme, side in ((np.min, -1), (np.max, 1)):
         at_each = extreme(shares, axis=0)
         nearby = [extreme(at_each[a:b], axis=0) for a, b in zip(starts, ends, strict=True)]
-        padded = np.concatenate([shares, [nearby]])
+        padded = np.concatenate([shares, [np.add(nearby, side * grain)]])
         error = padded.std(axis=0, ddof=1) / np.sqrt(len(padded))
         bound = padded.mean(axis=0) + side * stdtrit(len(shares) - 1, 1 - TAIL) * error
         yield bound.clip(0, 1)

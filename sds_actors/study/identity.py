@@ -74,8 +74,12 @@ def _pickle(thing: object) -> list[Any]:
 def _settled(thing: object, part: object) -> object:
     """A part of its pickle, without what it has merely cached."""
     if isinstance(part, Mapping):
-        is_cached = lambda key: isinstance(getattr(type(thing), key, None), cached_property)  # noqa: E731
-        return {key: each for key, each in part.items() if not is_cached(str(key))}
+        kind = type(thing)
+        return {
+            key: each
+            for key, each in part.items()
+            if not isinstance(getattr(kind, str(key), None), cached_property)
+        }
     return list(part) if isinstance(part, Iterator) else part
 
 

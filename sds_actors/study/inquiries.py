@@ -17,7 +17,7 @@ from sds_actors.study.plan import Cell, Planner
 from sds_actors.study.store import Store
 
 FIRST_LOOK = 40  # fewer runs could agree by chance, and stop a cell with too narrow an interval
-GROWTH = 1.25
+GROWTH = 1.2
 _RARE = 0.05  # of the runs: too few with a measure to pursue it
 
 Inquiry = Iterator[list[tuple[Cell, int]]]  # for each round, how many runs of which cells count
@@ -64,7 +64,7 @@ def precision(series: Mapping[str, Series], reaches: Mapping[str, float]) -> str
     outcomes = set()
     for name, reach in reaches.items():
         each = series[measures.named(name, series) or name]
-        value, low, high = each.estimate()
+        value, low, high = each.estimate(is_stopped=True)
         if value is not None and low is not None and high is not None:
             outcomes.add("reached" if max(value - low, high - value) <= reach else "capped")
             continue

@@ -55,15 +55,20 @@ class Series(NamedTuple):
         is_known = ~np.isnan(self.values)
         return Series(self.kind, self.values[is_known], self.converged[is_known])
 
-    def estimate(self) -> Estimate:
+    def estimate(self, is_stopped: bool = False) -> Estimate:
+        """`is_stopped`: did the intervals decide how many runs there are?"""
         kind, values, converged = self.known()
         if not len(values):
             return Estimate()
         if kind == "share":
-            return statistics.share(int(values.sum()), len(values))
+            share = statistics.exact_share if is_stopped else statistics.share
+            return share(int(values.sum()), len(values))
+        tail = statistics.STOPPED_TAIL if is_stopped else statistics.TAIL
         if kind == "median":
-            return statistics.median(values[converged].tolist(), values[~converged].tolist())
-        return statistics.mean(values.tolist()) if kind == "level" else skewed_mean(values)
+            return statistics.median(values[converged].tolist(), values[~converged].tolist(), tail)
+        if kind == "level":
+            return statistics.mean(values.tolist(), tail)
+        return skewed_mean(values, tail)
 
     def scores(self, level: float) -> Floats:
         """For each run a number, whose mean is above 0 if the measure is above `level`."""

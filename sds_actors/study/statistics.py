@@ -1,13 +1,17 @@
 """Estimates with 95% intervals. None stands for a value that the runs cannot give."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 TAIL = 0.025
+# A cell that stops once its interval is narrow tends to stop when that is too narrow by chance.
+STOPPED_TAIL = 0.0175
 
 
 class Estimate(NamedTuple):
@@ -16,18 +20,27 @@ class Estimate(NamedTuple):
     high: float | None = None
 
 
-@lru_cache(4096)
 def share(hits: int, trials: int) -> Estimate:
     """With Wilson's interval."""
-    from scipy.stats import binomtest
-
     if not trials:
         return Estimate()
-    interval = binomtest(hits, trials).proportion_ci(1 - 2 * TAIL, "wilson")
-    return Estimate(hits / trials, float(interval.low), float(interval.high))
+    square = NormalDist().inv_cdf(TAIL) ** 2
+    margin = math.sqrt(square * (hits * (trials - hits) / trials + square / 4))
+    low, high = ((hits + square / 2 + each) / (trials + square) for each in (-margin, margin))
+    return Estimate(hits / trials, max(low, 0.0), min(high, 1.0))
 
 
-def median(times: Sequence[float], censored: Sequence[float]) -> Estimate:
+@lru_cache(4096)
+def exact_share(hits: int, trials: int) -> Estimate:
+    """With Clopper and Pearson's interval. Wilson's covers too seldom if it decides when to stop."""
+    from scipy.special import betaincinv
+
+    low = float(betaincinv(hits, trials - hits + 1, TAIL)) if hits else 0.0
+    high = float(betaincinv(hits + 1, trials - hits, 1 - TAIL)) if hits < trials else 1.0
+    return Estimate(hits / trials, low, high)
+
+
+def median(times: Sequence[float], censored: Sequence[float], tail: float = TAIL) -> Estimate:
     """The median of finished `times` and of runs that were cut off at the times `censored`.
 
     A cell's runs share one time limit, so the unfinished rank last and the interval between two
@@ -37,7 +50,7 @@ def median(times: Sequence[float], censored: Sequence[float]) -> Estimate:
     ranked = np.sort(np.concatenate([times, np.full(len(censored), math.inf)]))
     if not len(ranked):
         return Estimate()
-    value, rank = float(np.median(ranked)), _rank(len(ranked))
+    value, rank = float(np.median(ranked)), rank_of(len(ranked), tail)
     low, high = (float(ranked[rank - 1]), float(ranked[-rank])) if rank else (math.inf, math.inf)
     if rank and low == math.inf:
         low = min(censored)
@@ -45,19 +58,19 @@ def median(times: Sequence[float], censored: Sequence[float]) -> Estimate:
 
 
 @lru_cache(4096)
-def _rank(count: int) -> int:
-    """How far in from each end the interval lies. Fewer than six runs give none."""
-    from scipy.stats import binom
+def rank_of(count: int, tail: float) -> int:
+    """How far in from each end a median's interval lies. Fewer than six runs give none."""
+    from scipy.special import bdtr
 
-    return int(binom.ppf(TAIL, count, 0.5))
+    return bisect_right(range(count), tail, key=lambda below: float(bdtr(below, count, 0.5)))
 
 
-def mean(shares: Sequence[float]) -> Estimate:
+def mean(shares: Sequence[float], tail: float = TAIL) -> Estimate:
     """With Student's interval, kept within 0 and 1."""
     from scipy.special import stdtrit
 
     if len(shares) < 2:
         return Estimate(*shares)
     value, error = float(np.mean(shares)), np.std(shares, ddof=1) / math.sqrt(len(shares))
-    margin = float(stdtrit(len(shares) - 1, 1 - TAIL) * error)
+    margin = float(stdtrit(len(shares) - 1, 1 - tail) * error)
     return Estimate(value, max(value - margin, 0.0), min(value + margin, 1.0))

@@ -75,7 +75,7 @@ def _summary(store: Store) -> Table:
         if store.study["precision"]:
             yield outcomes.get(point.place) if point.value is None else None
         for each in series.values():
-            yield from map(_tidy, each.estimate())
+            yield from map(_tidy, each.estimate(bool(store.study["precision"])))
         yield from (_tidy(point.facts.get("predictions", {}).get(name)) for name in PREDICTIONS)
 
     rows = (tuple(row(point)) for point in store.points())

@@ -53,7 +53,9 @@ def share_coverage(reach, chances):
     for runs in inquiries.looks(Study(BASE, precision={"converged": reach})):
         more = binom.pmf(np.arange(runs - made + 1), runs - made, chances[:, None])
         going, made = np.array(list(map(np.convolve, going, more))), runs
-        value, low, high = np.array([statistics.share(hits, runs) for hits in range(runs + 1)]).T
+        value, low, high = np.array(
+            [statistics.exact_share(hits, runs) for hits in range(runs + 1)]
+        ).T
         stops = np.maximum(value - low, high - value) <= reach
         covered += (going * stops * (low <= chances[:, None]) * (chances[:, None] <= high)).sum(1)
         going *= ~stops
@@ -71,7 +73,7 @@ def precision_coverage(cell, name, studies, rng):
             sample = drawn({name: cell[name]}, picks[:runs])
             if inquiries.precision(sample, study.precision) != "capped":
                 break
-        hits += covers(sample[name].estimate(), truth)
+        hits += covers(sample[name].estimate(is_stopped=True), truth)
     return hits / studies
 
 
