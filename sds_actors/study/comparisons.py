@@ -98,6 +98,7 @@ def sentence(subject: str, against: str, pairs: Pairs, estimate: Estimate) -> st
     usual = f"has a higher {name}", f"has a lower {name}", name, ""
     above, below, noun, unit = _WORDS.get(name, usual)
     scale, unit = (100, " percentage points") if pairs.kind == "share" else (1, unit)
+    middle = "median " * (pairs.kind == "median")
     value, low, high = (each and scale * each for each in estimate)
     if side == "lower":
         value, low, high = (each and -each for each in (value, high, low))
@@ -107,9 +108,10 @@ def sentence(subject: str, against: str, pairs: Pairs, estimate: Estimate) -> st
             is_cut = (pairs.least < pairs.most).any()
             why = "too many runs were cut off" if is_cut else "too few pairs of runs have it"
             return f"{start}: {why} to bound the difference."
-        return f"{start}: the difference is from {_figure(low)} to {_figure(high)}{unit}."
+        return f"{start}: the {middle}difference is from {_figure(low)} to {_figure(high)}{unit}."
     assert low is not None
     start = f"{subject} {above if side == 'higher' else below} than {against}, by"
+    start += " a median of" * bool(middle)
     if value is None:
         return f"{start} at least {_figure(low)}{unit}."
     reach = f"at least {_figure(low)}" if high is None else f"{_figure(low)} to {_figure(high)}"

@@ -48,14 +48,15 @@ def mean_curve(
 
 
 def _band(shares: np.ndarray, samples: np.ndarray, grain: float) -> Iterator[np.ndarray]:
-    """Student's bounds, each after adding an extreme run: one up to twice as early or as late,
-    and one `grain` further out.
+    """Student's bounds, each with one run added: earlier or later than any, and a `grain` beyond.
 
     While few runs have found the match, or few have not, a sample may hold none of them.
     """
     from scipy.special import stdtrit
 
-    starts, ends = samples.searchsorted(samples / 2), samples.searchsorted(2 * samples, "right")
+    factor = max(2, 40 / len(shares))  # the fewer the runs, the more they can have missed
+    starts = samples.searchsorted(samples / factor)
+    ends = samples.searchsorted(samples * factor, "right")
     for extreme, side in ((np.min, -1), (np.max, 1)):
         at_each = extreme(shares, axis=0)
         nearby = [extreme(at_each[a:b], axis=0) for a, b in zip(starts, ends, strict=True)]

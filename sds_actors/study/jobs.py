@@ -104,10 +104,11 @@ def _row(job: Job, scenario: Scenario, measures: Measures, replicate: int) -> Ro
     options: dict[str, Any] = {"watch": truth.mappings if truth else (), "threads": 1}
     settled = plateau = None
     if job.plateau and not (scenario.verify and scenario.verify.release):  # that keeps no cluster
-        result, plateau = simulate_to_plateau(seeded, job.engine, **options)
+        result, plateau, trace = simulate_to_plateau(seeded, job.engine, **options)
         settled = plateau is not None
     else:
         result = simulate(seeded, engine=job.engine, **options)
+        trace = result.trace
     truth = _truth(job, scenario, max(len(result.track) - 1, 0))
     return Row(
         replicate=replicate,
@@ -124,7 +125,7 @@ def _row(job: Job, scenario: Scenario, measures: Measures, replicate: int) -> Ro
         cycles=result.cycles,
         messages=result.messages.sent,
         dropped=result.messages.dropped,
-        curve=pack(plateau.trace if plateau else result.trace) if replicate < job.curved else None,
+        curve=pack(trace) if replicate < job.curved else None,
         own={name: _measured(name, each, result) for name, each in measures.items()},
     )
 

@@ -1,6 +1,5 @@
 """Where a run's swarm settles. A run that converges before that goes on, to find out."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,24 +28,32 @@ DOMINANT = 0.8  # of the active agents; a lesser cluster may yet gain on its riv
 class Plateau(NamedTuple):
     activation: float
     cluster: float
-    trace: Trace  # all the way to it
 
 
 def simulate_to_plateau(
     scenario: Scenario, engine: str, **options: Any
-) -> tuple[Result, Plateau | None]:
-    """The result is that of the plain run. There is no plateau unless a cluster has settled."""
-    found: list[Plateau] = []
-    monitor = partial(Settling, engine=engine, found=found)
-    return simulate(scenario, engine=engine, monitor=monitor, **options), next(iter(found), None)
+) -> tuple[Result, Plateau | None, Trace]:
+    """The result is that of the plain run, and the trace goes as far as the swarm did.
+
+    There is no plateau unless a cluster has settled.
+    """
+    monitors: list[Settling] = []
+
+    def monitor(*arguments: Any) -> Settling:
+        monitors.append(Settling(*arguments, engine=engine))
+        return monitors[0]
+
+    result = simulate(scenario, engine=engine, monitor=monitor, **options)
+    return result, monitors[0].plateau, Trace.of(*monitors[0]._trace)
 
 
 class Settling(Monitor):
     """Keeps the result of a run that converges, and samples on until the swarm has settled."""
 
-    def __init__(self, *arguments: Any, engine: str, found: list[Plateau]) -> None:
+    def __init__(self, *arguments: Any, engine: str) -> None:
         super().__init__(*arguments)
-        self.engine, self.found = engine, found
+        self.engine = engine
+        self.plateau: Plateau | None = None
         self.result: Result | None = None
         scenario, per_unit = self.setup.scenario, self.setup.timing.per_unit
         halt, spells = scenario.halt, (scenario.network.links, scenario.network.churn)
@@ -121,7 +128,7 @@ class Settling(Monitor):
         is_sure = self.was_level or is_last or not (self.is_sparse or share < DOMINANT * active)
         self.was_level = is_level
         if is_level and is_sure and share >= self.threshold:
-            self.found.append(Plateau(active, share, Trace(time, activation, cluster)))
+            self.plateau = Plateau(active, share)
         return is_last or (is_level and is_sure)
 
 

@@ -32,7 +32,7 @@ def share(hits: int, trials: int) -> Estimate:
 
 @lru_cache(4096)
 def exact_share(hits: int, trials: int) -> Estimate:
-    """With Clopper and Pearson's interval. Wilson's covers too seldom if it decides when to stop."""
+    """With Clopper and Pearson's interval. Wilson's covers too seldom if it stops the runs."""
     from scipy.special import betaincinv
 
     low = float(betaincinv(hits, trials - hits + 1, TAIL)) if hits else 0.0

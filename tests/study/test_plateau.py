@@ -18,7 +18,7 @@ def plateau(scenario):
 def test_the_run_goes_on_once_and_its_result_is_that_of_the_halt(engine, monkeypatch):
     scenario, calls = synthetic(0.9, agents=60), []
     monkeypatch.setattr(module, "simulate", lambda *a, **k: calls.append(1) or simulate(*a, **k))
-    result, found = simulate_to_plateau(scenario, engine)
+    result, found, _ = simulate_to_plateau(scenario, engine)
     assert (result, len(calls)) == (simulate(scenario, engine=engine), 1)
     assert found.activation == pytest.approx(0.887, abs=0.03)
 
@@ -61,7 +61,7 @@ def test_a_pause_in_slow_growth_is_no_plateau():
 
 def test_after_a_crash_it_is_the_survivors():
     crashes = [{"start": 80, "share": 0.5}]
-    assert plateau(synthetic(1, network__crashes=crashes))[:2] == (1, 0.5)
+    assert plateau(synthetic(1, network__crashes=crashes)) == (1, 0.5)
 
 
 def test_runs_that_miss_the_match_are_left_out_of_the_mean(tmp_path):

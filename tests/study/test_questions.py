@@ -88,7 +88,8 @@ def test_a_comparison_pairs_runs_and_allows_for_censoring(tmp_path):
     assert (time["difference"], time["difference_low"], time["difference_high"]) == (None, 2, None)
     assert time["sentence"] in summary_table(result)
     assert time["sentence"] == (
-        "network.loss = 1.0 is slower than network.loss = 0.0, by at least 2 units of time."
+        "network.loss = 1.0 is slower than network.loss = 0.0, "
+        "by a median of at least 2 units of time."
     )
 
 

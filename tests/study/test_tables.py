@@ -5,12 +5,13 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from sds_actors import Scenario, Study, load_sweep, simulate
+from sds_actors import InputError, Scenario, Study, load_sweep, simulate
 from sds_actors.problems.raster import RasterProblem
 from sds_actors.view.terminal.sweep import summary_table
 from tests.study.support import quick, small, write_study
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "v1" / "sweep"
+VERSION_2 = VERSION_1.parents[1] / "v2" / "sweep"
 
 
 def test_rows_come_in_the_grids_order_with_their_derived_settings(tmp_path):
@@ -99,10 +100,26 @@ def test_users_text_stays_text(tmp_path):
     assert shown == ["=1+1", r"\x1b[31m", "[bold]x", "@é"]
 
 
-def test_a_version_1_folder_opens(tmp_path):
-    result = load_sweep(shutil.copytree(VERSION_1, tmp_path / "sweep"))
+def test_a_version_1_folder_opens_unchanged_but_takes_no_runs(tmp_path):
+    folder = shutil.copytree(VERSION_1, tmp_path / "sweep")
+    result = load_sweep(folder)
     assert result.finished
     assert (result.seed, result.replicates, result.grid["network.loss"]) == (5, 6, [0.0, 0.4])
-    for name, frame in (("runs.csv", result.runs), ("summary.csv", result.summary)):
-        written = pl.read_csv(VERSION_1 / name, schema_overrides=frame.schema)
+    assert_as_written(result, VERSION_1)
+    with pytest.raises(InputError, match=r"release 0\.1\.0"):
+        quick(small(), folder)
+    assert all((folder / old.name).read_bytes() == old.read_bytes() for old in VERSION_1.iterdir())
+
+
+def test_a_version_2_folder_opens(tmp_path):
+    result = load_sweep(shutil.copytree(VERSION_2, tmp_path / "sweep"))
+    assert (result.finished, result.grid) == (True, {"case": ["few", "more"]})
+    assert len(list(VERSION_2.glob("*.csv"))) == 5
+    assert_as_written(result, VERSION_2)
+
+
+def assert_as_written(result, folder):
+    for file in folder.glob("*.csv"):
+        frame = getattr(result, file.stem)
+        written = pl.read_csv(file, schema_overrides=frame.schema)
         assert frame.select(written.columns).equals(written)

@@ -21,6 +21,7 @@ from tests.study.support import TOML, Here, quick, small, tables, write_study
 from tests.support import COMMAND, command, heed_ctrl_c, read_log
 
 LONG = TOML.replace("replicates = 3", "replicates = 60")
+QUESTIONS = (Path(__file__).parents[1] / "fixtures/v2/study.toml").read_text()
 
 
 def stored(folder):
@@ -106,6 +107,19 @@ def test_a_run_that_kills_its_worker_is_an_error_row(tmp_path):
     assert "worker died" in runs["error"][0]
 
 
+def test_questions_have_the_same_answers_after_kill_9_and_on_dask(tmp_path):
+    file, out = write_study(tmp_path, QUESTIONS), tmp_path / "killed"
+    quick(file, tmp_path / "here", engine="compiled")
+    arguments = ["sweep", file, "--out", out, "--engine", "actors", "--workers", "1"]
+    with subprocess.Popen([*COMMAND, *arguments]) as process:
+        wait_until(lambda: stored(out) > 50)
+        process.kill()
+    assert not load_sweep(out).finished
+    with dask(tmp_path, 2) as (_, client):
+        sweep(file, out, executor=client.get_executor(pure=False), engine="actors")
+    assert tables(out) == tables(tmp_path / "here")
+
+
 def test_threads_give_the_same_files(tmp_path, undisturbed):
     with ThreadPoolExecutor(3) as threads:
         sweep(write_study(tmp_path, LONG), tmp_path, executor=threads, engine="compiled")
@@ -155,13 +169,13 @@ def test_dask_with_no_worker_a_deadly_run_and_another_release(tmp_path, capsys):
         assert load_sweep(tmp_path / "other").done == 0
 
 
-def test_a_sweep_that_lasts_gets_a_worker_for_each_core(tmp_path, monkeypatch, undisturbed):
+def test_a_sweep_that_lasts_gets_a_worker_for_each_core(tmp_path, monkeypatch):
     started, processes = [], pools._processes
     monkeypatch.setattr(pools, "_processes", lambda n: started.append(n) or processes(n))
     monkeypatch.setattr(pools, "cores", lambda: 2)
     monkeypatch.setattr(pools, "_ALONE", 0.1)
-    sweep(write_study(tmp_path, LONG), tmp_path, engine="actors")
-    assert (started, tables(tmp_path)) == ([1, 2], undisturbed)
+    assert sweep(write_study(tmp_path), tmp_path, engine="actors").finished
+    assert started == [1, 2]
 
 
 def test_a_dask_cluster_needs_no_shared_disk_and_may_lose_a_worker(tmp_path, monkeypatch):

@@ -1,12 +1,15 @@
 """A sweep's curves, heat maps and page."""
 
 import io
+import shutil
 
 import numpy as np
 import pytest
 
-from sds_actors import InputError, Scenario, Study, figures, sweep
+from sds_actors import InputError, Scenario, Study, figures, load_sweep, sweep
 from sds_actors.view.charts.cells import spoken
+from tests.study.support import asking, quick
+from tests.study.test_tables import VERSION_2
 from tests.view.test_run_report import HOSTILE, SPELT, drawn, page_of
 
 
@@ -71,3 +74,29 @@ def test_grid_values_stay_text_and_further_settings_make_panels(tmp_path):
 
 def test_tables_are_spoken_shortly():
     assert spoken('{ kind = "ring", degree = 4 }') == "ring, degree 4"
+
+
+def test_a_page_shows_every_answer(tmp_path):
+    swept = load_sweep(shutil.copytree(VERSION_2, tmp_path / "sweep"))
+    text = page_of(swept, tmp_path).text
+    assert all(sentence in text for sentence in swept.comparisons["sentence"])
+    assert text.count("converged crosses 0.5 at network.loss") == 2
+    assert "2 of 2 cells reached the precision" in text
+
+
+def test_answers_are_drawn_from_their_tables(tmp_path):
+    swept = load_sweep(shutil.copytree(VERSION_2, tmp_path / "sweep"))
+    made = figures(swept)
+    assert list(made["boundary"].axes[0].lines[0].get_ydata()) == list(swept.boundary["value"])
+    curve = swept.curves.filter(case="more").select("time", "activation")
+    assert drawn(made["curves"])["more"].get_xydata().tolist() == curve.to_numpy().tolist()
+    assert list(made["converged"].axes[0].lines[0].get_ydata()) == list(swept.cells["converged"])
+
+
+def test_a_boundary_alone_and_a_measure_of_ones_own_have_figures(tmp_path):
+    asked = {"setting": "network.loss", "between": [0, 0.01]}
+    assert list(figures(quick(asking(boundary=asked), tmp_path / "alone"))) == ["searches"]
+    grid, measures = {"agents": [9, 20], "network.loss": [0, 1]}, {"gain": lambda each: -each.time}
+    made = figures(quick(asking(grid, 2, measures=measures), tmp_path / "own"))
+    assert made["gain"].axes[0].get_ylim()[0] < -10
+    assert made["gain_map"].axes[0].collections[0].norm.vmin < -10

@@ -1,0 +1,67 @@
+"""The rules that answer questions, on made-up runs whose truth is known."""
+
+import numpy as np
+import pytest
+
+from sds_actors.study import comparisons
+from sds_actors.study.measures import Series, skewed_mean
+from tests.validation import stopping
+
+
+def test_a_share_that_stops_by_its_interval_is_covered_whatever_its_chance():
+    assert stopping.share_coverage(0.1, np.linspace(0.002, 0.5, 250)).min() > 0.94
+
+
+def test_a_skewed_mean_is_covered():
+    samples = np.random.default_rng(1).exponential(1, (2000, 15))
+    assert 0.94 < np.mean([stopping.covers(skewed_mean(each), 1) for each in samples]) < 0.98
+
+
+def population(rng, scale, limit=2.0):
+    times = rng.exponential(scale, stopping.POOL)
+    converged = times < limit
+    return {
+        "converged": Series("share", converged * 1.0, converged),
+        "median_time": Series("median", times.clip(max=limit), converged),
+        **{f"own_{n}": Series("mean", rng.normal(size=len(times)), converged) for n in range(4)},
+    }
+
+
+def test_equal_variants_are_seldom_called_different_among_many_comparisons():
+    rng = np.random.default_rng(1)
+    assert stopping.false_differences(population(rng, 1), 3, 30, 300, rng) <= 0.06
+
+
+def test_a_censored_difference_is_found_and_covered():
+    rng = np.random.default_rng(1)
+    times = rng.exponential(1, 200)
+    first, other = (
+        {
+            "converged": Series("share", (each < 2) * 1.0, each < 2),
+            "median_time": Series("median", each.clip(max=2), each < 2),
+        }
+        for each in (times, times + 0.5)
+    )
+    share, time = (each.estimate(0.0125) for each in comparisons.pair(first, other, timed=False))
+    assert share.low < np.exp(-2) - np.exp(-1.5) < share.high < 0
+    assert time == pytest.approx((0.5, 0.5, 0.5))  # taking the limit for a time would give less
+
+
+@pytest.mark.parametrize("shape", ["a steep share", "a step", "a mean of all or nothing"])
+def test_a_boundary_is_covered(shape):
+    assert stopping.boundary_coverage(shape, 20, np.random.default_rng(1)) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("chance", "outcome"),
+    [
+        (lambda value: 0.9, "above"),
+        (lambda value: 0.1 * value, "below"),
+        (lambda value: 0.4 < value < 0.6, "several"),
+        (lambda value: 0.5 + value / 2, "capped"),
+    ],
+)
+def test_a_measure_that_does_not_cross_once_has_no_value(chance, outcome):
+    rng, search = np.random.default_rng(1), stopping.SHARE._replace(most=400)
+    found, runs = stopping.searched(search, lambda at, n: (rng.random(n) < chance(at)) - 0.5)
+    assert (found.outcome, found.value, runs <= 400) == (outcome, None, True)
