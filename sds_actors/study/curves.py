@@ -1,5 +1,6 @@
 """A cell's mean activation and largest cluster over time, with a band for each."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -15,7 +16,9 @@ _KEPT = np.concatenate([np.arange(64), *(np.arange(64, 128) << power for power i
 
 def pack(trace: Trace) -> bytes:
     count, time = len(trace.time), trace.time
-    if count > 2 and not np.isclose(time[-1] - time[-2], time[1]):  # it halted between samples
+    if count > 2 and not math.isclose(
+        time[-1] - time[-2], time[1], rel_tol=1e-6
+    ):  # it halted between samples
         count -= 1
     kept = _KEPT[: _KEPT.searchsorted(count)]
     shares = np.array([trace.activation[kept], trace.largest_cluster[kept]]).T

@@ -21,6 +21,7 @@ from sds_actors.study.inputs import Input, inputs_of
 from sds_actors.study.labels import VARIANT
 
 CHECKED_FIRST = 1000  # cells; in a larger study the others are checked as their turn comes
+_BRIEF = 5_000_000  # cycles
 _FROM_HUBS = ("halt.threshold",)
 _FROM_TESTS = ("halt.threshold", "halt.hold", "halt.max_time")
 
@@ -35,6 +36,7 @@ class Cell(NamedTuple):
     engine: str
     objects: tuple[str, ...]  # the settings that hold Python objects
     has_random_graph: bool
+    is_brief: bool  # is a run sure to be over in a moment, and unable to kill its process?
     facts: str  # JSON: its derived settings and predictions
 
 
@@ -114,6 +116,8 @@ class Planner:
             for part in (resolved.items(), objects, labels.items())
         ]
         tried = None if value is None else float(value)  # it has seeds of its own
+        engine = choose_engine(self._engine, setup, study.runs)
+        cycles = setup.agents * setup.last_tick / setup.timing.per_unit
         return Cell(
             choice=choice,
             place=int(np.ravel_multi_index(choice, self._shape)) if choice else 0,
@@ -121,7 +125,8 @@ class Planner:
             key=f"{_digest([resolved, labels, tried])}-{_digest(objects)[:12]}",
             problem=_digest(problem),
             inputs=inputs,
-            engine=choose_engine(self._engine, setup, study.runs),
+            engine=engine,
+            is_brief=engine == "compiled" and cycles <= _BRIEF and not study.measures,
             objects=tuple(name for name, _ in objects),
             has_random_graph=scenario.network.topology.kind
             in ("random", "small-world", "scale-free"),

@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from functools import partial
 
 from sds_actors.errors import InputError
-from sds_actors.study.jobs import Job, Row
+from sds_actors.study.jobs import Job, Row, work
 from sds_actors.study.release import RELEASE, work_as
 
 MAX_WORKERS = 4096
-# A worker takes a second or two to start, so one works alone for between these many seconds.
-_ALONE, _ALONE_AT_MOST = 3.0, 10.0
+# A worker takes over a second to start. These are seconds of CPU that a sweep spends without any:
+# at least, and at most if it is over a third done.
+_ALONE, _ALONE_AT_MOST = 1.0, 4.0
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -49,39 +50,43 @@ class Pool:
 
 
 class LocalPool(Pool):
-    """Unless told how many, it starts one worker, and one for each core if the sweep lasts."""
-
-    def __init__(self, workers: int | None, runs: int) -> None:
-        self._most = min(workers or cores(), runs)
-        count = self._most if workers else 1
-        super().__init__(_processes(count), count)
-        self._executors, self._start = [self.executor], time.monotonic()
+    def __init__(self, workers: int) -> None:
+        super().__init__(_processes(workers), workers)
 
     def submit(self, job: Job) -> Future[list[Row] | None]:
         with _ctrl_c_held():  # submitting starts the workers, which inherit this
             return super().submit(job)
-
-    def tend(self) -> None:
-        age = time.monotonic() - self._start
-        is_long = age > (_ALONE if self.progress < 0.5 else _ALONE_AT_MOST)
-        if is_long and self.workers < self._most:
-            self.workers = self._most
-            self._renew()
 
     def abandon(self, future: Future[list[Row] | None]) -> None:
         """Closing ends it. loky trips over a cancelled future as it kills its workers."""
 
     def mend(self) -> None:
         self.close()
-        self._renew()
-
-    def _renew(self) -> None:
         self.executor = _processes(self.workers)
-        self._executors.append(self.executor)
 
     def close(self) -> None:
-        while self._executors:
-            self._executors.pop().shutdown(kill_workers=True)  # type: ignore[call-arg]
+        self.executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+
+
+class ReluctantPool(LocalPool):
+    """For brief runs: it makes them in this process, and starts workers only if the sweep lasts."""
+
+    def __init__(self, workers: int) -> None:
+        super().__init__(workers)
+        self._spent, self._is_alone = 0.0, True
+        self._most, self.workers = workers, 1
+
+    def tend(self) -> None:
+        if self._spent > (_ALONE if self.progress < 1 / 3 else _ALONE_AT_MOST):
+            self._is_alone, self.workers = False, self._most
+
+    def submit(self, job: Job) -> Future[list[Row] | None]:
+        if not self._is_alone:
+            return super().submit(job)
+        future, start = Future[list[Row] | None](), time.process_time()
+        future.set_result(work(job))
+        self._spent += time.process_time() - start
+        return future
 
 
 def cores() -> int:

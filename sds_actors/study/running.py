@@ -17,7 +17,7 @@ from sds_actors.study.grid import Study
 from sds_actors.study.identity import identity
 from sds_actors.study.inquiries import first_runs
 from sds_actors.study.plan import Planner, settings_of
-from sds_actors.study.pools import MAX_WORKERS, LocalPool, Pool, cores
+from sds_actors.study.pools import MAX_WORKERS, LocalPool, Pool, ReluctantPool, cores
 from sds_actors.study.results import Sweep, read_sweep
 from sds_actors.study.resuming import Resumption
 from sds_actors.study.rounds import OnProgress, Rounds
@@ -119,6 +119,9 @@ def _pool(planner: Planner, workers: int | None, executor: Executor | None) -> P
 
         entry_point()  # or else each worker would compile for itself
     if executor is None:
-        return LocalPool(workers, planner.study.runs)
+        is_brief = workers is None and all(cell.is_brief for cell in planner.first)
+        return (ReluctantPool if is_brief else LocalPool)(
+            min(workers or cores(), planner.study.runs)
+        )
     is_dask = type(executor).__module__.startswith("distributed.")
     return (DaskPool if is_dask else Pool)(executor, workers)

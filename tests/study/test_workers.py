@@ -1,5 +1,6 @@
 """Sweeps on real processes, some of which die."""
 
+import math
 import os
 import signal
 import subprocess
@@ -169,13 +170,17 @@ def test_dask_with_no_worker_a_deadly_run_and_another_release(tmp_path, capsys):
         assert load_sweep(tmp_path / "other").done == 0
 
 
-def test_a_sweep_that_lasts_gets_a_worker_for_each_core(tmp_path, monkeypatch):
-    started, processes = [], pools._processes
-    monkeypatch.setattr(pools, "_processes", lambda n: started.append(n) or processes(n))
-    monkeypatch.setattr(pools, "cores", lambda: 2)
-    monkeypatch.setattr(pools, "_ALONE", 0.1)
-    assert sweep(write_study(tmp_path), tmp_path, engine="actors").finished
-    assert started == [1, 2]
+@pytest.mark.parametrize(("alone", "has_workers"), [(math.inf, False), (0, True)])
+def test_brief_runs_get_workers_only_if_the_sweep_lasts(tmp_path, monkeypatch, alone, has_workers):
+    def look(done, planned):
+        seen.extend(" ".join(each.cmdline()) for each in set(psutil.Process().children()) - others)
+
+    others, seen = set(psutil.Process().children()), []
+    monkeypatch.setattr(running, "cores", lambda: 1)
+    for name in ("_ALONE", "_ALONE_AT_MOST"):
+        monkeypatch.setattr(pools, name, alone)
+    assert sweep(write_study(tmp_path), tmp_path, engine="compiled", on_progress=look).finished
+    assert any("LokyProcess" in line for line in seen) == has_workers
 
 
 def test_a_dask_cluster_needs_no_shared_disk_and_may_lose_a_worker(tmp_path, monkeypatch):
