@@ -41,7 +41,7 @@ def _parts(thing: Any) -> list[Any]:
     match thing:
         case ModuleType():
             return [thing.__name__]
-        case type() | FunctionType() if _is_installed(thing):
+        case type() | FunctionType() if is_installed(thing):
             return [thing.__module__, thing.__qualname__]
         case type():
             own = [pair for pair in vars(thing).items() if pair[0] not in _NOTES]
@@ -89,7 +89,7 @@ def _function(function: FunctionType) -> list[Any]:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # not yet assigned
             read.append(cell.cell_contents)
-    modules = [each for each in read if isinstance(each, ModuleType) and not _is_installed(each)]
+    modules = [each for each in read if isinstance(each, ModuleType) and not is_installed(each)]
     read += [vars(module).get(name) for module in modules for name in names]
     return [function.__code__, function.__defaults__, function.__kwdefaults__, *read]
 
@@ -101,7 +101,7 @@ def _names(code: CodeType) -> Iterator[str]:
             yield from _names(constant)
 
 
-def _is_installed(thing: Any) -> bool:
+def is_installed(thing: Any) -> bool:
     if getattr(thing, "__closure__", None):  # a library's decorator may hold the user's function
         return False
     module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)

@@ -1,7 +1,6 @@
 """What a worker does: some replicates of one cell, each boiled down to a row."""
 
 import math
-import pickle
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,6 +20,7 @@ from sds_actors.scenario.settings import show
 from sds_actors.simulation import simulate
 from sds_actors.study.curves import pack
 from sds_actors.study.inputs import Contents, Input, locate
+from sds_actors.study.parcels import Parcel
 from sds_actors.study.plateau import simulate_to_plateau
 from sds_actors.truth import Truth, scan
 
@@ -58,8 +58,7 @@ class Row(NamedTuple):
 @dataclass(frozen=True)
 class Job:
     key: str  # of the cell
-    scenario: bytes = field(repr=False)  # pickled so that any executor can carry a user's lambdas
-    measures: bytes = field(repr=False)  # likewise, each by its name and digest
+    parcel: Parcel  # the scenario, and the measures by their names and digests
     problem: str  # the same for jobs that share their truth
     engine: str
     first_seed: int
@@ -80,12 +79,11 @@ def work(job: Job) -> list[Row]:
     paths = {each.setting: locate(each, job.contents) for each in job.inputs}
     if None in paths.values():
         return []
-    scenario: Scenario = pickle.loads(job.scenario)
+    scenario, measures = job.parcel.open()
     scenario = scenario.replace(paths) if paths else scenario
     if isinstance(topology := scenario.network.topology, Networkx):
         ready = from_networkx(topology.graph, topology.directed, topology.attributes)
         scenario = scenario.replace({"network.topology.graph": ready})
-    measures: Measures = pickle.loads(job.measures)
     rows, deadline = [], time.monotonic() + SLICE
     for replicate in job.replicates:
         try:

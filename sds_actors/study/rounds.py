@@ -1,16 +1,15 @@
 """Making the runs that the cells' inquiries want, round after round, and storing them."""
 
-import pickle
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain
 
-from sds_actors.errors import InputError
 from sds_actors.study.dispatch import Dispatcher
 from sds_actors.study.grid import first_seed
 from sds_actors.study.inquiries import Inquiry, inquiries
 from sds_actors.study.jobs import Job
+from sds_actors.study.parcels import Parcel
 from sds_actors.study.plan import CHECKED_FIRST, Cell, Planner
 from sds_actors.study.pools import Pool
 from sds_actors.study.resuming import Resumption
@@ -110,10 +109,11 @@ class Rounds:
     def _job(self, cell: Cell, replicates: tuple[int, ...]) -> Job:
         study, stored = self._study, self._store.study
         measures = {stored["measures"][name]: each for name, each in study.measures.items()}
+        scenario = study.cell(cell.choice, cell.value)
+        classes = getattr(scenario.protocol.variant, "__mro__", ())
         return Job(
             key=cell.key,
-            scenario=_pickled(study.cell(cell.choice, cell.value), "The scenario"),
-            measures=_pickled(measures, "A measure"),
+            parcel=Parcel((scenario, measures), [*classes, *measures.values()]),
             problem=f"{self._token} {cell.problem}",
             engine=cell.engine,
             first_seed=first_seed(stored["seed"], cell.value),
@@ -122,15 +122,3 @@ class Rounds:
             plateau=study.plateau,
             curved=stored["curved"],
         )
-
-
-def _pickled(thing: object, noun: str) -> bytes:
-    import cloudpickle
-
-    try:
-        return bytes(cloudpickle.dumps(thing))
-    except (pickle.PicklingError, TypeError) as error:
-        raise InputError(
-            f"{noun} cannot be sent to a worker: {error}. "
-            "Open files, locks and the like inside your functions."
-        ) from None

@@ -3,11 +3,12 @@
 import os
 import subprocess
 import sys
+from importlib import import_module
 
 import networkx as nx
 import pytest
 
-from sds_actors import InputError, Study, Variant
+from sds_actors import InputError, Study, Variant, sweep
 from sds_actors.study.identity import identity
 from tests.study.support import asking, quick, runs_made, small, tables
 
@@ -122,3 +123,16 @@ def test_variants_have_readable_labels():
         "my-rule 4",
         "my-rule 5",
     ]
+
+
+def test_workers_run_the_code_that_the_sweep_has_loaded(tmp_path, monkeypatch):
+    (tmp_path / "edited_rules.py").write_text(RULES)
+    monkeypatch.syspath_prepend(tmp_path)
+    module = import_module("edited_rules")
+    monkeypatch.setitem(sys.modules, "edited_rules", module)
+    study = asking({}, 2, {"protocol.variant": module.LazyOne}, measures={"late": module.late})
+    quick(study, tmp_path / "here", engine="actors")
+    assert module.LazyOne.test.__globals__ is vars(module)
+    (tmp_path / "edited_rules.py").write_text(RULES.replace("+ 1", "+ 100").replace("% 7", "% 4"))
+    sweep(study, tmp_path / "there", workers=1, engine="actors")
+    assert tables(tmp_path / "there") == tables(tmp_path / "here")
