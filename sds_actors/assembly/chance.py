@@ -67,8 +67,8 @@ def beyond_chance(
     # Fresh draws undo the drift. An agent makes one unless it copies an answer or stays.
     copying = offered * (1.0 if protocol.on_timeout == "stay" else max(speed.answered, 0.01))
     fresh = active * evenness * (1 / copying - 1)
-    # Where a few hubs lead all others, only a share above the usual activation is out of reach.
-    active += (1 - evenness) * math.sqrt(active * (1 - sampled))
+    # A mapping may win all who are active, as where hubs lead, and their number varies too.
+    active += (1 - evenness / 2) * math.sqrt(active * (1 - sampled))
     crowding = relating / (agents * up or 1) * (protocol.relate == "context-sensitive")
     size = _rare_size(round(active), fresh, mappings, rate, crowding, looks)
     # However large the swarm, it has not chosen until one mapping has well over an even share.
