@@ -71,7 +71,7 @@ def test_spread_and_stragglers_set_each_agents_speed():
 )
 def test_each_message_has_its_own_latency_whatever_its_fate(latency, law):
     scenario = synthetic(0, 0, agents=50, time=150, network__latency=latency, clock__tick=0.001)
-    result, log = logged(scenario.replace({"network.loss": 0.3}))
+    result, log = logged(scenario.replace({"network.loss": 0.3, "protocol.timeout": 2}))
     key = lambda record, *who: (record["message"], record["question"], *map(record.get, who))  # noqa: E731
     sent = {key(record, "agent", "peer"): record["time"] for record in log("send")}
     for arrivals in (log("deliver"), log("drop", reason="lost")):
