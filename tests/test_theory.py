@@ -8,6 +8,7 @@ from sds_actors import Scenario, Variant, simulate, theory
 from sds_actors.assembly import assemble
 from sds_actors.scenario.swarm import ProtocolSettings
 from sds_actors.theory.coverage import check
+from sds_actors.theory.predictions import QUESTIONS
 from tests.support import logged, synthetic
 from tests.validation.plateaus import LINKS, RULES
 
@@ -61,6 +62,24 @@ def test_the_plateau_under_latency_and_loss(alpha, beta, latency, loss, timeout,
     )
 
 
+@pytest.mark.parametrize("policy", ["explore", "stay"])
+@pytest.mark.parametrize("rule", RULES)
+def test_poisson_plateaus_solve_their_equations(rule, policy):
+    alpha, beta, q, r = 0.95, 0.15, 0.81, 1 + 0.81 * 0.2 + 0.19 * 0.5
+    links = {"network__latency": 0.1, "network__loss": 0.1, "protocol__timeout": 0.5}
+    scenario = synthetic(alpha, beta, protocol__on_timeout=policy, **links, **RULES[rule])
+    a, c = theory.plateau(scenario)
+    x, y = (0, 0) if rule == "none" else (a, a) if "free" in rule else (c, 0)
+    g, asking = (1 if policy == "stay" else q), (1 - a) / r
+    assert c > 0.1
+    if "folded" in rule:
+        assert (alpha * (1 + g * (1 - x - a)), a - c) == approx((1, beta * (1 - c / alpha)))
+    else:
+        on_best, elsewhere = (1, 1) if rule == "none" else (r - q * x, r - q * y)
+        assert 1 - alpha * (1 - q * x) == approx(alpha * g * asking * on_best)
+        assert a - c == approx(beta * asking * (1 - g * c) * elsewhere / (1 - beta * (1 - q * y)))
+
+
 def test_a_timeout_that_cuts_off_answers_counts_as_loss():
     latency = {"kind": "uniform", "low": 0.1, "high": 0.3}
     scenario = synthetic(1, 0, clock__tick=0.001, network__latency=latency, protocol__timeout=0.4)
@@ -85,8 +104,7 @@ def test_first_hit():
         {"network.partitions": [{"start": 1}]},
         {"network.crashes": [{"start": 1, "share": 0.1}]},
         {"network.loss": 0.1, "clock.kind": "lockstep"},
-        {"protocol.on_timeout": "stay"},
-        {"protocol.relate": "context-free"},
+        {"protocol.on_timeout": "stay", "network.loss": 1},
         {"protocol.tests": 2},
         {"protocol.near_miss": 1},
         {"protocol.variant": Variant},
@@ -102,8 +120,7 @@ def test_first_hit():
 )
 def test_nothing_is_predicted_where_no_formula_applies(changes):
     scenario = synthetic(started=0).replace(changes)
-    functions = (theory.plateau, theory.weakest_match, theory.first_hit)
-    assert [function(scenario) for function in functions] == [None] * 3
+    assert [getattr(theory, name)(scenario) for name in QUESTIONS] == [None] * 6
 
 
 def test_a_rival_match_spoils_only_the_context_sensitive_plateau():

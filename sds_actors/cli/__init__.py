@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from sds_actors.cli.example import example
+from sds_actors.cli.predict import predict
 from sds_actors.cli.replay import replay
 from sds_actors.cli.report import report
 from sds_actors.cli.runs import run, search
@@ -65,7 +66,7 @@ def _leave(status: int, message: str = "") -> NoReturn:
 
 @click.group(
     cls=_Commands,
-    commands=[example, run, search, sweep, replay, report],
+    commands=[example, predict, run, search, sweep, replay, report],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="sds-actors")

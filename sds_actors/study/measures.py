@@ -40,7 +40,13 @@ MEASURES = {
     "cluster": Measure("cluster", "level", is_compared=False),
     "messages_per_decision": Measure("messages", "median"),
 }
-PREDICTIONS = ("predicted_plateau", "predicted_cluster", "weakest_match", "first_hit")
+PREDICTIONS: tuple[str, ...] = (
+    "predicted_plateau",
+    "predicted_cluster",
+    "weakest_match",
+    "first_hit",
+)
+PREDICTIONS += ("predicted_converged", "predicted_time")
 COUNTS = ("runs", "errors", "censored")
 
 

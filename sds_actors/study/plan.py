@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sds_actors import theory
 from sds_actors.assembly import assemble
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
@@ -19,6 +18,7 @@ from sds_actors.study.grid import Choice, Study
 from sds_actors.study.identity import identity
 from sds_actors.study.inputs import Input, inputs_of
 from sds_actors.study.labels import VARIANT
+from sds_actors.study.predictions import predicted
 
 CHECKED_FIRST = 1000  # cells; in a larger study the others are checked as their turn comes
 _BRIEF = 5_000_000  # cycles
@@ -80,9 +80,8 @@ class Planner:
         scenario = study.cell(choice, value)
         setup = assemble(scenario.model_copy(update={"seed": scenario.seed or 0}))
         with closing(setup.problem):
-            prediction = theory.predict(setup)
+            predictions = predicted(setup, study.cells)
         given, resolved = settings_of(scenario), settings_of(setup.scenario)
-        plateau = prediction.plateau or (None, None)
         # What a run derives from a user's test, or from its own hubs, is not known beforehand.
         unknown = _FROM_TESTS * (scenario.problem.kind == "custom")
         unknown += _FROM_HUBS * (scenario.network.topology.kind in ("small-world", "scale-free"))
@@ -92,12 +91,7 @@ class Planner:
                 for name, each in given.items()
                 if resolved.get(name, each) != each and name not in (*study.varied, *unknown)
             },
-            "predictions": {
-                "predicted_plateau": plateau[0],
-                "predicted_cluster": plateau[1],
-                "weakest_match": prediction.weakest_match,
-                "first_hit": prediction.first_hit,
-            },
+            "predictions": predictions,
             "sample_every": setup.sample_every / setup.timing.per_unit,
             "is_timed": setup.scenario.halt.rule == "time" and not scenario.verify,
         }

@@ -142,11 +142,13 @@ def _curves(store: Store) -> Table:
             runs = [
                 (row.curve, final_plateau(row)) for row in store.rows(point.key, kept) if row.curve
             ]
+            theory = np.array(point.facts.get("predictions", {}).get("curve", ()))
             for row in curves.mean_curve(runs, point.facts.get("sample_every", 1)):
+                row.append(float(np.interp(row[0] or 0, *theory)) if len(theory) else None)
                 yield *point.labels.values(), len(runs), *map(_tidy, row)
 
     columns = _cell_columns(store) | {"runs": int, "time": float}
-    return Table(columns | dict.fromkeys(curves.COLUMNS, float), rows())
+    return Table(columns | dict.fromkeys([*curves.COLUMNS, "predicted_activation"], float), rows())
 
 
 def final_plateau(row: Row) -> tuple[float, float] | None:

@@ -21,6 +21,8 @@ SWARM: Covered = {
     "problem.target": ANY,
     "problem.encoding": ANY,
     "problem.ignore_case": ANY,
+    "problem.ignore_typography": ANY,
+    "problem.strand": ANY,
     "start.active": ANY,
     "start.share": ANY,
     "start.mapping": ANY,

@@ -15,7 +15,7 @@ from sds_actors.errors import InputError
 from sds_actors.problems.loading import load_problem
 from sds_actors.result import Cluster, Result
 from sds_actors.scenario.problem import ImageProblem, VideoProblem
-from sds_actors.view.words import place
+from sds_actors.view.words import lifespan, place
 
 if TYPE_CHECKING:
     import polars as pl
@@ -73,6 +73,24 @@ class Run:
         calm = self.scenario.replace({"network.partitions": (), "network.crashes": ()})
         predicted = None if self.missing else theory.plateau(calm)
         return predicted and predicted.activation
+
+    @cached_property
+    def curve(self) -> theory.Curve | None:
+        """The mean over runs that theory predicts, for as long as this run lasted."""
+        if self.plateau is None or not self.result.time:
+            return None
+        return theory.curve(self.scenario.replace({"halt.max_time": self.result.time}))
+
+    @cached_property
+    def usual_times(self) -> list[float] | None:
+        """By which theory expects 10%, half and 90% of runs to converge."""
+        law = None if self.plateau is None else theory.convergence_time(self.scenario)
+        return law.ppf([0.1, 0.5, 0.9]).tolist() if law else None
+
+    @cached_property
+    def lifetime(self) -> str | None:
+        time = None if self.plateau is None else theory.lifetime(self.scenario)
+        return None if time is None else lifespan(time)
 
     @cached_property
     def leaders(self) -> "pl.DataFrame | None":

@@ -17,6 +17,17 @@ def number(value: float) -> str:
     return f"{value:,.6f}".rstrip("0").rstrip(".")
 
 
+def duration(time: float) -> str:
+    """A predicted time, to no more figures than it deserves."""
+    return number(float(f"{time:.3g}"))
+
+
+def lifespan(time: float) -> str:
+    if math.isinf(time):
+        return "outlasts any run"
+    return f"lasts {duration(time)} units of time on average"
+
+
 def outcome(result: "Result") -> str:
     """Why the run halted, in one sentence."""
     halt = result.scenario.halt

@@ -33,6 +33,8 @@ def mean_curves(cells: Cells, curves: pl.DataFrame, width: float) -> Figure:
             name = label(spoken(values[at])) if cells.x else "all runs"
             axes.plot(time, mean, color=colour, lw=1.4, label=name)
             axes.fill_between(time, low, high, color=colour, alpha=0.18, lw=0)
+            if curve["predicted_activation"].count():
+                axes.plot(time, curve["predicted_activation"], color=colour, lw=1, ls="--")
             end = time.max(initial=end)
         charts.time_axis(axes, end, lockstep=False)
         axes.set_xlabel(cells.timed("time"))

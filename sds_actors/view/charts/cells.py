@@ -25,8 +25,8 @@ class Measure(NamedTuple):
 
 
 MEASURES = {
-    "converged": Measure("runs that converged"),
-    "median_time": Measure("median time"),
+    "converged": Measure("runs that converged", "predicted_converged"),
+    "median_time": Measure("median time", "predicted_time"),
     "right": Measure("runs that were right"),
     "settled": Measure("runs in which a cluster settled"),
     "plateau": Measure("settled activation", "predicted_plateau"),

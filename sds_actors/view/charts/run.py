@@ -37,6 +37,12 @@ def activation(run: Run, width: float) -> Figure:
     if run.plateau is not None:
         name = f"predicted plateau {run.plateau:.0%}"
         axes.axhline(run.plateau, color=INK, lw=1, ls="--", label=name)
+    if run.curve:
+        predicted = thinned(run.curve.time, run.curve.activation)
+        axes.plot(*predicted, color=INK, lw=1, label="predicted mean of runs")
+    if run.usual_times and run.usual_times[0] < min(run.result.time, run.usual_times[-1]):
+        early, _, late = run.usual_times
+        axes.axvspan(early, late, color=BLUE, alpha=0.08, lw=0, label="80% converge, by theory")
     if halt.rule != "time" and halt.threshold is not None:
         subject = "activation" if halt.rule == "activation" else "cluster"
         axes.axhline(halt.threshold, color=INK, lw=1, ls=":", label=f"{subject} threshold")

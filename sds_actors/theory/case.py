@@ -1,0 +1,118 @@
+"""A scenario as theory sees it: a model of its swarm, and the scores in its space."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sds_actors.assembly import Setup
+from sds_actors.problems.loading import scan_problem
+from sds_actors.problems.synthetic import Synthetic
+from sds_actors.problems.text import Sequence
+from sds_actors.theory.coverage import NoPrediction, check
+from sds_actors.theory.lockstep import Lockstep
+from sds_actors.theory.model import Model, Plateau
+from sds_actors.theory.poisson import Poisson, Waits
+
+FEWEST_AGENTS = 10
+FEWEST_MAPPINGS = 100  # for each best one; in a smaller space, lucky draws feed the cluster
+
+
+def model_of(setup: Setup) -> Model:
+    """This scans nothing, so a run may call it."""
+    scenario, problem, protocol = setup.scenario, setup.problem, setup.scenario.protocol
+    check(scenario)
+    assert isinstance(problem, Synthetic | Sequence)
+    if setup.agents < FEWEST_AGENTS or problem.size < FEWEST_MAPPINGS:
+        raise NoPrediction(f"it needs {FEWEST_AGENTS} agents and {FEWEST_MAPPINGS} mappings")
+    if problem.background == 1:
+        raise NoPrediction("every mapping passes every test")
+    rules = problem.background, protocol.relate, protocol.folded and protocol.relate != "none"
+    if setup.timing.lockstep:
+        if scenario.network.loss:
+            raise NoPrediction("it does not cover loss in lock-step")
+        return Lockstep(*rules)
+    delays, per_unit = np.asarray(setup.network.delays), setup.timing.per_unit
+    timeout = setup.timing.tick(protocol.timeout or 0)
+    waits = Waits.of(delays, scenario.network.loss, timeout, per_unit)
+    stay = protocol.on_timeout == "stay"
+    if stay and not waits.answered:
+        raise NoPrediction("no question is answered, so no agent ever moves")
+    return Poisson(*rules, stay, waits)
+
+
+@dataclass(frozen=True)
+class Case:
+    setup: Setup
+    model: Model
+    alpha: float
+    ties: int  # mappings that score alpha; none if nothing beats the background
+    lesser: dict[float, int]  # how many have each lower score
+
+    @classmethod
+    def of(cls, setup: Setup) -> "Case":
+        """This scans a text, so no run calls it."""
+        model, problem = model_of(setup), setup.problem
+        if isinstance(problem, Synthetic):
+            counts = Counter(problem.scores)
+            if unlisted := problem.size - len(problem.scores):
+                counts[problem.background] += unlisted
+        else:
+            counts = Counter(scan_problem(setup.scenario.problem).counts)
+        alpha = max(counts)
+        ties = counts.pop(alpha) if alpha > model.beta else 0
+        if problem.size < FEWEST_MAPPINGS * ties:
+            raise NoPrediction(f"more than one mapping in {FEWEST_MAPPINGS} has the best score")
+        case = cls(setup, model, alpha, ties, counts)
+        if isinstance(problem, Synthetic):
+            return case
+        case.require_no_rivals()
+        return replace(case, model=replace(model, beta=_flattened(counts, model.weakest)))
+
+    @property
+    def rivals(self) -> int:
+        """Lesser matches that could hold a cluster of their own."""
+        return sum(count for score, count in self.lesser.items() if score >= self.model.weakest)
+
+    @property
+    def starts_elsewhere(self) -> bool:
+        setup = self.setup
+        started = setup.scenario.start.active
+        return bool(started) and setup.problem.score(setup.start_mapping) != self.alpha
+
+    def require_no_rivals(self) -> None:
+        if self.rivals:
+            raise NoPrediction(
+                f"rival matches can hold the swarm: {self.rivals:,} besides the best "
+                f"score above {self.model.weakest:.3f}"
+            )
+
+    def plateau(self) -> Plateau:
+        # The best match wins in the end, if it is found. This rule keeps lesser clusters too.
+        shares_out = self.model.relate == "context-sensitive"
+        if shares_out or self.starts_elsewhere:
+            self.require_no_rivals()
+        if shares_out and self.ties > 1 and self.alpha > self.model.weakest:
+            raise NoPrediction("several mappings have the best score, and share the swarm")
+        return self.model.plateau(self.alpha)
+
+    def weakest_match(self) -> float:
+        return self.model.weakest
+
+    def first_hit(self) -> float:
+        if self.setup.scenario.start.active:
+            raise NoPrediction("some agents start active")
+        if not self.ties:
+            raise NoPrediction("no mapping beats the background")
+        self.require_no_rivals()
+        return first_hit(self.setup, self.model, self.ties)
+
+
+def first_hit(setup: Setup, model: Model, ties: int) -> float:
+    return float(setup.problem.size / (ties * setup.agents * model.draws(model.idle, 0.0)))
+
+
+def _flattened(counts: dict[float, int], weakest: float) -> float:
+    """The even background that keeps as many agents active as this uneven one."""
+    lingering = sum(count * score / (1 - score / weakest) for score, count in counts.items())
+    return lingering / (sum(counts.values()) + lingering / weakest)

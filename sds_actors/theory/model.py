@@ -1,0 +1,92 @@
+"""The mean field: a large swarm on a complete graph, described by its shares alone.
+
+The best mapping passes a test with chance alpha, and every other with chance beta. `a` is the
+activation and `c` the share that is active on the best mapping. docs/theory.md has the formulas.
+Nothing here imports SciPy, which would take longer than any answer.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Reals = NDArray[np.float64]
+Shares = Any  # one, or an array of them
+
+
+class Plateau(NamedTuple):
+    activation: float
+    cluster: float  # the share that is active on the best mapping, or on all that tie for it
+
+
+def root(falling: Callable[[float], float], low: float, high: float) -> float:
+    """Where a function turns from positive to negative, by bisection."""
+    for _ in range(44):
+        middle = (low + high) / 2
+        low, high = (middle, high) if falling(middle) > 0 else (low, middle)
+    return low
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """What the two kinds of clock have in common."""
+
+    beta: float
+    relate: str
+    folded: bool
+    own: float = field(default=0.0, kw_only=True)  # one agent's share, since nobody asks itself
+
+    @property
+    @abstractmethod
+    def idle(self) -> float:
+        """Activation with no cluster."""
+
+    @abstractmethod
+    def cluster(self, alpha: float, a: Shares) -> Shares:
+        """The cluster that goes with an activation, once the background has settled."""
+
+    @abstractmethod
+    def heirs(self, a: Shares, c: Shares) -> tuple[Shares, Shares]:
+        """The tests of the best mapping that one pass leads to: the agent's own, and others'."""
+
+    @abstractmethod
+    def draws(self, a: Shares, c: Shares) -> Shares:
+        """Fresh draws for each agent and unit of time."""
+
+    @abstractmethod
+    def rates(self, alpha: float, a: Reals, c: Reals) -> tuple[Reals, Reals, Reals]:
+        """A member's rates of birth and death, and the chance that a finder becomes one.
+
+        The arrays begin with the idle swarm.
+        """
+
+    @abstractmethod
+    def flow(self, alpha: float, c: float, hit: float) -> Iterator[tuple[float, float, float]]:
+        """The time, `a` and `c` at every step. A draw finds the best with chance `hit`."""
+
+    @property
+    def memory(self) -> float:
+        """The longest that an agent waits for an answer."""
+        return 0.0
+
+    def clashes(self, a: Shares, c: Shares) -> tuple[Shares, Shares]:
+        """The chance that a hint fires the relate rule: on the best mapping, and on any other."""
+        if self.relate == "none":
+            return 0.0, 0.0
+        if self.relate == "context-free":
+            return ((a - self.own) / (1 - self.own),) * 2
+        return (c - self.own) / (1 - self.own), 0.0
+
+    @cached_property
+    def weakest(self) -> float:
+        return float(1 / sum(self.heirs(self.idle, 0.0)))
+
+    def plateau(self, alpha: float) -> Plateau:
+        if alpha <= self.weakest:
+            return Plateau(self.idle, 0.0)
+        a = root(lambda a: alpha * sum(self.heirs(a, self.cluster(alpha, a))) - 1, self.idle, 1)
+        return Plateau(round(a, 12), round(self.cluster(alpha, a), 12))

@@ -1,0 +1,84 @@
+"""Theory's predictions, for the terminal."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from sds_actors.theory import ConvergenceTime, Curve, Forecast
+from sds_actors.view.words import duration, lifespan, number, plain
+
+_POINTS = 8  # of the curve
+_SETTLED = 0.003
+
+
+def as_text(forecast: Forecast) -> str:
+    reasons = set(forecast.reasons.values())
+    if not forecast.answers and len(reasons) == 1:
+        return f"Theory cannot say: {plain(reasons.pop())}."
+    return "\n".join(_lines(forecast))
+
+
+def _lines(forecast: Forecast) -> Iterator[str]:
+    for name, answer in forecast.answers.items():
+        yield f"{_title(name)}: {_words(name, answer, forecast)}"
+    if forecast.reasons:
+        yield "\nTheory cannot say:"
+    for name, reason in forecast.reasons.items():
+        yield f"  {_title(name)}: {plain(reason)}."
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _words(name: str, answer: Any, forecast: Forecast) -> str:
+    match name:
+        case "plateau" if answer.cluster:
+            return f"activation {answer.activation:.3f}, best cluster {answer.cluster:.3f}."
+        case "plateau":
+            return f"activation {answer.activation:.3f}, and no cluster."
+        case "weakest_match" if answer >= 1:
+            return "not even an exact match can hold a cluster."
+        case "weakest_match":
+            return f"a match must score above {answer:.3f} to hold a cluster."
+        case "first_hit":
+            return f"at time {duration(answer)} on average."
+        case "lifetime":
+            return f"the starting cluster {lifespan(answer)}."
+        case "convergence_time":
+            low, median, high = map(number, answer.ppf([0.1, 0.5, 0.9]))
+            limit = forecast.scenario.halt.max_time or 0
+            return (
+                f"mean {duration(answer.mean())}, median {median}, 10% by {low} and 90% by {high}."
+                f"\n  {answer.cdf(limit):.1%} of runs converge by the time limit, {number(limit)}."
+            )
+    return "the mean over runs.\n" + "\n".join(_rows(answer))
+
+
+def _rows(curve: Curve) -> Iterator[str]:
+    """A few samples, up to the one at which it has settled."""
+    moving = np.maximum(*(abs(each - each[-1]) for each in curve[1:])) > _SETTLED
+    last = int(np.flatnonzero(moving).max(initial=0)) + 1
+    apart = math.ceil(last / _POINTS)
+    yield f"  {'time':>10}  activation  best cluster"
+    for time, a, c in zip(*(each[: last + apart : apart] for each in curve), strict=True):
+        yield f"  {number(time):>10}  {a:10.3f}  {c:12.3f}"
+
+
+def to_json(forecast: Forecast) -> str:
+    """JSON has no infinity, so an endless lifetime is the text "inf"."""
+    answers = {name: _plain(answer, forecast) for name, answer in forecast.answers.items()}
+    return json.dumps(answers | dict.fromkeys(forecast.reasons) | {"reasons": forecast.reasons})
+
+
+def _plain(answer: Any, forecast: Forecast) -> object:
+    if isinstance(answer, ConvergenceTime):
+        quantiles = zip(("p10", "median", "p90"), answer.ppf([0.1, 0.5, 0.9]), strict=True)
+        in_time = answer.cdf(forecast.scenario.halt.max_time or 0)
+        return {"mean": answer.mean(), **dict(quantiles), "converged": in_time}
+    if hasattr(answer, "_asdict"):
+        return {key: np.asarray(each).tolist() for key, each in answer._asdict().items()}
+    return answer if math.isfinite(answer) else "inf"
