@@ -119,4 +119,4 @@ def sentence(subject: str, against: str, pairs: Pairs, estimate: Estimate) -> st
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value + 0.0:.3g}"

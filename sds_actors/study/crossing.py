@@ -30,9 +30,9 @@ class Crossing(NamedTuple):
 
 class Search(NamedTuple):
     between: tuple[float, float]
-    within: float  # whole, if the setting is
+    within: float  # a multiple of the grain, if there is one
     most: int  # runs
-    is_whole: bool = False
+    grain: int = 0  # if not 0, the setting takes only its multiples
     level: float | None = None  # of a share, whose variance there is known
 
     def rounds(self) -> Generator[dict[float, int], Scores, Crossing]:
@@ -94,7 +94,7 @@ class Search(NamedTuple):
     def _next(self, found: Crossing) -> set[float]:
         """Half way from the estimate to each end that is too far, and any end that is open."""
         assert found.value is not None
-        centre = round(found.value) if self.is_whole else found.value
+        centre = self._rounded(found.value, 1) if self.grain else found.value
         values = set()
         for end, known in zip(self._ends(found), (found.low, found.high), strict=True):
             gap = abs(end - centre)
@@ -107,7 +107,9 @@ class Search(NamedTuple):
 
     def _rounded(self, value: float, step: float) -> float:
         """To the digits that matter at this distance, so that values recur and are easy to read."""
-        return round(value) if self.is_whole else round(value, math.ceil(-math.log10(step / 5)))
+        if self.grain:
+            return round(value / self.grain) * self.grain
+        return round(value, math.ceil(-math.log10(step / 5)))
 
 
 def _misfits(means: Floats, runs: Floats) -> Floats:

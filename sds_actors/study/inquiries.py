@@ -80,12 +80,12 @@ def _find_boundary(planner: Planner, store: Store, choice: Choice) -> Inquiry:
     assert asked
     name = measures.named(asked.of, study.measures) or asked.of
     start, end = sorted(asked.between)
-    within, is_whole = asked.within or (end - start) / 100, _is_whole(study, choice, start, end)
-    if is_whole:
-        start, end, within = int(start), int(end), max(math.floor(within), 1)
+    within, grain = asked.within or (end - start) / 100, _grain(planner, choice, start, end)
+    if grain:
+        start, end, within = int(start), int(end), max(within // grain, 1) * grain
     kind = measures.MEASURES[name].kind if name in measures.MEASURES else None
     level = {"share": asked.at, "median": 0.5}.get(kind or "")
-    rounds = Search((start, end), within, study.replicates, is_whole, level).rounds()
+    rounds = Search((start, end), within, study.replicates, grain, level).rounds()
     cells: dict[float, Cell] = {}
     wanted, scores = next(rounds), dict[float, measures.Floats]()
     while True:
@@ -100,12 +100,14 @@ def _find_boundary(planner: Planner, store: Store, choice: Choice) -> Inquiry:
             return
 
 
-def _is_whole(study: Study, choice: Choice, start: float, end: float) -> bool:
-    """`[0, 1]` may be losses or counts. Only the setting can say."""
-    with suppress(InputError):
-        study.cell(choice, start + (end - start) / math.pi)
-        return False
-    return start.is_integer() and end.is_integer()
+def _grain(planner: Planner, choice: Choice, start: float, end: float) -> int:
+    """`[0, 1]` may be losses or counts, and a ring's degree is even. Only the setting can say."""
+    trials = {0: start + (end - start) / math.pi, 1: start + 1, 2: start + 2}
+    for grain, value in trials.items() if start.is_integer() and end.is_integer() else ():
+        with suppress(InputError):
+            planner.cell(choice, value)
+            return grain
+    return 0
 
 
 def _read(study: Study, store: Store, cell: Cell, runs: int) -> dict[str, Series]:

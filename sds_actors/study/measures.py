@@ -127,6 +127,7 @@ def own(measures: object, settings: Iterable[str]) -> dict[str, Callable[..., An
     if not isinstance(measures, Mapping):
         raise InputError(f'measures is {show(measures)}, but it is a dict: {{"name": function}}.')
     taken = {*settings, *Row._fields, *MEASURES, *PREDICTIONS, *COUNTS, "precision", "limit"}
+    taken.add("agents")  # a column where it is derived
     for name, function in measures.items():
         if not (isinstance(name, str) and name.isidentifier()):
             raise InputError(f"measures has {show(name)}. Use letters, digits and _ in a name.")

@@ -9,7 +9,7 @@ Cell = dict[str, Any]
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.5g}"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.5g}"
 
 
 def precision_notes(sweep: "Sweep") -> list[str]:

@@ -1,5 +1,7 @@
 """Cases, measures, precision, comparisons, boundaries and curves, on real runs."""
 
+from operator import attrgetter
+
 import numpy as np
 import polars as pl
 import pytest
@@ -116,13 +118,14 @@ def test_a_boundary_is_found_for_each_cell_or_said_not_to_be_there(tmp_path):
     assert simulate(study.scenario(row)).fingerprint == row["fingerprint"]
 
 
-def test_a_boundary_of_a_whole_number_and_a_measure_of_ones_own(tmp_path):
-    asked = {"setting": "agents", "between": [60, 10], "of": "Size", "at": 23.5}
-    measures = {"Size": lambda result: result.scenario.agents}
-    result = compiled(asking(boundary=asked, measures=measures), tmp_path)
-    (found,) = result.boundary.to_dicts()
+@pytest.mark.parametrize(("setting", "grain"), [("agents", 1), ("network.topology.degree", 2)])
+def test_a_boundary_of_a_whole_number_and_a_measure_of_ones_own(tmp_path, setting, grain):
+    asked = {"setting": setting, "between": [28, 6], "of": "Size", "at": 13.5}
+    measures = {"Size": lambda result: attrgetter(setting)(result.scenario)}
+    study = asking(changes={"network.topology": "ring"}, boundary=asked, measures=measures)
+    (found,) = compiled(study, tmp_path).boundary.to_dicts()
     assert found["outcome"] == "found"
-    assert found["value_high"] - 2 <= found["value_low"] < 23.5 < found["value_high"]
+    assert found["value_high"] - 2 * grain <= found["value_low"] < 13.5 < found["value_high"]
 
 
 def test_every_question_at_once_gives_the_same_tables_however_it_was_stopped(tmp_path):
