@@ -7,10 +7,11 @@ from sds_actors.core.notebook import VIEWS
 from sds_actors.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from sds_actors.agent.variant import Variant
+    from sds_actors.agent.variant import Setting, Variant
+    from sds_actors.analysis.comparing import compare_engines
     from sds_actors.analysis.log import RunLog, replay
     from sds_actors.core.letters import NONE
-    from sds_actors.errors import InputError
+    from sds_actors.errors import CannotCompile, InputError
     from sds_actors.result import Cluster, Interrupted, LogFailed, Result, Sample
     from sds_actors.scenario import Scenario
     from sds_actors.simulation import search, simulate, simulate_async
@@ -21,7 +22,10 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
+    "CannotCompile": "errors",
     "Cluster": "result",
+    "Setting": "agent.variant",
+    "compare_engines": "analysis.comparing",
     "InputError": "errors",
     "Interrupted": "result",
     "LogFailed": "result",
@@ -47,6 +51,7 @@ _HOMES = {
 
 __all__ = [
     "NONE",
+    "CannotCompile",
     "Cluster",
     "InputError",
     "Interrupted",
@@ -55,10 +60,12 @@ __all__ = [
     "RunLog",
     "Sample",
     "Scenario",
+    "Setting",
     "Study",
     "Sweep",
     "Truth",
     "Variant",
+    "compare_engines",
     "figures",
     "load_sweep",
     "replay",

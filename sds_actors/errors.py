@@ -3,3 +3,7 @@
 
 class InputError(ValueError):
     """Bad input. The message names the setting or file, the value and the repair."""
+
+
+class CannotCompile(InputError):
+    """Some code is beyond the compiled engine. The message names the line and what to write."""

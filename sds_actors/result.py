@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +14,11 @@ from sds_actors.core.notebook import display
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
 
+if TYPE_CHECKING:
+    import polars as pl
+
 Record = Mapping[str, Any]
+Columns = Mapping[str, tuple[NDArray[Any], NDArray[np.bool_] | None]]  # values, and who has one
 
 
 class Messages(NamedTuple):
@@ -111,6 +116,21 @@ class Cluster:
         return {"mapping": mapping, "share": self.share, "score": score, **known}
 
 
+class Decisions(NamedTuple):
+    """Of the honest agents that are up. The times are those of the decisions made so far."""
+
+    decided: float  # their share
+    decided_rightly: float | None  # their share on a best mapping, where a scan is cheap
+    agreement: float | None  # of those that decided, the share on the commonest mapping
+    first_decision: float | None
+    median_decision: float | None
+    last_decision: float | None
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        return cls._make(map(record.get, cls._fields))
+
+
 @dataclass(frozen=True)
 class Result:
     reason: str
@@ -133,6 +153,8 @@ class Result:
     scenario: Scenario = field(repr=False)
     discovery: float | None = field(default=None, repr=False, compare=False)
     network: NetworkRead | None = field(default=None, repr=False)
+    decisions: Decisions | None = field(default=None, repr=False)
+    _columns: Columns | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -143,12 +165,14 @@ class Result:
         engine: str | None = None,
         discovery: float | None = None,
         network: NetworkRead | None = None,
+        columns: Columns | None = None,
     ) -> Self:
         """Build a result from the log's frame, cluster, match, drops and halt records."""
         events: dict[str, list[Record]] = {
             "frame": [],
             "cluster": [],
             "match": [],
+            "decisions": [],
             "drops": [],
             "halt": [],
         }
@@ -187,7 +211,25 @@ class Result:
             scenario=scenario,
             discovery=discovery,
             network=network,
+            decisions=next(map(Decisions.of, events["decisions"]), None),
+            _columns=columns,
         )
+
+    @cached_property
+    def agents(self) -> "pl.DataFrame | None":
+        """A row for each agent at the halt, with its variants' fields. A replay has none."""
+        import polars as pl
+
+        if self._columns is None:
+            return None
+        series = (
+            pl.Series(name, values).scatter(np.flatnonzero(~known), None)
+            if known is not None
+            else pl.Series(name, values)
+            for name, (values, known) in self._columns.items()
+        )
+        frame = pl.DataFrame(list(series))
+        return frame.select(pl.int_range(pl.len()).alias("agent"), pl.all())
 
     @property
     def best(self) -> Cluster | None:
@@ -218,6 +260,7 @@ class Result:
             "messages": self.messages._asdict(),
             "drops": dict(self.drops),
             "network": self.network and self.network.to_dict(),
+            "decisions": self.decisions and self.decisions._asdict(),
             "scorings": self.scorings,
             "significant": self.significant,
             "verdict": self.verdict,

@@ -1,5 +1,6 @@
 """Running a scenario: choosing an engine, and opening and closing what a run needs."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sds_actors.assembly import Setup, assemble
 from sds_actors.core.happenings import LEVELS, SAMPLES
 from sds_actors.core.interrupts import TrioRun, deferred_interrupt, rarer_collections
-from sds_actors.errors import InputError
+from sds_actors.errors import CannotCompile, InputError
 from sds_actors.monitor.monitor import Monitor, OnSample
 from sds_actors.result import Interrupted, LogFailed, Result
 from sds_actors.scenario import Scenario
@@ -126,15 +127,31 @@ def choose_engine(engine: str, setup: Setup, runs: int = 1) -> str:
     engine = _option("engine", engine, ENGINES)
     if engine == "auto":
         is_large = runs * expected_cycles(setup) >= WORTH_COMPILING or setup.agents > MAX_ACTORS
-        engine = "compiled" if is_large and not setup.needs_python else "actors"
-    if engine == "compiled" and setup.needs_python:
-        raise InputError("engine is 'compiled', but a custom problem or variant needs 'actors'.")
+        engine = "compiled" if is_large and _compiles(setup) else "actors"
+    elif engine == "compiled":
+        _compile(setup)
     if engine == "actors" and setup.agents > MAX_ACTORS:
         raise InputError(
             f"The swarm has {setup.agents:,} agents, but the actors' limit is {MAX_ACTORS:,}. "
             "Lower agents, give a smaller graph, or use the compiled engine."
         )
     return engine
+
+
+def _compile(setup: Setup) -> None:
+    from sds_actors.engines.compiled.swarm import program
+
+    setup.problem.check_compiles()
+    program(setup)
+
+
+def _compiles(setup: Setup) -> bool:
+    try:
+        _compile(setup)
+    except CannotCompile as error:
+        warnings.warn(f"Running on the actors, which are slower. {error}", stacklevel=4)
+        return False
+    return True
 
 
 def expected_cycles(setup: Setup) -> float:

@@ -52,7 +52,8 @@ def test_ci_runs_the_readmes_test_command():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial.md", "docs/python.md", "docs/extending.md"]
+    "page",
+    ["README.md", "docs/tutorial.md", "docs/python.md", "docs/extending.md", "docs/problems.md"],
 )
 def test_snippets_run(page, tmp_path):
     script = "\n".join(blocks(page, "python"))

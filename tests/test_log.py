@@ -63,14 +63,14 @@ def test_each_level_adds_to_the_one_below_and_changes_nothing(scenario):
 def test_a_recruit_takes_the_mapping_that_its_recruiter_sent(scenario):
     _, log = logged(scenario)
     facts = lambda record: [record.get(key) for key in ("time", "agent", "peer", "mapping")]  # noqa: E731
-    hints = [facts(record) for record in log("deliver", message="hint") if "mapping" in record]
+    hints = [facts(record) for record in log("deliver", kind="hint") if "mapping" in record]
     assert hints == [facts(record) for record in log("recruit")] != []
 
 
 @pytest.mark.parametrize("name", ["run.jsonl", "run.jsonl.gz"])
 def test_polars_and_pandas_lose_nothing(scenario, tmp_path, name):
     simulate(scenario, log=tmp_path / name, log_level="messages")
-    records = logged(scenario)[1].records[1:]
+    records = plain(scenario, tmp_path)
     assert all(type(value) is FIELDS[key] for record in records for key, value in record.items())
     tables = (
         pl.read_ndjson(tmp_path / name).to_dicts(),
@@ -81,6 +81,33 @@ def test_polars_and_pandas_lose_nothing(scenario, tmp_path, name):
             assert all(
                 row[key] == value or abs(row[key] - value) < 1e-9 for key, value in record.items()
             )
+
+
+def plain(scenario, folder):
+    simulate(scenario, log=folder / "plain", log_level="messages")
+    return read_log(folder / "plain")[2:]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [structlog.stdlib.render_to_log_kwargs, structlog.processors.EventRenamer("message"), None],
+)
+def test_events_reach_pythons_logging(last, caplog):
+    logger = logging.getLogger("swarm")
+    if last:
+        steps = (
+            [last]
+            if last is structlog.stdlib.render_to_log_kwargs
+            else [last, lambda _, __, e: (("",), {"extra": {"kind": e.get("kind")}})]
+        )
+        logger = structlog.wrap_logger(logger, steps, structlog.stdlib.BoundLogger)
+    with caplog.at_level(logging.INFO):
+        simulate(synthetic(agents=4, time=5), log=logger, log_level="messages")
+    assert {getattr(record, "kind", None) for record in caplog.records} == {
+        None,
+        "question",
+        "hint",
+    }
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")

@@ -121,7 +121,7 @@ def test_bad_files(folder, text, words):
         ("network.latency", "fast", "network.latency is 'fast', but it is a time"),
         ("network.topology", "rng", "Did you mean ring?"),
         ("network.topology", "edges.csv", 'Write { kind = "file", file = "..." }'),
-        ("protocol.variant", dict, "a Python subclass of Variant"),
+        ("protocol.variant", dict, "a subclass of Variant"),
         ("protocol.variant", type("One", (Variant,), {"messages": "hello"}), '("name",)'),
         ("verify.agents", 2000, "verify.agents is 2000, but there are 1000 agents"),
         ("protocol.timeout", 0.015, "Set clock.tick = 0.001."),

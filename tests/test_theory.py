@@ -107,7 +107,7 @@ def test_first_hit():
         {"protocol.on_timeout": "stay", "network.loss": 1},
         {"protocol.tests": 2},
         {"protocol.near_miss": 1},
-        {"protocol.variant": Variant},
+        {"protocol.variant": type("Own", (Variant,), {})},
         {"clock.kind": "periodic"},
         {"clock.spread": 0.5},
         {"problem.changes": [{"time": 5, "scores": [0.1]}]},

@@ -1,281 +1,307 @@
-"""One agent's state and every transition of it.
+"""The standard agent: its state, and every transition of it.
 
-    RESTING --beat--> DIFFUSING --hint or timeout--> test --> RELATING --hint or timeout--> RESTING
+    RESTING --beat--> DIFFUSING --> TESTING --> RELATING --> RESTING
 
-A phase that asks nobody passes at once. A question is answered in any phase. Each phase has a
-new number, and a hint or alarm that bears an old one has no effect.
+- A phase ends once its questions are answered or have timed out, and any pause is over.
+- So an agent that is up always has a beat or a timeout coming, whatever a variant does.
+- Each phase has a new number. A hint or alarm that bears an old one never reaches the agent.
+- A question is answered in any phase.
 
-Both engines run these methods, so they keep to what numba compiles: numbers, tuples and calls.
+Both engines run these methods, so they keep to what compiles: numbers, tuples and calls.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
 
-from sds_actors.agent.refinements import count_recruit, look_both_ways, near
-from sds_actors.agent.world import CONTEXT_FREE, NO_RELATE, World
-from sds_actors.core.fates import ARRIVES, LATE
-from sds_actors.core.fields import POINTER, Float32, Int8, Int16, Int32, UInt64
+from sds_actors.agent.port import Port, Rules, Space
+from sds_actors.core.fields import Float32, Int8, Int32, Shared, seldom
 from sds_actors.core.happenings import (
     ACTIVATE,
     CRASH,
     CRASHED,
     DEACTIVATE,
     FAILED,
-    MESSAGES,
     RECOVER,
     RECRUIT,
-    RELATED,
     RELEASED,
-    TEST,
     VARIED,
 )
 from sds_actors.core.letters import (
     BEAT,
     CHURN,
+    DIFFUSING,
+    FIRST_BEAT,
     HINT,
-    LOCKSTEP_TICKS,
     NONE,
     QUESTION,
-    RELATE_QUESTION,
+    RELATING,
     RELEASE,
+    RESTING,
     ROUND_TRIP,
+    SERVED,
+    TESTING,
     TIMEOUT,
     Letter,
+    opened,
 )
-
-RESTING, DIFFUSING, RELATING = range(3)
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Agent:
-    world: Annotated[World, POINTER]
+    port: Shared[Port]
+    rules: Shared[Rules]
+    space: Shared[Space]
     random: Callable[[], float]  # the next draw of this agent's own stream
-    stream: UInt64
     id: Int32
     period: Float32  # the mean time between its beats
     active: bool
-    mapping: int  # NONE until the start, unless it starts active
+    mapping: int
     beat: float = 0.0  # the next beat falls in the tick after this moment
-    asked_at: int = 0
+    times_out_at: int = 0  # 0 until the open questions have their alarm
     number: Int32 = 0
-    given: Int16 = 0  # recruits to its mapping so far
+    waiting: Int32 = 0  # unanswered questions
     phase: Int8 = RESTING
-    waiting: Int8 = 0  # unanswered questions
-    crowded: bool = False
-    fresh: bool = False  # the mapping was drawn, and is not yet tested
+    is_paused: bool = False
+    has_decided: bool = False
     down: bool = False
 
-    def start(self) -> None:
-        rules = self.world.rules
-        if self.active:
-            self.activate(0)
-        else:
-            self.explore()
-        if rules.lockstep:
-            self.beat = LOCKSTEP_TICKS - ROUND_TRIP - 0.5  # so that tests fall on whole times
-        elif rules.periodic:
-            self.beat = int(self.random() * self.period * rules.gaps[0]) + 0.5
-        else:
-            self.beat = self.gap()
-        self.rest(0)
-        if self.world.network.outages.happen:
-            self.churn(0)
-
-    def receive(self, letter: Letter) -> None:
-        now, kind, _, sender, number, _, first, second = letter
-        if kind < HINT:  # these come in any phase, and end none
-            if kind == CHURN:
-                self.churn(now)
-            elif kind == RELEASE:
-                self.world.deliver(letter)
-                self.on_release(now, first)
-            else:
-                self.world.deliver(letter)
-                self.answer(now, kind, sender, number, first, second)
-        elif number == self.number:
-            if kind == BEAT:
-                self.on_beat(now)
-            elif kind == HINT:
-                self.world.deliver(letter)
-                self.waiting -= 1
-                self.on_hint(now, sender, first, second)
-            else:
-                self.world.time_out(letter)
-                self.waiting -= 1
-                self.on_timeout(now)
-            if not self.waiting:
-                self.finish_phase(now)
-        elif kind == HINT:
-            self.world.drop(letter, LATE)
-
-    def on_beat(self, now: int) -> None:
-        if self.phase == DIFFUSING:  # lock-step's signal to test
-            self.waiting -= 1
-            return
-        self.beat = max(self.beat + self.gap(), now)
-        self.phase = DIFFUSING
-        self.diffuse(now)
-        if self.world.rules.lockstep and not self.waiting:  # wait for those who asked
-            self.waiting = 1
-            self.alarm(now + ROUND_TRIP, BEAT)
-
-    def finish_phase(self, now: int) -> None:
-        if self.phase == DIFFUSING:
-            self.phase = RELATING
-            self.number += 1
-            self.conclude(now, self.test())
-            if self.active:
-                self.relate(now)
-        if not self.waiting:
-            self.rest(now)
-
-    # The three phases
+    # The cycle
 
     def diffuse(self, now: int) -> None:
-        if not self.active:
-            if not self.ask(now):
+        """Called on each beat. An inactive agent asks a peer, or explores if it has none."""
+        if not self.active and not self.ask(now):
+            self.explore()
+
+    def on_hint(self, now: int, peer: int, mapping: int, crowded: int) -> None:
+        """Called when a question is answered. `mapping` is NONE if the peer was inactive."""
+        if self.phase == DIFFUSING and not self.active:
+            if mapping == NONE:
                 self.explore()
-        elif self.world.rules.folded:
-            self.ask(now)
+            else:
+                self.adopt(now, peer, mapping)
+
+    def on_timeout(self, now: int) -> None:
+        """Called for each question that got no answer in time."""
+        if self.phase == DIFFUSING and not self.active and not self.rules.stay:
+            self.explore()
+
+    def before_test(self, now: int) -> None:
+        """Called when diffusion has ended. The test waits for any question asked here."""
 
     def test(self) -> bool:
-        rules, space = self.world.rules, self.world.space
-        if rules.two_way and self.fresh:
-            passed = look_both_ways(self)
-        else:
-            passed = space.passes(self.mapping, self.offset())
-        left = rules.tests - 1
-        while left and passed != rules.any_passes:
-            passed = space.passes(self.mapping, self.offset())
-            left -= 1
-        return passed
+        """Whether the agent passes, and so is active until its next test."""
+        return self.passes(self.mapping, self.offset())
+
+    def advertise(self, now: int) -> None:
+        """Called after each test that it passes, and on each beat once it has decided."""
 
     def relate(self, now: int) -> None:
-        rules = self.world.rules
-        if rules.relate != NO_RELATE and not rules.folded:
-            self.ask(now)
+        """Called after each test that it passes. The agent rests once any question is over."""
 
-    # Questions and hints
+    def answers(self, now: int, asker: int) -> bool:
+        """Whether it answers this question. If not, the asker times out."""
+        return True
+
+    def shows(self, now: int, asker: int) -> int:
+        """The mapping that it shows an asker, or NONE to answer as an inactive agent."""
+        return self.mapping if self.active else NONE
+
+    def is_crowded(self, now: int) -> bool:
+        """Called for each agent that it may recruit. The answer is that one's `crowded`."""
+        return False
+
+    def on_release(self, now: int, mapping: int) -> None:
+        """Called when verification sends the cluster on `mapping` exploring."""
+        if self.active and self.mapping == mapping and not self.has_decided:
+            self.deactivate(now, RELEASED)
+            self.explore()
+
+    # Its steps
 
     def ask(self, now: int) -> bool:
         """Ask a random peer for a hint. False if there is nobody to ask."""
         peer = self.peer(now)
         if peer == NONE:
             return False
-        world, me = self.world, self.id
-        # The asker draws both legs, so answering uses no draws and questions commute.
-        there, fate = world.network.route(me, peer, now, self.random())
-        back, fate_back = world.network.route(peer, me, there, self.random())
-        kind = RELATE_QUESTION if self.active else QUESTION
-        world.send(now, (there, kind, peer, me, self.number, fate, back, fate_back))
+        # The asker draws for both legs, so that answering leaves the peer's stream alone.
+        there, back = self.random(), self.random()
+        mark = TESTING if self.phase == TESTING else RELATING if self.active else DIFFUSING
+        self.port.send(now, QUESTION, self.id, peer, self.number, mark, back, there)
         self.waiting += 1
-        # A timeout that the hint will beat need wake nobody.
-        if fate != ARRIVES or fate_back != ARRIVES or back > now + world.rules.timeout:
-            self.alarm(now + world.rules.timeout, TIMEOUT)
+        self.times_out_at = 0
         return True
 
-    def answer(self, now: int, kind: int, asker: int, number: int, back: int, fate: int) -> None:
-        mapping = self.mapping if self.active else NONE
-        crowded = 0
-        if len(self.world.rules.steps) and self.active and kind == QUESTION:
-            crowded = count_recruit(self, now)
-        self.world.send(now, (back, HINT, asker, self.id, number, fate, mapping, crowded))
-
-    def on_hint(self, now: int, peer: int, mapping: int, crowded: int) -> None:
-        """`mapping` is the peer's, or NONE if it was inactive."""
-        rules = self.world.rules
-        if self.active:
-            if mapping != NONE and (rules.relate == CONTEXT_FREE or mapping == self.mapping):
-                self.deactivate(now, RELATED)
-                if rules.folded:
-                    self.explore()
-        elif self.phase == DIFFUSING:
-            if mapping == NONE:
-                self.explore()
-            else:
-                self.adopt(now, peer, near(self, mapping) if crowded else mapping)
-
-    def on_timeout(self, now: int) -> None:
-        if self.phase == DIFFUSING and not self.active and not self.world.rules.stay:
-            self.explore()
-
-    def on_release(self, now: int, mapping: int) -> None:
-        if self.active and self.mapping == mapping:
-            self.deactivate(now, RELEASED)
-            self.explore()
-
-    # Random choices
-
     def peer(self, now: int) -> int:
-        return self.world.network.peers.pick(self.id, now, self.random())
+        """A random peer, or NONE if it has none just now."""
+        return self.port.draw_peer(self.id, now, self.random())
 
     def offset(self) -> int:
-        return int(self.random() * self.world.rules.offsets)
+        """A random offset of the target, to test."""
+        return int(self.random() * self.rules.offsets)
 
-    def gap(self) -> float:
-        gaps = self.world.rules.gaps
-        return self.period * gaps[int(self.random() * len(gaps))]
+    def passes(self, mapping: int, offset: int) -> bool:
+        """Whether the target's atom at this offset matches at `mapping`."""
+        return self.space.passes(mapping, offset)
 
-    # Changes of state
+    def agrees(self, mapping: int) -> bool:
+        """Whether `mapping` is in one cluster with its own."""
+        return mapping == self.mapping
 
     def explore(self) -> None:
-        self.mapping = self.world.space.draw(self.random())
-        self.fresh = True
-        self.world.tally.draws += 1
+        """Move an inactive agent to a fresh mapping."""
+        self.mapping = self.port.draw_mapping(self.random())
 
     def adopt(self, now: int, peer: int, mapping: int) -> None:
+        """Move an inactive agent to the mapping that it has from `peer`."""
         self.mapping = mapping
-        self.fresh = False
-        self.world.note(now, self.id, RECRUIT, peer, mapping, 0)
+        self.port.note(now, self.id, RECRUIT, peer, mapping, 0)
 
-    def conclude(self, now: int, passed: bool) -> None:
-        world = self.world
-        self.fresh = False
-        world.tally.cycles += 1
-        world.journal.stamp((now, self.id, self.mapping, passed))
-        if world.level == MESSAGES:
-            world.note(now, self.id, TEST, NONE, self.mapping, 1 if passed else 0)
+    def activate(self, now: int) -> None:
+        """Called when an inactive agent has passed its test."""
+        self.active = True
+        self.port.note(now, self.id, ACTIVATE, NONE, self.mapping, 0)
+
+    def deactivate(self, now: int, cause: int = VARIED) -> None:
+        """Make an active agent inactive."""
+        self.active = False
+        self.port.note(now, self.id, DEACTIVATE, NONE, self.mapping, cause)
+
+    # Starting and stopping
+
+    @seldom
+    def start(self) -> None:
+        """Called once, at time 0."""
+        if self.active:
+            self.activate(0)
+        else:
+            self.explore()
+        if self.rules.lockstep:
+            self.beat = FIRST_BEAT - 0.5
+        elif self.rules.periodic:
+            self.beat = int(self.random() * self.period * self.rules.gaps[0]) + 0.5
+        else:
+            self.beat = self.draw_gap()
+        self.rest(0)
+
+    @seldom
+    def churn(self, now: int) -> None:
+        """Called when it crashes or returns. Afterwards `down` says which."""
+        self.down = not self.down
+        self.port.note(now, self.id, CRASH if self.down else RECOVER, NONE, NONE, 0)
+        if self.down:
+            self.enter(RESTING)
+            if self.active:
+                self.deactivate(now, CRASHED)
+            return
+        if self.has_decided:
+            self.activate(now)
+        else:
+            self.explore()
+        self.rest(now)
+
+    # From one phase to the next. No variant overrides these.
+
+    def receive(self, letter: Letter) -> None:
+        now, kind = letter.tick, letter.kind
+        if kind == BEAT:
+            self.on_beat(now)
+        elif kind == QUESTION or kind == SERVED:
+            self.reply(now, letter)
+        elif kind == HINT:
+            self.waiting -= 1
+            self.on_hint(now, letter.sender, opened(letter.content, NONE), letter.mark)
+        elif kind == TIMEOUT:
+            self.give_up(now)
+        elif kind == RELEASE:
+            self.on_release(now, opened(letter.content, NONE))
+        elif kind == CHURN:
+            self.churn(now)
+        else:
+            self.receive_own(letter)
+        self.proceed(now)
+
+    def receive_own(self, letter: Letter) -> None:
+        """A stack of variants passes each of their messages and timers to the one it is for."""
+
+    def on_beat(self, now: int) -> None:
+        if self.is_paused:
+            self.is_paused = False
+            return
+        self.beat = max(self.beat + self.draw_gap(), now)
+        if self.has_decided:
+            self.advertise(now)
+            self.rest(now)
+            return
+        self.phase = DIFFUSING
+        self.diffuse(now)
+        if self.rules.lockstep:
+            self.keep_step(now)
+
+    def reply(self, now: int, question: Letter) -> None:
+        asker, mark = question.sender, question.mark
+        if self.answers(now, asker):
+            shown = self.mapping if mark == TESTING else self.shows(now, asker)
+            crowded = 1 if shown != NONE and mark == DIFFUSING and self.is_crowded(now) else 0
+            chance = opened(question.content, 0.0)
+            self.port.send(now, HINT, self.id, asker, question.number, crowded, shown, chance)
+
+    def give_up(self, now: int) -> None:
+        unanswered, self.times_out_at = self.waiting, 0
+        while unanswered > 0 and self.waiting > 0:
+            unanswered -= 1
+            self.waiting -= 1
+            self.port.note_timeout(now, self.id, self.number)
+            self.on_timeout(now)
+
+    def proceed(self, now: int) -> None:
+        """End each phase that has nothing left to wait for."""
+        if self.waiting <= 0:
+            if self.phase == RESTING or self.is_paused:
+                return
+            if self.phase == DIFFUSING:
+                self.enter(TESTING)
+                self.before_test(now)
+            if self.phase == TESTING and self.waiting <= 0 and not self.is_paused:
+                self.conclude(now)
+            if self.phase == RELATING and self.waiting <= 0:
+                self.rest(now)
+        if self.waiting > 0 and not self.times_out_at:
+            self.times_out_at = now + self.rules.timeout
+            self.port.alarm(self.times_out_at, TIMEOUT, self.id, self.number)
+
+    def conclude(self, now: int) -> None:
+        self.enter(RELATING)
+        passed = self.test()
+        self.port.note_test(now, self.id, self.mapping, passed)
         if passed != self.active:
             if passed:
                 self.activate(now)
             else:
                 self.deactivate(now, FAILED)
-
-    def activate(self, now: int) -> None:
-        self.active = True
-        self.given = 0
-        self.world.note(now, self.id, ACTIVATE, NONE, self.mapping, 0)
-        self.world.watch(now, self.mapping)
-
-    def deactivate(self, now: int, cause: int = VARIED) -> None:
-        self.active = False
-        self.world.note(now, self.id, DEACTIVATE, NONE, self.mapping, cause)
+        if self.active and not self.has_decided:
+            self.advertise(now)
+            self.relate(now)
 
     def rest(self, now: int) -> None:
-        self.phase = RESTING
+        self.enter(RESTING)
+        while self.beat < now - 1:  # beats that fell during the cycle are skipped
+            self.beat += self.draw_gap()
+        self.port.alarm(int(self.beat) + 1, BEAT, self.id, self.number)
+
+    def enter(self, phase: int) -> None:
+        self.phase, self.is_paused = phase, False
+        self.waiting = self.times_out_at = 0
         self.number += 1
-        while self.beat < now - 1:  # beats that fell during the wait are skipped
-            self.beat += self.gap()
-        self.alarm(int(self.beat) + 1, BEAT)
 
-    def alarm(self, tick: int, kind: int) -> None:
-        self.world.outbox.send_nowait((tick, kind, self.id, self.id, self.number, ARRIVES, 0, 0))
+    def pause(self, until: int) -> None:
+        self.is_paused = True
+        self.port.alarm(until, BEAT, self.id, self.number)
 
-    def churn(self, now: int) -> None:
-        """Crash or return, as the network's outages have it."""
-        outages = self.world.network.outages
-        if outages.is_down(self.id, now) != self.down:
-            self.down = not self.down
-            self.world.note(now, self.id, CRASH if self.down else RECOVER, NONE, NONE, 0)
-            if self.down:
-                self.number += 1
-                self.waiting = 0
-                if self.active:
-                    self.deactivate(now, CRASHED)
-            else:
-                self.explore()
-                self.rest(now)
-        change = outages.next_change(self.id, now)
-        if change != NONE:
-            self.alarm(change, CHURN)
+    def keep_step(self, now: int) -> None:
+        """In lock-step, an agent that asked nobody waits for those who did."""
+        if self.waiting <= 0:
+            self.pause(now + ROUND_TRIP)
+
+    def draw_gap(self) -> float:
+        gaps = self.rules.gaps
+        return self.period * gaps[int(self.random() * len(gaps))]

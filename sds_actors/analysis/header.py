@@ -13,12 +13,13 @@ from sds_actors.core.files import digest
 from sds_actors.core.happenings import LEVELS
 from sds_actors.core.network_read import NetworkRead
 from sds_actors.errors import InputError
-from sds_actors.events.schema import FORMAT
+from sds_actors.events.schema import FORMAT, Extras
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.tables import overlay
 from sds_actors.scenario.upgrade import from_version_1
 from sds_actors.scenario.values import MAX_INTEGER
+from sds_actors.scenario.variants import Role
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Header:
     width: int
     rerunnable: bool
     network: NetworkRead | None
+    honest: int  # agents
+    extras: Extras
 
     def check_inputs(self, table: str = "") -> None:
         """Raise unless the files that a table names, by default all, are the ones the run read."""
@@ -84,6 +87,7 @@ def read_header(path: Path, inputs: Path) -> Header:
 
 def _header(record: dict[str, Any], inputs: Path) -> Header:
     table = _revive(record["scenario"], "")
+    roles = table["protocol"]["variant"] = _roles(record["scenario"]["protocol"]["variant"])
     if record["format"] == 1:
         table = from_version_1(table)
     problem = table["problem"]
@@ -105,8 +109,21 @@ def _header(record: dict[str, Any], inputs: Path) -> Header:
         raise ValueError
     digests = frozenset((str(each["name"]), str(each["sha256"])) for each in record["inputs"])
     rerunnable = b'{"python":' not in orjson.dumps(record["scenario"])
+    rerunnable &= all(role.kind for role in roles)
+    honest = record.get("honest", scenario.agents)
+    extras = {event: list(map(str, added)) for event, added in record.get("extras", {}).items()}
+    if type(honest) is not int or not 0 < honest <= (scenario.agents or 0):
+        raise ValueError
     network = NetworkRead.of(record["network"]) if record.get("network") else None
-    return Header(record["detail"], scenario, digests, mappings, width, rerunnable, network)
+    return Header(
+        record["detail"], scenario, digests, mappings, width, rerunnable, network, honest, extras
+    )
+
+
+def _roles(logged: Any) -> list[Role]:
+    """Version 1 had at most one variant, and only its class's name."""
+    tables = [{"kind": logged, "share": 1}] if isinstance(logged, dict) else logged or []
+    return [Role.logged(table) for table in tables]
 
 
 def files_of(scenario: Scenario) -> dict[str, Path]:
@@ -122,7 +139,7 @@ def files_of(scenario: Scenario) -> dict[str, Path]:
 class _Absent(type):
     """Stands in for a Python object that a log only names: function, class, graph or sequence."""
 
-    on_message = is_multigraph = None
+    is_multigraph = None
 
     def __len__(cls) -> int:
         return 1

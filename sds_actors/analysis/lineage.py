@@ -30,11 +30,15 @@ class Staleness(NamedTuple):
 def holdings(
     batches: Iterable[pl.DataFrame], agents: int, times: Iterable[float]
 ) -> Iterator[NDArray[np.int64]]:
-    """At each of the rising `times`, every agent's mapping, or NONE if it is inactive."""
+    """At each of the rising `times`, every agent's mapping, or NONE if it is inactive or faulty."""
     held = np.full(agents, NONE)
-    changes = (
-        batch.filter(_event.is_in(CHANGES)).select("time", "agent", held=_held) for batch in batches
-    )
+    is_faulty = np.zeros(agents, bool)
+
+    def changes_in(batch: pl.DataFrame) -> pl.DataFrame:
+        is_faulty[batch.filter(event="faulty")["agent"].to_numpy()] = True
+        return batch.filter(_event.is_in(CHANGES)).select("time", "agent", held=_held)
+
+    changes = map(changes_in, batches)
     waiting = next(changes, None)
     for time in times:
         while waiting is not None:
@@ -44,12 +48,12 @@ def holdings(
             if len(waiting := waiting[len(due) :]):
                 break
             waiting = next(changes, None)
-        yield held.copy()
+        yield np.where(is_faulty, NONE, held)
 
 
-def clusters(held: NDArray[np.int64]) -> pl.DataFrame:
+def clusters(held: NDArray[np.int64], honest: int) -> pl.DataFrame:
     mappings, sizes = np.unique(held[held != NONE], return_counts=True)
-    frame = pl.DataFrame({"mapping": mappings, "agents": sizes, "share": sizes / len(held)})
+    frame = pl.DataFrame({"mapping": mappings, "agents": sizes, "share": sizes / honest})
     return frame.sort("agents", descending=True, maintain_order=True)
 
 

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from sds_actors.analysis import lineage as analysis
 from sds_actors.analysis.header import read_header
-from sds_actors.analysis.reader import SCHEMA, Batch, batches
+from sds_actors.analysis.reader import SCHEMA, Batch, batches, extra_schema
 from sds_actors.analysis.replaying import result_of
 from sds_actors.core.happenings import LEVELS
 from sds_actors.errors import InputError
-from sds_actors.events.catalogue import EVENTS, fields_of
+from sds_actors.events.schema import EVENTS, fields_of
 from sds_actors.result import Cluster, Result
 from sds_actors.scenario.values import suggest
 
@@ -41,6 +41,7 @@ class RunLog:
         folder = self.path.parent if inputs is None else Path(inputs)
         self.header = read_header(self.path, folder.absolute())
         self.scenario = self.header.scenario
+        self._schema = pl.Schema({**SCHEMA, **extra_schema(self.header)})
         self._kept: list[Batch] | None = None
 
     def __repr__(self) -> str:
@@ -56,7 +57,7 @@ class RunLog:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The rows of `events()` in pieces, for a log too large to hold."""
-        return (batch.select(list(SCHEMA), pl.lit(True)) for batch in self._batches())
+        return (batch.select(list(self._schema), pl.lit(True)) for batch in self._batches())
 
     def loaded(self) -> "RunLog":
         """A copy that holds its events in memory, unless they are too many, to answer faster."""
@@ -71,21 +72,21 @@ class RunLog:
     def events(self, *names: str) -> pl.DataFrame:
         """All events, or the named ones with just their own fields."""
         for name in names:
-            if name not in EVENTS:
-                repair = suggest(name, EVENTS) or f" The events are {', '.join(EVENTS)}."
+            if name not in (known := [*dict.fromkeys([*EVENTS, *self.header.extras])]):
+                repair = suggest(name, known) or f" The events are {', '.join(known)}."
                 raise InputError(f"{name!r} is not an event.{repair}")
-            self._need(EVENTS[name].level, f"The event {name}")
+            self._need(EVENTS[name].level if name in EVENTS else "changes", f"The event {name}")
         return self._select(_event.is_in(names), *names) if names else self._select(pl.lit(True))
 
     def holdings(self, times: Iterable[float]) -> Iterator[NDArray[np.int64]]:
-        """At each of the rising `times`, every agent's mapping, or -1 if it is inactive."""
+        """At each of the rising `times`, every agent's mapping; -1 if inactive or faulty."""
         self._need("changes", "The state of the agents")
         events = (batch.common for batch in self._batches())
         return analysis.holdings(events, self.scenario.agents or 0, times)
 
     def clusters(self, time: float | None = None) -> pl.DataFrame:
         """Every mapping with an active agent at `time`, by default the end, largest first."""
-        return analysis.clusters(next(self.holdings([self._moment(time)])))
+        return analysis.clusters(next(self.holdings([self._moment(time)])), self.header.honest)
 
     def recruitment_tree(
         self, mapping: int | Cluster | None = None, time: float | None = None
@@ -97,7 +98,7 @@ class RunLog:
         time = self._moment(time)
         held = next(self.holdings([time]))
         if mapping is None:
-            mapping = next(iter(analysis.clusters(held)["mapping"]), 0)
+            mapping = next(iter(analysis.clusters(held, self.header.honest)["mapping"]), 0)
         elif isinstance(mapping, Cluster):
             mapping = mapping.index
         elif not isinstance(mapping, int | np.integer) or mapping < 0:
@@ -123,6 +124,8 @@ class RunLog:
         from sds_actors.simulation import simulate
 
         if not self.header.rerunnable:
+            for role in self.scenario.protocol.variant or ():
+                role.at_hand()
             raise InputError(
                 f"{self.path} is not rerunnable: its scenario holds Python objects, which a log "
                 "only names. Run the script that wrote it again."
@@ -140,9 +143,11 @@ class RunLog:
         return batches(self.path, self.header) if self._kept is None else self._kept
 
     def _select(self, wanted: pl.Expr, *events: str) -> pl.DataFrame:
-        columns = [name for name in SCHEMA if not events or name in fields_of(*events)]
+        added = (name for event in events for name in self.header.extras.get(event, ()))
+        own = {*fields_of(*EVENTS.keys() & events), *added}
+        columns = [name for name in self._schema if not events or name in own]
         parts = (batch.select(columns, wanted) for batch in self._batches())
-        return pl.concat([SCHEMA.to_frame().select(columns), *parts], rechunk=True)
+        return pl.concat([self._schema.to_frame().select(columns), *parts], rechunk=True)
 
     def _moment(self, time: float | None) -> float:
         end = self.result.time

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 import polars as pl
@@ -10,11 +10,16 @@ import polars as pl
 from sds_actors.analysis.header import Header
 from sds_actors.analysis.lines import blocks
 from sds_actors.errors import InputError
-from sds_actors.events.catalogue import EVENTS, fields_of
-from sds_actors.events.schema import FIELDS
+from sds_actors.events.schema import EVENTS, FIELDS, extra_fields, fields_of
 from sds_actors.scenario.values import MAX_INTEGER, MAX_TIME
 
-_TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
+_TYPES: dict[type, Any] = {
+    str: pl.String,
+    int: pl.Int64,
+    float: pl.Float64,
+    bool: pl.Boolean,
+    list: pl.List(pl.Float64),
+}
 SCHEMA = pl.Schema({name: _TYPES[kind] for name, kind in FIELDS.items()})
 
 # Nearly all lines have only these fields, and polars' time goes with the number of columns.
@@ -31,7 +36,7 @@ class Batch(NamedTuple):
     def select(self, fields: list[str], wanted: pl.Expr) -> pl.DataFrame:
         """`wanted` asks about common fields only."""
         frame = self.common.filter(wanted)
-        if others := [name for name in fields if name not in _COMMON]:
+        if others := [name for name in fields if name not in self.common.columns]:
             rich = self.rich.select("index", *others)
             frame = frame.join(rich, "index", how="left", maintain_order="left")
         return frame.select(fields)
@@ -41,11 +46,11 @@ def batches(path: Path, header: Header) -> Iterator[Batch]:
     """Every event after `run` and `fields`."""
     lines = blocks(path)
     line = 1 + next(lines, b"").count(b"\n")
-    faults = _faults(header)
+    faults, extras = _faults(header), extra_schema(header)
     time, has_halted = 0.0, False
     for block in lines:
         try:
-            common, rich = batch = _parse(block)
+            common, rich = batch = _parse(block, extras)
         except pl.exceptions.PolarsError:
             raise _unreadable(path, block, line) from None
         order = {
@@ -65,11 +70,15 @@ def batches(path: Path, header: Header) -> Iterator[Batch]:
             yield batch
 
 
-def _parse(block: bytes) -> Batch:
-    common = _frame(block, _COMMON).with_row_index().filter(~_is("fields"))
+def extra_schema(header: Header) -> dict[str, Any]:
+    return {name: _TYPES[kind] for name, kind in extra_fields(header.extras).items()}
+
+
+def _parse(block: bytes, extras: dict[str, Any]) -> Batch:
+    common = _frame(block, pl.Schema({**_COMMON, **extras})).with_row_index().filter(~_is("fields"))
     rows = common.filter(pl.col("event").is_in(_RICH))["index"]
     texts = list(filter(bytes.strip, block.split(b"\n"))) if len(rows) else []
-    rich = _frame(b"\n".join(texts[row] for row in rows), SCHEMA)
+    rich = _frame(b"\n".join(texts[row] for row in rows), pl.Schema({**SCHEMA, **extras}))
     return Batch(common, rich.hstack([rows]))
 
 

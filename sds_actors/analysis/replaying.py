@@ -15,7 +15,7 @@ from sds_actors.monitor.findings import MATCHES
 from sds_actors.result import Messages, Result, Trace
 
 _TRACE = ("time", "activation", "largest_cluster")
-_ENDING = ("cluster", "match", "drops", "halt")
+_ENDING = ("cluster", "match", "decisions", "drops", "halt")
 _UNSAMPLED = dict.fromkeys(("cycles", *Messages._fields), 0) | {"time": 0.0, "activation": 0.0}
 
 
@@ -27,7 +27,7 @@ def result_of(header: Header, batches: Iterable[Batch]) -> Result:
     for common, rich in batches:
         pieces.append(rich.filter(event="sample").select(_TRACE).to_numpy())
         is_watched = pl.col("event").is_in(["sample", "leader"])
-        recent = pl.concat([recent, rich.filter(is_watched).drop("index")])
+        recent = pl.concat([recent, rich.filter(is_watched).select(recent.columns)])
         recent = _from_sample(recent, 2)
         if len(changes := common.filter(event="change")["index"]):
             kept["verify"] = []  # scores hold only until the space changes
@@ -61,7 +61,7 @@ def _lacks_leaders(recent: pl.DataFrame, header: Header) -> bool:
     """Did the cut fall between the last sample and its leaders?"""
     if recent.is_empty() or recent["event"][-1] != "sample":
         return False
-    agents = header.scenario.agents or 1
+    agents = header.honest
     largest: int = round(recent["largest_cluster"][-1] * agents)
     return largest >= cluster_size(header.scenario.halt.min_cluster, agents)
 

@@ -3,6 +3,7 @@
 import math
 from typing import Any, TypeVar
 
+from sds_actors.agent.traits import traits
 from sds_actors.assembly.chance import beyond_chance, pass_rate
 from sds_actors.assembly.pace import Pace, arriving, pace, schedule
 from sds_actors.errors import InputError
@@ -29,6 +30,7 @@ _CYCLES, _SLOWEST_CYCLES = 300, 100  # for a cluster to grow and settle
 _HIGHEST_RATE = 0.95  # above this, nearly nobody explores, and no wait would do
 _HOPELESS = 10**10  # mappings
 _BY_CLUSTER = ("cluster", "stable")
+_SHARES = {"activation": 0.5, "decided": 1.0}  # thresholds that are no cluster's
 
 _Table = TypeVar("_Table", bound=Settings)
 
@@ -100,7 +102,10 @@ def _halt(
 ) -> Halt:
     agents, halt, speed = wiring.agents, scenario.halt, pace(scenario, timing)
     goes_on = isinstance(scenario.problem, VideoProblem) or _patience(scenario)
-    rule = halt.rule or ("time" if goes_on else "cluster")
+    decides = any(traits(role.at_hand()).decides for role in scenario.protocol.variant or ())
+    rule = halt.rule or ("decided" if decides else "time" if goes_on else "cluster")
+    if rule == "decided" and not decides:
+        raise InputError('halt.rule is "decided", but no variant decides. Add one, such as quorum.')
     if rule != "time" and "hold" not in halt.model_fields_set:
         halt = _with(halt, hold=_hold(scenario, rule, rate, speed))
     max_time = halt.max_time or min(
@@ -122,7 +127,7 @@ def _halt(
         _with(halt, max_time=float(max_time)),
         rule=rule,
         after=max((t for t in schedule(scenario, problem) if t < max_time), default=0.0),
-        threshold=0.5 if rule == "activation" else max(usual_threshold(agents), chance),
+        threshold=_SHARES.get(rule) or max(usual_threshold(agents), chance),
         # A steady cluster's share wanders by about this much, so the band shrinks with the swarm.
         band=round(min(max(2.5 / math.sqrt(agents), 0.02), 0.5), 3) if rule == "stable" else None,
     )

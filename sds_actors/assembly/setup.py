@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sds_actors.agent.world import RELATE_RULES, Journal, Outbox, Rules, World
+from sds_actors.agent.port import RELATE_RULES, Rules
+from sds_actors.assembly.cast import Cast, cast
 from sds_actors.assembly.defaults import resolve
 from sds_actors.core.fields import table
 from sds_actors.core.letters import NONE, ROUND_TRIP
@@ -22,7 +23,7 @@ from sds_actors.problems.loading import load_problem
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.problem import VideoProblem
-from sds_actors.scenario.timing import Timing, gaps, periods
+from sds_actors.scenario.timing import Timing, delays, gaps, periods
 
 
 @dataclass(frozen=True)
@@ -36,23 +37,11 @@ class Setup:
     problem: Problem
     network: Network
     rules: Rules
+    cast: Cast
     start_mapping: int
     labels: tuple[str, ...] | None
     files: tuple[Path, ...]
     read: NetworkRead | None
-
-    @property
-    def needs_python(self) -> bool:
-        """Does it run a user's own code, which only the actors can?"""
-        return self.scenario.problem.kind == "custom" or self.scenario.protocol.variant is not None
-
-    def world(
-        self, level: int, watched: NDArray[np.int64], outbox: Outbox, journal: Journal
-    ) -> World:
-        space = self.problem.space
-        return World(
-            self.rules, space, self.network, level, table(watched, np.int64), outbox, journal
-        )
 
     def newborn(self) -> dict[str, NDArray[Any]]:
         """The fields in which agents differ at the start, one array for each."""
@@ -87,6 +76,7 @@ def assemble(scenario: Scenario, *, to_run: bool = False) -> Setup:
         problem=problem,
         network=build_network(scenario.network, wiring, seed, timing),
         rules=_rules(scenario, problem, timing),
+        cast=cast(scenario.protocol, problem, wiring.agents, seed),
         start_mapping=problem.locate(scenario.start.mapping) if scenario.start.active else NONE,
         labels=wiring.labels,
         files=problem.files + wiring.files,
@@ -118,6 +108,9 @@ def _check(scenario: Scenario, agents: int, timing: Timing) -> None:
 def _rules(scenario: Scenario, problem: Problem, timing: Timing) -> Rules:
     protocol, timeout = scenario.protocol, scenario.protocol.timeout
     return Rules(
+        agents=scenario.agents or 0,
+        per_unit=timing.per_unit,
+        test_times=table(_test_times(protocol.test_time, timing), np.int64),
         relate=RELATE_RULES.index(protocol.relate),
         folded=protocol.folded and protocol.relate != "none",
         timeout=timing.span(timeout, "protocol.timeout") if timeout else ROUND_TRIP,
@@ -132,3 +125,12 @@ def _rules(scenario: Scenario, problem: Problem, timing: Timing) -> Rules:
         periodic=scenario.clock.kind == "periodic",
         gaps=table(gaps(scenario.clock.kind, timing.per_unit), np.float32),
     )
+
+
+def _test_times(test_time: Any, timing: Timing) -> Any:
+    if test_time and timing.lockstep:
+        raise InputError(
+            "protocol.test_time has no meaning in lock-step, where all test at once. "
+            'Remove it, or use clock.kind = "periodic".'
+        )
+    return delays(test_time, timing.per_unit, "protocol.test_time") if test_time else []

@@ -4,12 +4,14 @@ import gc
 import io
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 import click
 
+from sds_actors.cli.compare import compare
 from sds_actors.cli.example import example
 from sds_actors.cli.predict import predict
 from sds_actors.cli.replay import replay
@@ -66,7 +68,7 @@ def _leave(status: int, message: str = "") -> NoReturn:
 
 @click.group(
     cls=_Commands,
-    commands=[example, predict, run, search, sweep, replay, report],
+    commands=[example, predict, run, search, sweep, compare, replay, report],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="sds-actors")
@@ -82,6 +84,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.formatwarning = lambda message, *_, **__: f"{plain(message)}\n"
     # Collecting among the objects that imports make, then and at exit, is a fifth of a short run.
     gc.set_threshold(100_000)
     try:

@@ -1,6 +1,7 @@
 """What several commands have in common."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,6 +16,24 @@ set_option = click.option(
     multiple=True,
     metavar="NAME=VALUE",
     help="Change a setting, such as network.loss=0.2. May be repeated.",
+)
+
+
+def _import(_context: click.Context, _option: click.Parameter, files: tuple[Path, ...]) -> None:
+    for file in files:
+        from sds_actors.scenario.importing import import_file
+
+        import_file(file)
+
+
+import_option = click.option(
+    "--import",
+    multiple=True,
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    callback=_import,
+    expose_value=False,
+    help="Run this Python file first, so that its variants and problems can be named.",
 )
 
 

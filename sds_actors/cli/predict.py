@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from sds_actors.cli.options import json_option, parse_changes, set_option
+from sds_actors.cli.options import import_option, json_option, parse_changes, set_option
 
 
 @click.command()
 @click.argument("scenario", type=click.Path(path_type=Path, readable=False))
 @set_option
+@import_option
 @json_option
 def predict(scenario: Path, changes: tuple[str, ...], as_json: bool) -> None:
     """Print what theory expects of a scenario, without running it.

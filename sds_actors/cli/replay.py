@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sds_actors.cli.options import json_option, print_result
+from sds_actors.cli.options import import_option, json_option, print_result
 from sds_actors.errors import InputError
 from sds_actors.view.words import plain
 
@@ -29,6 +29,7 @@ inputs_option = click.option(
     help="Also run the logged scenario again, and exit 1 unless the fingerprint is the same.",
 )
 @inputs_option
+@import_option
 def replay(log: Path, as_json: bool, rerun: bool, inputs: Path | None) -> None:
     """Give a run's result from its log alone.
 

@@ -9,6 +9,7 @@ import click
 
 from sds_actors.cli.options import (
     engine_option,
+    import_option,
     json_option,
     parse_changes,
     print_result,
@@ -27,6 +28,7 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
             help="Repeat a run exactly. Default: the scenario's, or a random one.",
         ),
         set_option,
+        import_option,
         json_option,
         click.option(
             "--log",

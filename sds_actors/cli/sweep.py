@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sds_actors.cli.options import engine_option, parse_changes, print_result, set_option
+from sds_actors.cli.options import (
+    engine_option,
+    import_option,
+    parse_changes,
+    print_result,
+    set_option,
+)
 from sds_actors.errors import InputError
 from sds_actors.view.words import plain
 
@@ -30,6 +36,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 @engine_option("auto")
 @click.option("--seed", type=int, help="The study's seed. Default: the file's, or a random one.")
 @set_option
+@import_option
 @click.option(
     "--row",
     type=click.IntRange(1),

@@ -4,9 +4,9 @@ Python sees plain numbers and sequences. The compiled engine reads the annotatio
 same classes out in memory. A bare `int`, `float` or `bool` field needs no annotation here.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -14,12 +14,16 @@ from numpy.typing import ArrayLike, DTypeLike
 
 @dataclass(frozen=True)
 class Many:
-    """Marks a field as a one-dimensional array."""
+    """Marks a field as an array."""
 
     dtype: DTypeLike
+    axes: int = 1
 
 
-POINTER = "pointer"  # marks a field whose value is shared, not owned
+# Marks a field that is one for the whole run. Compiled, it is the loop's field of that name.
+SHARED = "shared"
+_Value = TypeVar("_Value")
+Shared = Annotated[_Value, SHARED]
 
 Int8 = Annotated[int, np.int8]
 Int16 = Annotated[int, np.int16]
@@ -31,8 +35,20 @@ Bytes = Annotated[Sequence[int], Many(np.uint8)]
 Int32s = Annotated[Sequence[int], Many(np.int32)]
 Int64s = Annotated[Sequence[int], Many(np.int64)]
 Float32s = Annotated[Sequence[float], Many(np.float32)]
+Float64s = Annotated[Sequence[float], Many(np.float64)]
+Counts = Annotated[Any, Many(np.int64)]  # these two are written to
+Reals = Annotated[Any, Many(np.float64)]
 
 
 def table(values: ArrayLike, dtype: DTypeLike) -> Any:
     """An array whose items are Python numbers: NumPy's own scalars are slow and overflow."""
     return np.ascontiguousarray(values, dtype).reshape(-1).data
+
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def seldom(function: _Function) -> _Function:
+    """Compile a long function that is seldom hot once, and not into each of its callers."""
+    function.is_seldom = True  # type: ignore[attr-defined]
+    return function

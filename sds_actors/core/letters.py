@@ -1,32 +1,51 @@
-"""What arrives in an agent's inbox: messages from others, and its own alarms."""
+"""What arrives in an agent's inbox: messages from others, and its own alarms.
 
-from typing import Any, Final
+An agent reads its letters in one order, on both engines: by tick, then by kind as listed below,
+then by a seeded hash of the tick, receiver and sender, then in the order in which they were sent.
+A beat that is set for the tick in hand comes after all of that tick's other letters.
+"""
 
-# Plain tuples, because they are the cheapest record in both engines:
-#
-#             tick     kind  to  sender  number  fate  first             second
-# question    arrival                                  the hint's tick   the hint's fate
-# hint        arrival                                  mapping, or NONE  is it crowded?
-# release     arrival                                  mapping
-Letter = tuple[int, int, int, int, int, int, Any, int]
-TICK: Final = 0
-KIND: Final = 1
-TO: Final = 2
-SENDER: Final = 3
-FATE: Final = 5
-FIRST: Final = 6
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
-# Within one tick an agent reads its letters in this order.
-CHURN, QUESTION, RELATE_QUESTION, RELEASE, HINT, TIMEOUT, BEAT = range(7)
-KINDS = 7  # a variant's own kinds of message follow
-KIND_NAMES = ("churn", "question", "relate-question", "release", "hint", "timeout", "beat")
+from sds_actors.core.randomness import scatter
+
+# SERVED is a question whose turn in a queue has come. Variants' messages and timers are OWN and up.
+CHURN, QUESTION, SERVED, RELEASE, HINT, TIMEOUT, BEAT, OWN = range(8)
+
+# The phases of a cycle. A question is marked with the one that it serves.
+RESTING, DIFFUSING, TESTING, RELATING = range(4)
 
 # A lock-step iteration takes five ticks: beat, question, hint and test, question, hint.
 LOCKSTEP_TICKS = 5
+FIRST_BEAT = 3
 ROUND_TRIP = 2
 
 NONE = -1  # no mapping, no peer
 
 
-def is_message(kind: int) -> bool:
-    return kind != CHURN and kind != TIMEOUT and kind != BEAT
+class Letter(NamedTuple):
+    tick: int  # of arrival
+    kind: int
+    to: int
+    sender: int
+    number: int  # the asker's, which a hint repeats
+    fate: int
+    mark: int  # a question's phase; whether a hint's mapping is crowded
+    content: Any  # a mapping; for a question, the draw that routes its hint
+
+
+# As Letter(*fields), in a third of the time.
+sealed: Callable[[tuple[Any, ...]], Letter] = partial(tuple.__new__, Letter)
+
+
+def opened(content: Any, blank: Any) -> Any:
+    """A letter's content. Compiled letters hold raw words, and `blank` says how to read them."""
+    return content
+
+
+def tie(key: int, letter: Letter) -> int:
+    """The hash that orders an agent's letters of one tick and kind."""
+    hashed: int = scatter(scatter(scatter(key, letter.tick), letter.to), letter.sender)
+    return hashed

@@ -1,35 +1,51 @@
 """From the rows of integers that engines note to the log's records, in one fixed order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.assembly import Setup
 from sds_actors.core import happenings as h
 from sds_actors.core.fates import FATES
-from sds_actors.core.letters import HINT, NONE, QUESTION, RELATE_QUESTION
+from sds_actors.core.letters import DIFFUSING, HINT, NONE, OWN, QUESTION, RELATING, RELEASE, TESTING
 from sds_actors.core.randomness import scatter
-from sds_actors.network.faults import Partitions
+from sds_actors.events.content import from_words, parts
+from sds_actors.events.schema import Record
 
 Rows = NDArray[np.int64]
 
 # Facts known before the run, which join the rows at their tick.
-NODE, PARTITION, GROUP, HEAL = range(-4, 0)
+NODE, ROLE, FAULTY, PARTITION, GROUP, HEAL = range(-6, 0)
 
+QUESTIONS = {DIFFUSING: "question", TESTING: "test-question", RELATING: "relate-question"}
+KINDS = {HINT: "hint", RELEASE: "release"}
 _MESSAGE_EVENTS = {h.SEND: "send", h.DELIVER: "deliver", h.DROP: "drop"}
-_PLAIN_EVENTS = {h.CRASH: "crash", h.RECOVER: "recover", PARTITION: "partition", HEAL: "heal"}
+_PLACED_EVENTS = {h.ACTIVATE: "activate", h.DECIDE: "decide"}
+_PLAIN_EVENTS = {
+    h.CRASH: "crash",
+    h.RECOVER: "recover",
+    FAULTY: "faulty",
+    PARTITION: "partition",
+    HEAL: "heal",
+}
 
 
-def planned_rows(partitions: Partitions, labelled: int, level: int) -> Rows:
-    """Node labels, and each partition with its groups, sorted by tick."""
+def planned_rows(setup: Setup, level: int) -> Rows:
+    """Node labels, roles, and each partition with its groups, sorted by tick."""
+    cast, partitions = setup.cast, setup.network.partitions
 
     def rows(tick: int, what: int, agents: Any, detail: Any = 0) -> Rows:
-        block = np.zeros((len(agents), h.COLUMNS), np.int64)
-        block[:, 0], block[:, 1], block[:, 2], block[:, -1] = tick, agents, what, detail
+        block = np.zeros((len(agents), h.COLUMNS + cast.actors.width), np.int64)
+        block[:, 0], block[:, 1], block[:, 2], block[:, h.COLUMNS - 1] = tick, agents, what, detail
         return block
 
-    blocks = [rows(0, NODE, np.arange(labelled))]
+    blocks = [rows(0, NODE, np.arange(len(setup.labels or ())))]
+    if level >= h.CHANGES:
+        shared = (at for at, role in enumerate(cast.roles) if role.share < 1)
+        blocks += [rows(0, ROLE, np.flatnonzero(cast.members(at)), at) for at in shared]
+        blocks.append(rows(0, FAULTY, np.flatnonzero(cast.faulty)))
     groups = np.asarray(partitions.groups).reshape(-1, partitions.agents)
     for index, tick in enumerate(partitions.schedule):
         blocks.append(rows(tick, HEAL if index % 2 else PARTITION, [NONE]))
@@ -39,77 +55,63 @@ def planned_rows(partitions: Partitions, labelled: int, level: int) -> Rows:
 
 
 def in_order(rows: Rows) -> Rows:
-    """By tick, then agent. An agent's own steps keep their order; what commutes goes by a hash."""
-    tick, agent, what, peer, _, kind, number, detail = rows.T
-    is_question = (kind == QUESTION) | (kind == RELATE_QUESTION)
-    commutes = (
-        (what == h.DROP) | ((what == h.DELIVER) & is_question) | ((what == h.SEND) & (kind == HINT))
-    )
-    crashes = (
-        (what == h.CRASH) | (what == h.RECOVER) | ((what == h.DEACTIVATE) & (detail == h.CRASHED))
-    )
-    stage = np.where((what < 0) | crashes | (tick == 0), 0, np.where(commutes, 1, 2))
-    tie = scatter(tick, peer) << 28 | (number & 0xFFFFF) << 8 | (15 - what) << 4 | kind & 15
-    from_monitor = (agent == NONE) & (what == h.SEND)  # releases go by their receiver's hash
-    return rows[np.lexsort((tie * (commutes | from_monitor), agent * 4 + stage, tick))]
+    """By tick, then agent. An agent's own steps keep their order, and its drops come last."""
+    tick, agent, what, peer = rows.T[:4]
+    # No agent sees a drop or the sending of a release, so these go by a hash and their own values.
+    is_loose = (what == h.DROP) | ((agent == NONE) & (what == h.SEND))
+    keys = [scatter(tick, peer) * is_loose, agent * 2 + is_loose, tick]
+    if is_loose.any():
+        keys[:0] = [column * is_loose for column in rows.T[4:]]
+    ordered: Rows = rows[np.lexsort(keys)]
+    return ordered
 
 
-def records(
-    rows: Rows, per_unit: int, kinds: Sequence[str], labels: Sequence[str]
-) -> Iterator[dict[str, Any]]:
-    times = (rows[:, 0] / per_unit).tolist()
-    for time, agent, what, peer, mapping, kind, number, detail in zip(
-        times, *rows.T[1:].tolist(), strict=True
+def records(rows: Rows, setup: Setup) -> Iterator[Record]:
+    stack = setup.cast.actors
+    own = [(name, parts(blank)) for name, blank in stack.letters]
+    words = rows[:, h.COLUMNS :].tolist() if stack.width else []
+    times = (rows[:, 0] / setup.timing.per_unit).tolist()
+    for row, (time, agent, what, peer, mapping, kind, number, detail) in enumerate(
+        zip(times, *rows.T[1 : h.COLUMNS].tolist(), strict=True)
     ):
-        if what in _MESSAGE_EVENTS:
-            record = {
-                "event": _MESSAGE_EVENTS[what],
-                "time": time,
-                "agent": agent,
-                "peer": peer,
-                "message": kinds[kind],
-                "question": number,
-            }
-            if mapping != NONE:
-                record["mapping"] = mapping
+        record: Record = {"event": _MESSAGE_EVENTS.get(what), "time": time, "agent": agent}
+        if record["event"]:
+            if peer != NONE:
+                record["peer"] = peer
+            if kind == QUESTION:
+                record["message"], record["question"] = QUESTIONS[mapping], number
+            elif kind < OWN:
+                record["message"], record["question"] = KINDS[kind], number
+                if mapping != NONE:
+                    record["mapping"] = mapping
+            else:
+                record["message"], record["question"] = own[kind - OWN][0], number
+                record |= from_words(words[row], own[kind - OWN][1])
             if detail:
                 record["reason"] = FATES[detail]
+        elif what == h.TEST:
+            record["event"], record["mapping"], record["passed"] = "test", mapping, detail == 1
+        elif what in _PLACED_EVENTS:
+            record["event"], record["mapping"] = _PLACED_EVENTS[what], mapping
+        elif what == h.DEACTIVATE:
+            record["event"], record["mapping"] = "deactivate", mapping
+            record["reason"] = h.CAUSES[detail]
+        elif what == h.RECRUIT:
+            record["event"], record["peer"], record["mapping"] = "recruit", peer, mapping
             if peer == NONE:
                 del record["peer"]
-        elif what == h.TEST:
-            record = {
-                "event": "test",
-                "time": time,
-                "agent": agent,
-                "mapping": mapping,
-                "passed": detail == 1,
-            }
-        elif what == h.ACTIVATE:
-            record = {"event": "activate", "time": time, "agent": agent, "mapping": mapping}
-        elif what == h.DEACTIVATE:
-            record = {
-                "event": "deactivate",
-                "time": time,
-                "agent": agent,
-                "mapping": mapping,
-                "reason": h.CAUSES[detail],
-            }
-        elif what == h.RECRUIT:
-            record = {
-                "event": "recruit",
-                "time": time,
-                "agent": agent,
-                "peer": peer,
-                "mapping": mapping,
-            }
         elif what == h.TIME_OUT:
-            record = {"event": "timeout", "time": time, "agent": agent, "question": number}
+            record["event"], record["question"] = "timeout", number
+        elif what == h.OWN_EVENT:
+            record |= {"event": stack.events[detail], **from_words(words[row], {"value": float})}
         elif what == NODE:
-            record = {"event": "node", "time": time, "agent": agent, "label": labels[agent]}
+            record |= {"event": "node", "label": (setup.labels or ())[agent]}
+        elif what == ROLE:
+            record |= {"event": "role", "label": setup.cast.roles[detail].name}
         elif what == GROUP:
-            record = {"event": "group", "time": time, "agent": agent, "group": detail}
+            record |= {"event": "group", "group": detail}
         else:
-            record = {"event": _PLAIN_EVENTS[what], "time": time, "agent": agent}
+            record["event"] = _PLAIN_EVENTS[what]
         if agent == NONE:
             del record["agent"]
         yield record

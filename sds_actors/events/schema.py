@@ -1,6 +1,6 @@
-"""The log's format: its version, and the one type of each field."""
+"""The log's format: its version, the one type of each field, and each event with its fields."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 FORMAT = 2
 
@@ -40,6 +40,12 @@ FIELDS: dict[str, type] = {
     "before": str,
     "found": str,
     "after": str,
+    "decided": float,
+    "decided_rightly": float,
+    "agreement": float,
+    "first_decision": float,
+    "median_decision": float,
+    "last_decision": float,
     "scorings": int,
     "significant": bool,
     "verdict": str,
@@ -47,10 +53,71 @@ FIELDS: dict[str, type] = {
     "fingerprint": str,
 }
 
-_BLANKS = {str: "", float: -1.0, int: -1, bool: False}
 
-# polars takes its columns from the first hundred records, so an early one shows them all.
-FIELDS_RECORD = {name: _BLANKS[kind] for name, kind in FIELDS.items()} | {
-    "event": "fields",
-    "time": 0.0,
+class Event(NamedTuple):
+    level: str
+    always: str = ""  # names of fields, with spaces between
+    sometimes: str = ""
+
+
+_COUNTS = "cycles sent delivered dropped in_flight"
+_PLACE = "character line column page row record base strand before found after"
+
+EVENTS = {
+    "sample": Event("samples", f"activation largest_cluster up {_COUNTS}"),
+    "leader": Event("samples", "mapping share"),
+    "verify": Event("samples", "mapping share score"),
+    "node": Event("samples", "agent label"),
+    "partition": Event("samples"),
+    "heal": Event("samples"),
+    "change": Event("samples"),
+    "frame": Event("samples", "frame", "mapping share score row column"),
+    "cluster": Event("samples", "mapping share score", _PLACE),
+    "match": Event("samples", "mapping share score", _PLACE),
+    "decisions": Event(
+        "samples",
+        "decided",
+        "decided_rightly agreement first_decision median_decision last_decision",
+    ),
+    "drops": Event("samples", "reason dropped"),
+    "halt": Event(
+        "samples",
+        f"reason activation {_COUNTS} fingerprint",
+        "mapping scorings significant verdict note",
+    ),
+    "role": Event("changes", "agent label"),
+    "faulty": Event("changes", "agent"),
+    "activate": Event("changes", "agent mapping"),
+    "deactivate": Event("changes", "agent mapping reason"),
+    "recruit": Event("changes", "agent mapping", "peer"),
+    "decide": Event("changes", "agent mapping"),
+    "crash": Event("changes", "agent"),
+    "recover": Event("changes", "agent"),
+    "group": Event("changes", "agent group"),
+    "test": Event("messages", "agent mapping passed"),
+    "send": Event("messages", "peer message question", "agent mapping"),
+    "deliver": Event("messages", "agent message question", "peer mapping"),
+    "drop": Event("messages", "agent message question reason", "peer mapping"),
+    "timeout": Event("messages", "agent question"),
 }
+
+
+def fields_of(*events: str) -> set[str]:
+    named = (f"{EVENTS[event].always} {EVENTS[event].sometimes}" for event in events)
+    return {"event", "time", *" ".join(named).split()}
+
+
+Extras = dict[str, list[str]]  # by event: the fields that this run's variants or problem add
+
+
+def extra_fields(extras: Extras) -> dict[str, type]:
+    """A point is a list of numbers, and the others are one number each."""
+    names = sorted({name for added in extras.values() for name in added} - FIELDS.keys())
+    return {name: list if name == "point" else float for name in names}
+
+
+def fields_record(extras: Extras) -> Record:
+    """polars takes its columns from the first hundred records, so an early one shows them all."""
+    blanks = {str: "", float: -1.0, int: -1, bool: False, list: [-1.0]}
+    fields = FIELDS | extra_fields(extras)
+    return {name: blanks[kind] for name, kind in fields.items()} | {"event": "fields", "time": 0.0}

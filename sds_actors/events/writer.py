@@ -2,9 +2,11 @@
 
 import gzip
 import io
+import logging
 import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +17,11 @@ import structlog
 from sds_actors.assembly import Setup
 from sds_actors.core.files import digest
 from sds_actors.core.happenings import LEVELS
-from sds_actors.core.letters import KIND_NAMES
 from sds_actors.core.outputs import check_output
 from sds_actors.errors import InputError
-from sds_actors.events.rows import Rows, in_order, planned_rows, records
-from sds_actors.events.schema import FIELDS_RECORD, FORMAT, Record
+from sds_actors.events.content import parts
+from sds_actors.events.rows import KINDS, QUESTIONS, Rows, in_order, planned_rows, records
+from sds_actors.events.schema import EVENTS, FORMAT, Extras, Record, fields_record
 
 _BUFFER = 2**16
 _BATCH = 2**14  # rows that become Python objects at once
@@ -36,14 +38,22 @@ def _render(_logger: object, _method: str, record: Any) -> bytes:
     return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
 
 
+def _tell_logger(logger: Any, record: Record) -> None:
+    """Python's logging keeps the name `message` for itself, so that field goes as `kind`."""
+    fields = {"kind" if name == "message" else name: value for name, value in record.items()}
+    if isinstance(logger, logging.Logger | logging.LoggerAdapter):
+        logger.info(fields["event"], extra=fields)
+    else:
+        logger.info(**fields)
+
+
 class Log:
     """One run's log: a file, or the caller's own structlog logger."""
 
     def __init__(self, destination: Any, setup: Setup, level: int, *, force: bool) -> None:
         self.failure: OSError | None = None
         self._setup, self._files = setup, ExitStack()
-        self._kinds = KIND_NAMES + tuple(getattr(setup.scenario.protocol.variant, "messages", ()))
-        self._planned = planned_rows(setup.network.partitions, len(setup.labels or ()), level)
+        self._planned = planned_rows(setup, level)
         header = _header(setup, level)
         self._emit: Callable[[Record], object]
         if isinstance(destination, str | os.PathLike):
@@ -58,12 +68,12 @@ class Log:
                 .bind()
                 .emit
             )
-            self._write_all([header, FIELDS_RECORD])
+            self._write_all([header, fields_record(header["extras"])])
         elif hasattr(destination, "info"):
-            self._emit = lambda record: destination.info(**record)
+            self._emit = partial(_tell_logger, destination)
             self.write(header)
         else:
-            raise InputError(f"log is {destination!r}, but it is a path or a structlog logger.")
+            raise InputError(f"log is {destination!r}, but it is a path or a logger.")
 
     def _open(self, path: Path, force: bool) -> Any:
         check_output(path, "log", force, self._setup.files)
@@ -94,10 +104,7 @@ class Log:
         if len(rows):
             rows, setup = in_order(rows), self._setup
             for low in range(0, len(rows), _BATCH):
-                batch = rows[low : low + _BATCH]
-                self._write_all(
-                    records(batch, setup.timing.per_unit, self._kinds, setup.labels or ())
-                )
+                self._write_all(records(rows[low : low + _BATCH], setup))
 
     def _write_all(self, batch: Iterable[Record]) -> None:
         # After a failure nothing more is written, so the log cannot pass for whole.
@@ -131,5 +138,17 @@ def _header(setup: Setup, level: int) -> Record:
         "mappings": setup.problem.size,
         "width": setup.problem.width,
         "network": setup.read and setup.read.to_dict(),
+        "honest": setup.cast.honest,
+        "extras": _extras(setup),
         "rerunnable": b'{"python":' not in orjson.dumps(scenario),
     }
+
+
+def _extras(setup: Setup) -> Extras:
+    stack = setup.cast.actors
+    taken = {*EVENTS, "run", "fields"}.intersection(stack.events)
+    for name in taken | {*KINDS.values(), *QUESTIONS.values()}.intersection(dict(stack.letters)):
+        raise InputError(f"A variant declares {name!r}, which the log has already. Rename it.")
+    content = sorted({name for _, blank in stack.letters for name in parts(blank)})
+    extras = dict.fromkeys(("send", "deliver", "drop") if content else (), content)
+    return extras | {event: ["agent", "value"] for event in stack.events}

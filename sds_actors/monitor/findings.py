@@ -46,7 +46,7 @@ def placed(event: str, time: float, scored: Scored, setup: Setup) -> Record:
         "event": event,
         "time": time,
         "mapping": scored.mapping,
-        "share": scored.size / setup.agents,
+        "share": scored.size / setup.cast.honest,
         "score": scored.score,
         **setup.problem.describe(scored.mapping),
     }

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 from sds_actors.assembly import Setup
 from sds_actors.core.randomness import derive
-from sds_actors.monitor.census import Census, cluster_size
+from sds_actors.monitor.census import Census, cluster_size, count
+from sds_actors.monitor.decisions import Votes
+from sds_actors.monitor.swarm import Swarm
 
 
 class Streaks:
@@ -27,7 +29,10 @@ class TimeRule:
     def __init__(self, setup: Setup) -> None:
         self.setup, self.threshold = setup, setup.scenario.halt.threshold or 0.0
         self.streaks = Streaks(setup.timing.tick(setup.scenario.halt.hold))
-        self.least = setup.agents + 1  # the smallest cluster that it looks at
+        self.least = setup.cast.honest + 1  # the smallest cluster that it looks at
+
+    def census(self, now: int, swarm: Swarm, least: int) -> Census:
+        return count(now, *swarm.survey(), least)
 
     def converged(self, census: Census) -> bool:
         return False
@@ -47,7 +52,7 @@ class ActivationRule(TimeRule):
     def converged(self, census: Census) -> bool:
         # The few who survive a mass crash are not the swarm, however many of them are active.
         churn = self.setup.scenario.network.churn
-        quorum = self.setup.agents * (churn.up if churn else 1) / 2
+        quorum = self.setup.cast.honest * (churn.up if churn else 1) / 2
         is_met = census.active / max(census.up, quorum, 1) >= self.threshold
         return bool(self.streaks.held(census.tick, [0] if is_met else []))
 
@@ -55,7 +60,7 @@ class ActivationRule(TimeRule):
 class ClusterRule(TimeRule):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.least = cluster_size(self.threshold, setup.agents)
+        self.least = cluster_size(self.threshold, setup.cast.honest)
         self.met: list[int] = []  # the mappings that met the rule at the last sample
 
     def lasting(self, census: Census) -> list[int]:
@@ -73,7 +78,7 @@ class ClusterRule(TimeRule):
 class StableRule(ClusterRule):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.band = (setup.scenario.halt.band or 0.0) * setup.agents
+        self.band = (setup.scenario.halt.band or 0.0) * setup.cast.honest
         self.recent: deque[Census] = deque(maxlen=-(-self.streaks.hold // setup.sample_every) + 1)
 
     def lasting(self, census: Census) -> list[int]:
@@ -90,9 +95,23 @@ class StableRule(ClusterRule):
         return True
 
 
+class DecidedRule(TimeRule):
+    def census(self, now: int, swarm: Swarm, least: int) -> Census:
+        self.votes = Votes.of(swarm, self.setup)
+        return super().census(now, swarm, min(least, 1) if len(self.votes.times) else least)
+
+    def converged(self, census: Census) -> bool:
+        return len(self.votes.times) >= max(self.threshold * self.votes.up - 1e-9, 1)
+
+    def winner(self, census: Census, least: int) -> int | None:
+        sizes = self.votes.sizes()
+        return self.largest(census._replace(clusters=sizes), sorted(sizes))
+
+
 RULES = {
     "activation": ActivationRule,
     "cluster": ClusterRule,
+    "decided": DecidedRule,
     "stable": StableRule,
     "time": TimeRule,
 }

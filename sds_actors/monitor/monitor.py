@@ -11,7 +11,8 @@ from sds_actors.core.fates import FATES
 from sds_actors.core.letters import NONE
 from sds_actors.errors import InputError
 from sds_actors.events.schema import Record
-from sds_actors.monitor.census import Census, cluster_size, count
+from sds_actors.monitor.census import Census, cluster_size
+from sds_actors.monitor.decisions import Votes
 from sds_actors.monitor.findings import Findings
 from sds_actors.monitor.halting import RULES
 from sds_actors.monitor.observer import Observer
@@ -45,10 +46,10 @@ class Monitor:
         self.next_tick = self._next_sample = 0
         self._rule = RULES[halt.rule or "time"](setup)
         self._after = setup.timing.tick(halt.after or 0)
-        self._reported = cluster_size(halt.min_cluster, setup.agents)
+        self._reported = cluster_size(halt.min_cluster, setup.cast.honest)
         self._least = min(
             self._rule.least,
-            self._reported if log or on_sample else setup.agents,
+            self._reported if log or on_sample else setup.cast.honest,
             *(observer.least for observer in observers),
         )
         self._changes = deque(map(setup.timing.tick, setup.problem.change_times))
@@ -95,11 +96,11 @@ class Monitor:
             self.interrupted |= self.log.failure is not None
 
     def census(self, swarm: Swarm, least: int) -> Census:
-        return count(self.now, *swarm.survey(), least)
+        return self._rule.census(self.now, swarm, least)
 
     def _sample(self, swarm: Swarm) -> Census:
         census = self.census(swarm, self._least)
-        time, agents, up = self.time, self.setup.agents, census.up
+        time, agents, up = self.time, self.setup.cast.honest, census.up
         activation, largest = census.active / max(up, 1), census.largest / agents
         times, activations, largests = self._trace
         times.append(time)
@@ -148,6 +149,7 @@ class Monitor:
         tally, dropped = swarm.tally(), swarm.dropped()
         ending = [
             *findings.records(time),
+            *([Votes.of(swarm, setup).record(setup, time)] if setup.cast.decides else []),
             *(
                 {"event": "drops", "time": time, "reason": fate, "dropped": number}
                 for fate, number in zip(FATES, dropped, strict=True)
@@ -162,7 +164,7 @@ class Monitor:
                 "sent": tally.sent,
                 "delivered": tally.delivered,
                 "dropped": sum(dropped),
-                "in_flight": swarm.in_flight(),
+                "in_flight": tally.sent - tally.delivered - sum(dropped),
                 "fingerprint": f"{swarm.fingerprint():016x}",
                 **findings.facts,
             },
@@ -172,7 +174,13 @@ class Monitor:
         discovery = None if tally.discovery == NONE else tally.discovery / setup.timing.per_unit
         records = [*findings.track, *ending]
         return Result.of(
-            setup.scenario, Trace.of(*self._trace), records, engine, discovery, network=setup.read
+            setup.scenario,
+            Trace.of(*self._trace),
+            records,
+            engine,
+            discovery,
+            setup.read,
+            setup.cast.columns(swarm.column),
         )
 
     def _findings(self, swarm: Swarm) -> Findings:

@@ -1,5 +1,6 @@
 """From the `[network]` table to the network of one run."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -11,10 +12,11 @@ from sds_actors.core.fields import table
 from sds_actors.core.randomness import derive, pick
 from sds_actors.errors import InputError
 from sds_actors.network.faults import ALWAYS, Flapping, Outages, Partitions
-from sds_actors.network.network import Network
+from sds_actors.network.network import Network, OwnLinks
+from sds_actors.network.peers import Neighbours
 from sds_actors.network.topology import Wiring
 from sds_actors.scenario.network import Crash, NetworkSettings, Partition, Spells
-from sds_actors.scenario.timing import Timing, delays
+from sds_actors.scenario.timing import Timing, delays, link_delays
 
 MAX_SCHEDULED = 100_000_000  # partitions or crashes, times the agents in each
 _NO_TICKS = table([], np.int64)
@@ -32,16 +34,37 @@ def build_network(settings: NetworkSettings, wiring: Wiring, seed: int, timing: 
     lookup = _lookup(wiring)
     first, schedule = _crashes(settings.crashes, wiring.agents, lookup, seed, timing)
     has_outages = bool(settings.churn or settings.crashes)
-    latency = settings.latency
+    latency, own, service = settings.latency, _own_links(wiring, timing), settings.service
+    if service and timing.lockstep:
+        raise InputError(
+            "network.service has no meaning in lock-step, where answers take no time. "
+            'Remove it, or use clock.kind = "periodic".'
+        )
+    service_time, queue = (service.time * timing.per_unit, service.queue) if service else (0.0, 0)
     return Network(
         peers=wiring.peers,
         delays=table([1] if latency is None else delays(latency, timing.per_unit), np.int64),
         loss=settings.loss,
-        has_faults=bool(has_outages or settings.links or settings.partitions or wiring.duration),
+        is_uneven=bool(
+            has_outages or settings.links or settings.partitions or wiring.duration or own.delays
+        ),
+        own=own,
+        service_time=service_time,
+        longest_wait=math.inf if queue is None else queue * service_time,
         links=flapping(settings.links, "links"),
         outages=Outages(has_outages, flapping(settings.churn, "churn"), first, schedule),
         partitions=_partitions(settings.partitions, wiring.agents, lookup, timing),
     )
+
+
+def _own_links(wiring: Wiring, timing: Timing) -> OwnLinks:
+    peers, latency, loss = wiring.peers, wiring.latency, wiring.loss
+    if not isinstance(peers, Neighbours) or (latency is None and loss is None):
+        return OwnLinks(_NO_TICKS, (), _NO_TICKS, ())
+    none = np.zeros(len(peers.members))
+    ticks = none if latency is None else link_delays(latency, timing)
+    losses = table(none if loss is None else loss, np.float64)
+    return OwnLinks(peers.first, peers.members, table(ticks, np.int64), losses)
 
 
 def _lookup(wiring: Wiring) -> Lookup:

@@ -6,7 +6,7 @@ Every answer is a pure function of the tick, so a message's fate is known when i
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from sds_actors.core.fields import Int32s, Int64s
+from sds_actors.core.fields import Int32s, Int64s, seldom
 from sds_actors.core.letters import NONE
 from sds_actors.core.randomness import scatter
 
@@ -14,7 +14,7 @@ ALWAYS = 2**32
 _LOOK_AHEAD = 32
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Flapping:
     """Things that are up or down for whole spells, each from a phase of its own."""
 
@@ -38,7 +38,7 @@ class Flapping:
         return tick
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Outages:
     """When agents are down: at random, on a schedule, or both."""
 
@@ -54,6 +54,7 @@ class Outages:
                 return True
         return self.churn.up < ALWAYS and self.churn.is_down(agent, tick)
 
+    @seldom
     def next_change(self, agent: int, tick: int) -> int:
         change = self.churn.next_change(agent, tick) if self.churn.up < ALWAYS else NONE
         if len(self.first):
@@ -64,7 +65,7 @@ class Outages:
         return change
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Partitions:
     agents: int
     schedule: Int64s  # ticks at which the swarm splits, heals, splits, ...

@@ -1,5 +1,6 @@
 """A message's delay and fate. Both engines run these methods."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 
 from sds_actors.core.fates import (
@@ -10,41 +11,69 @@ from sds_actors.core.fates import (
     PARTITIONED,
     RECEIVER_DOWN,
 )
-from sds_actors.core.fields import Int64s
+from sds_actors.core.fields import Float64s, Int32s, Int64s, seldom
+from sds_actors.core.letters import NONE
 from sds_actors.core.randomness import scatter
 from sds_actors.network.faults import ALWAYS, Flapping, Outages, Partitions
 from sds_actors.network.peers import Peers
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
+class OwnLinks:
+    """Each link's own delay and loss, laid out as the graph's neighbours. Empty if none has any."""
+
+    first: Int64s
+    members: Int32s
+    delays: Int64s
+    losses: Float64s
+
+    def find(self, sender: int, receiver: int) -> int:
+        low = self.first[sender]
+        at = bisect_right(self.members, receiver, low, self.first[sender + 1]) - 1
+        return at if at >= low and self.members[at] == receiver else NONE
+
+
+@dataclass(frozen=True, slots=True)
 class Network:
     peers: Peers
     delays: Int64s  # equally likely; their number is a power of two
     loss: float
-    has_faults: bool
+    is_uneven: bool  # does it matter who sends to whom, and when?
+    own: OwnLinks
     links: Flapping
     outages: Outages
     partitions: Partitions
+    service_time: float  # ticks that an agent takes over a question
+    longest_wait: float  # ticks of work in a full queue
 
     def route(self, sender: int, receiver: int, now: int, chance: float) -> tuple[int, int]:
         """A message's arrival tick and fate."""
         # One draw serves twice: its high bits decide the loss, its low bits the delay.
         arrival = now + self.delays[int(chance * 2.0**53) & (len(self.delays) - 1)]
-        if self.has_faults:
-            fate = self.fault(sender, receiver, arrival)
-            if fate != ARRIVES:
-                return arrival, fate
+        if self.is_uneven:
+            return self.route_link(sender, receiver, arrival, chance)
         return arrival, LOST if chance < self.loss else ARRIVES
 
-    def fault(self, sender: int, receiver: int, tick: int) -> int:
-        if self.outages.happen and self.outages.is_down(receiver, tick):
-            return RECEIVER_DOWN
-        if len(self.partitions.schedule) and self.partitions.separate(sender, receiver, tick):
-            return PARTITIONED
-        if not self.peers.in_touch(sender, receiver, tick):
-            return NO_CONTACT
+    @seldom
+    def route_link(
+        self, sender: int, receiver: int, arrival: int, chance: float
+    ) -> tuple[int, int]:
+        loss, own = self.loss, self.own
+        if len(own.delays):
+            link = own.find(sender, receiver)
+            if link == NONE:  # an answer goes back along a one-way link
+                link = own.find(receiver, sender)
+            if link != NONE:
+                arrival += own.delays[link]
+                loss += (1 - loss) * own.losses[link]
+        if self.outages.happen and self.outages.is_down(receiver, arrival):
+            return arrival, RECEIVER_DOWN
+        if len(self.partitions.schedule) and self.partitions.separate(sender, receiver, arrival):
+            return arrival, PARTITIONED
+        if not self.peers.in_touch(sender, receiver, arrival):
+            return arrival, NO_CONTACT
         if self.links.up < ALWAYS:
-            link = scatter(scatter(0, min(sender, receiver)), max(sender, receiver))
-            if self.links.is_down(link, tick):
-                return LINK_DOWN
-        return ARRIVES
+            pair = scatter(scatter(0, min(sender, receiver)), max(sender, receiver))
+            if self.links.is_down(pair, arrival):
+                return arrival, LINK_DOWN
+        return arrival, LOST if chance < loss else ARRIVES

@@ -16,7 +16,7 @@ class Peers(Protocol):
         """Are two agents that were peers a moment ago still peers?"""
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Everyone:
     agents: int
 
@@ -30,7 +30,7 @@ class Everyone:
         return True
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Neighbours:
     """Row `i` is `members[first[i]:first[i + 1]]`, sorted."""
 
@@ -46,7 +46,7 @@ class Neighbours:
         return True
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Contacts:
     """An agent's time is cut into stretches, each with its own row of neighbours."""
 

@@ -9,8 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.agent.port import Space
+from sds_actors.agent.variant import Variant
 from sds_actors.errors import InputError
-from sds_actors.problems.spaces import Space
 
 # The chance that a match is called real although a space of this size holds one by luck.
 LUCK = 0.01
@@ -42,6 +43,8 @@ class Problem(ABC):
     offsets: int
     width: int = 0  # of a picture
     files: tuple[Path, ...] = ()
+    variants: tuple[type[Variant], ...] = ()  # what agents must do besides, to search it
+    cheap_size: float = 10_000  # mappings
     change_times: Sequence[float] = ()
 
     @abstractmethod
@@ -51,6 +54,13 @@ class Problem(ABC):
     @abstractmethod
     def scan(self) -> Truth:
         """Score every mapping. This is the truth for tests and studies; no run consults it."""
+
+    def cheap_truth(self) -> Truth | None:
+        """The scan, if it takes no more than a moment."""
+        return self.scan() if self.size <= self.cheap_size else None
+
+    def check_compiles(self) -> None:  # noqa: B027
+        """Raise CannotCompile if only the actors can search it."""
 
     def is_match(self, mapping: int, score: float) -> bool:
         return score == 1 or self.beats_chance(mapping, score)

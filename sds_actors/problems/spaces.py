@@ -2,25 +2,13 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
-from typing import Protocol
 
 from sds_actors.core.fields import Bytes, Int32s, Int64s
 
 FINE = 2**52  # the number of offsets of a target that has only a chance of passing
 
 
-class Space(Protocol):
-    def draw(self, chance: float) -> int:
-        """A mapping, each as likely as the next."""
-
-    def holds(self, mapping: int) -> bool:
-        """Is this a mapping at which the target fits?"""
-
-    def passes(self, mapping: int, offset: int) -> bool:
-        """Does the target's atom at this offset match?"""
-
-
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Raster:
     """Text, sequences and pictures: atoms of `depth` bytes each, laid out in one line.
 
@@ -58,7 +46,7 @@ class Raster:
         return worst <= self.tolerance
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Strands(Raster):
     """DNA. The minus strand's mappings follow the plus strand's, over the same atoms.
 
@@ -73,7 +61,7 @@ class Strands(Raster):
         return self.pairs[self.target[minus * len(self.places) + offset] + atom] == 1
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Synthetic:
     """Mapping `i` passes at `matching[i]` of FINE offsets, and all others at `background`."""
 

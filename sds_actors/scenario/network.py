@@ -186,12 +186,20 @@ class Crash(_Period):
         return self
 
 
+class Service(Settings):
+    """How long an agent takes over each question, and how many may wait meanwhile."""
+
+    time: Duration
+    queue: Annotated[int, whole(0, MAX_AGENTS)] | None = None
+
+
 class NetworkSettings(Settings):
     topology: Topology = Complete()
     latency: Latency | None = None
     loss: Probability = 0.0
     links: Spells | None = None
     churn: Spells | None = None
+    service: Service | None = None
     partitions: Items[Partition] = ()
     crashes: Items[Crash] = ()
 

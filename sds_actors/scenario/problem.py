@@ -20,6 +20,7 @@ from sds_actors.scenario.values import (
     Probability,
     Text,
     Time,
+    choose,
     expect,
     one_of,
     to_path,
@@ -144,9 +145,30 @@ def implied_kind(table: dict[str, Any]) -> str:
     return "synthetic" if table.keys() & {"size", "scores", "background"} else "text"
 
 
+NAMED: dict[str, Any] = {}  # the problems of files that --import has run
+
+
+def is_problem(value: object) -> bool:
+    """An object, or a class that may make one."""
+    has_space = any(hasattr(value, part) for part in ("hypotheses", "bounds"))
+    return has_space and any(hasattr(value, part) for part in ("tests", "test", "cost"))
+
+
+def _named(name: str) -> Any:
+    if not NAMED:
+        raise ValueError("it is a table, or the name of a problem in a file given with --import.")
+    found = NAMED[choose(name, NAMED)]
+    try:
+        return found() if isinstance(found, type) else found
+    except TypeError as error:
+        raise ValueError(f"that class needs arguments ({error}). Name an object of it.") from None
+
+
 def _expand(value: Any) -> Any:
     if isinstance(value, Settings):
         return value
+    if isinstance(value, str):
+        value = _named(value)
     if hasattr(value, "hypotheses"):
         parts = ("hypotheses", "tests", "test", "score")
         value = {part: getattr(value, part) for part in parts if hasattr(value, part)}

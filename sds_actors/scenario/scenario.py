@@ -13,6 +13,7 @@ from sds_actors.scenario.settings import Settings, explain
 from sds_actors.scenario.swarm import ClockSettings, Halt, ProtocolSettings, Start, Verify
 from sds_actors.scenario.tables import anchor_paths, overlay, read_table
 from sds_actors.scenario.values import MAX_INTEGER, whole
+from sds_actors.scenario.variants import Role
 
 
 def _switch(value: object) -> object:
@@ -92,6 +93,8 @@ def _plain(value: object, base_names: bool) -> Any:
             return value
         case Complete():
             return value.kind
+        case Role():
+            return value.to_dict()
         case Settings():
             return {
                 key: _describe(item) if key == "hypotheses" else _plain(item, base_names)

@@ -87,7 +87,7 @@ def explain(error: ValidationError, homes: Mapping[str, str] | None = None) -> s
     """
     problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")
-    steps = [*problem["loc"], *([cause.key] if isinstance(cause, Mistake) else [])]
+    steps = [*problem["loc"], *([cause.key] if isinstance(cause, Mistake) and cause.key else [])]
     name = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
     if isinstance(cause, _Unknown) and homes and cause.key in homes:
         return f"{name} is not a setting. Did you mean {homes[cause.key]}?"

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from sds_actors.scenario.latency import Latency
 from sds_actors.scenario.network import MAX_AGENTS
 from sds_actors.scenario.settings import Mistake, Settings
 from sds_actors.scenario.values import (
@@ -13,11 +14,11 @@ from sds_actors.scenario.values import (
     Flag,
     Share,
     Time,
-    expect,
     number,
     one_of,
     whole,
 )
+from sds_actors.scenario.variants import Variants
 
 _INDEX: Any = whole(0, MAX_INTEGER - 1).func
 
@@ -34,22 +35,6 @@ class Start(Settings):
     mapping: Annotated[int | tuple[int, int], BeforeValidator(_to_place)] = 0
 
 
-def _is_variant(value: object) -> bool:
-    return isinstance(value, type) and hasattr(value, "on_message")
-
-
-def _lists_messages(variant: Any) -> bool:
-    return isinstance(getattr(variant, "messages", ()), tuple | list)
-
-
-# The last check runs first.
-_Variant = Annotated[
-    Any,
-    expect(_lists_messages, 'a class whose messages are a tuple. Write one name as ("name",)'),
-    expect(_is_variant, "a Python subclass of Variant"),
-]
-
-
 class ProtocolSettings(Settings):
     relate: Annotated[str, one_of("none", "context-free", "context-sensitive")] = "none"
     folded: Flag = False
@@ -60,7 +45,8 @@ class ProtocolSettings(Settings):
     near_miss: Annotated[int, whole(0, 100)] | None = None
     crowd: Annotated[int, whole(0, 10_000)] = 1
     two_way: Flag = False
-    variant: _Variant | None = None
+    test_time: Latency | None = None
+    variant: Variants = None
 
 
 class ClockSettings(Settings):
@@ -82,7 +68,7 @@ class ClockSettings(Settings):
 
 
 class Halt(Settings):
-    rule: Annotated[str, one_of("activation", "cluster", "stable", "time")] | None = None
+    rule: Annotated[str, one_of("activation", "cluster", "stable", "decided", "time")] | None = None
     threshold: Share | None = None
     hold: Time = 10.0
     after: Time | None = None

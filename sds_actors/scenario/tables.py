@@ -11,6 +11,7 @@ from sds_actors.core.files import read_text
 from sds_actors.errors import InputError
 from sds_actors.scenario.problem import implied_kind, names_a_file
 from sds_actors.scenario.values import spelling
+from sds_actors.scenario.variants import with_field
 
 MAX_FILE_BYTES = 20_000_000
 MAX_NESTING = 12
@@ -72,6 +73,10 @@ def overlay(table: Mapping[str, Any], changes: Mapping[str, Any]) -> Table:
         steps = [spelling(step) for step in re.sub(r"\[(\d+)]", r".\1", str(name)).split(".")]
         if len(steps) > MAX_NESTING:
             raise InputError(f"{name[:40]}... is not a setting: it is nested too deep.")
+        if steps[:2] == ["protocol", "variant"] and steps[2:]:
+            protocol = result.get("protocol")
+            given = protocol.get("variant") if isinstance(protocol, Mapping) else None
+            steps, value = steps[:2], with_field(given, steps[2:], value, name)
         result = _put(result, steps, value, name)
     return result
 

@@ -69,12 +69,14 @@ def _too_coarse(subject: str, times: Reals, per_unit: int) -> InputError:
 
 
 @lru_cache(64)
-def delays(latency: float | Distribution, per_unit: int) -> NDArray[np.int64]:
+def delays(
+    latency: float | Distribution, per_unit: int, setting: str = "network.latency"
+) -> NDArray[np.int64]:
     """A latency as a sorted table of equally likely delays."""
     law = Constant(value=latency) if isinstance(latency, float) else latency
     times = law.quantiles(_LEVELS)
     if not _fits(times, per_unit):
-        raise _too_coarse(f"network.latency averages {times.mean():.3g}", times, per_unit)
+        raise _too_coarse(f"{setting} averages {times.mean():.3g}", times, per_unit)
     ticks = _rounded(times, per_unit)
     return ticks[:1] if ticks[0] == ticks[-1] else ticks
 
@@ -112,6 +114,19 @@ def usual_timeout(latency: float | Distribution, per_unit: int, arriving: float)
 
     best = max(map(round, np.geomspace(2 * leg[0], covering, 100).tolist()), key=rate)
     return covering if rate(covering) >= NEAR_BEST * rate(best) else best
+
+
+def link_delays(latencies: Reals, timing: Timing) -> NDArray[np.int64]:
+    """Links' own latencies in ticks. They come on top of the network's, so 0 is possible."""
+    ticks, mean = np.floor(latencies * timing.per_unit + 0.5), latencies.mean()
+    if mean and timing.lockstep:
+        raise InputError(
+            "The graph's links have a latency, which has no meaning in lock-step. "
+            "Set network.topology.attributes = false to leave it out, with their loss."
+        )
+    if np.abs(ticks / timing.per_unit - latencies).mean() > DISTORTION * mean:
+        raise _too_coarse(f"The links' latency averages {mean:.3g}", latencies, timing.per_unit)
+    return np.minimum(ticks, _LONGEST).astype(np.int64)
 
 
 @lru_cache(16)

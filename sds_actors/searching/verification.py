@@ -1,5 +1,7 @@
 """Scoring clusters in full, and remembering the best."""
 
+import numpy as np
+
 from sds_actors.assembly import Setup
 from sds_actors.monitor.census import Census
 from sds_actors.monitor.findings import Findings, Scored
@@ -28,7 +30,7 @@ class Verifier(Observer):
     def sampled(self, monitor: Monitor, swarm: Swarm, census: Census) -> None:
         ripe, new = self.review(census)
         for mapping, size, score in new:
-            found = {"mapping": mapping, "share": size / monitor.setup.agents, "score": score}
+            found = {"mapping": mapping, "share": size / monitor.setup.cast.honest, "score": score}
             monitor.write({"event": "verify", "time": monitor.time, **found})
         if monitor.may_converge:
             if self.is_done:
@@ -36,8 +38,7 @@ class Verifier(Observer):
             elif not self.is_patient(swarm.tally().draws):
                 monitor.reason = monitor.reason or self._impatient(monitor, swarm)
         if not monitor.reason and (released := self.release(ripe, census)):
-            for mapping in released:
-                swarm.release(monitor.now, mapping)
+            swarm.release(monitor.now, np.sort(released))
             monitor.write_rows(swarm)
 
     def changing(self, monitor: Monitor, swarm: Swarm) -> None:

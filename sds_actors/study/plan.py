@@ -13,6 +13,7 @@ from sds_actors.assembly import assemble
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import Settings
+from sds_actors.scenario.variants import Role
 from sds_actors.simulation import choose_engine
 from sds_actors.study.grid import Choice, Study
 from sds_actors.study.identity import identity
@@ -160,6 +161,8 @@ def _objects(value: object, name: str) -> Iterator[tuple[str, object]]:
     elif isinstance(value, tuple) and name != "problem.hypotheses":
         for each in value:
             yield from _objects(each, name)
+    elif isinstance(value, Role):
+        yield from [(name, value.kind)] if value.is_users else []
     elif not isinstance(value, int | float | str | Path | None):
         yield name, value
 

@@ -114,10 +114,6 @@ def _clear_tables(folder: Path, old: list[str], new: list[str]) -> None:
 
 
 def _pool(planner: Planner, workers: int | None, executor: Executor | None) -> Pool:
-    if any(cell.engine == "compiled" for cell in planner.first):
-        from sds_actors.engines.compiled.cache import entry_point
-
-        entry_point()  # or else each worker would compile for itself
     if executor is None:
         is_brief = workers is None and all(cell.is_brief for cell in planner.first)
         return (ReluctantPool if is_brief else LocalPool)(

@@ -34,6 +34,11 @@ def _newer(rng, rare, folder):
     changes |= _own_lengths(rare, folder)
     if not rare.start.active and rare.problem.kind == "synthetic":
         changes |= _some(rng, {"start.share": 0.3})
+
+    if rare.clock.kind != "lockstep":
+        service = {"time": rng.choice([0.004, 0.3, 2]), **_some(rng, {"queue": rng.randint(0, 3)})}
+        slow = rng.choice([_latency(rng)] * 5 + [{"kind": "constant", "value": 0.7}])
+        changes |= _some(rng, {"network.service": service, "protocol.test_time": slow})
     return changes
 
 

@@ -42,9 +42,12 @@ async def test_each_agent_runs_only_in_its_own_task():
     pairs = set()
 
     class Witness(Variant):
-        def receive(self, letter):
+        def answers(self, now, asker):
             pairs.add((self.id, trio.lowlevel.current_task()))
-            super().receive(letter)
+            return True
+
+        def test(self):
+            return self.answers(0, 0) and super().test()
 
     await simulate_async(SCENARIOS[0].replace({"protocol.variant": Witness}))
     assert len(pairs) == len({task for _, task in pairs}) == 40

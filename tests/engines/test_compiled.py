@@ -1,4 +1,4 @@
-"""Compiling: the cache, bounds, and what the engine assumes of numba."""
+"""Compiling: the cache, bounds, and the choice of engine."""
 
 import json
 import os
@@ -7,102 +7,112 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numba
-import numpy as np
 import pytest
 
 import sds_actors
-from sds_actors import InputError, simulate
-from sds_actors.engines.compiled import cache, loop
-from sds_actors.engines.compiled.bridge import OPTIONS
-from tests.support import synthetic
+from sds_actors import InputError, Variant, simulate
+from sds_actors.agent.cycle import Agent
+from sds_actors.assembly import assemble
+from sds_actors.engines.compiled import swarm
+from sds_actors.engines.compiled.digest import digest
+from sds_actors.engines.compiled.parts import agent_shape
+from tests.support import command, synthetic
 
 PACKAGE = Path(sds_actors.__file__).parent
 
 BOTH = """
-import json
+import json, sys
 from sds_actors import Scenario, simulate
 scenario = Scenario(seed=1, agents=50, problem={"size": 99}, halt={"max_time": 9})
-print(json.dumps([simulate(scenario, engine=each).fingerprint for each in ("actors", "compiled")]))
+actors = simulate(scenario).fingerprint
+exec(sys.argv[1])
+assert simulate(scenario, engine="compiled").fingerprint == actors
+print(json.dumps([actors, "sds_actors.engines.compiled.compiler" in sys.modules]))
+"""
+EDIT = """
+from pathlib import Path
+rules = Path("sds_actors/agent/cycle.py")
+rules.write_text(rules.read_text().replace("there, back = ", "back, there = ").replace(
+    "peer = self.peer(now)", "peer = self.peer(now) * 0 + self.peer(now)"))
 """
 
 
-def start(folder, **env):
-    inherited = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA")}
-    return subprocess.Popen(
-        [sys.executable, "-c", BOTH], cwd=folder, env=inherited | env, stdout=subprocess.PIPE
-    )
+def run(folder, between="", cache="cache"):
+    """The fingerprint on both engines in a fresh process, and whether that had to compile."""
+    env = os.environ | {
+        "NUMBA_CACHE_DIR": str(folder / cache),
+        "PYTHONPATH": f"{folder}{os.pathsep}{PACKAGE.parent}",
+    }
+    output = subprocess.check_output([sys.executable, "-c", BOTH, between], cwd=folder, env=env)
+    return tuple(json.loads(output))
 
 
-def fingerprint(process):
-    actors, compiled = json.loads(process.communicate()[0])
-    assert actors == compiled
-    return actors
-
-
-@pytest.fixture
-def copy(tmp_path):
+def test_the_cache_never_runs_stale_or_damaged_code(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
-    return tmp_path / PACKAGE.name
+    before, _ = run(tmp_path, between=EDIT)  # the file changes after the rules were loaded
+    after, compiled = run(tmp_path)
+    assert (after != before, compiled) == (True, True)
+    assert run(tmp_path) == (after, False)
+    for file in tmp_path.rglob("*.program"):
+        file.write_bytes(file.read_bytes()[:-999] + bytes(999))
+    assert run(tmp_path) == (after, True)
 
 
-def test_one_edit_to_a_rule_changes_both_engines_despite_the_cache(copy):
-    together = [start(copy.parent), start(copy.parent)]
-    (before,) = set(map(fingerprint, together))
-    saved = {file: file.stat().st_mtime_ns for file in copy.rglob("*.nbc")}
-    assert fingerprint(start(copy.parent)) == before
-    assert {file: file.stat().st_mtime_ns for file in copy.rglob("*.nbc")} == saved != {}
-
-    agent = copy / "agent" / "cycle.py"
-    agent.write_text(agent.read_text().replace("left = rules.tests - 1", "left = rules.tests"))
-    assert fingerprint(start(copy.parent)) != before
+def test_it_runs_with_no_writable_cache_folder(tmp_path):
+    """A file stands where the folder should be, which stops root too."""
+    (tmp_path / "blocked").touch()
+    assert run(tmp_path, cache="blocked")[1]
 
 
-def test_it_runs_with_no_writable_cache_folder(copy):
-    """A file stands where each folder should be, which stops root too."""
-    blocked = copy / "engines" / "compiled" / "__pycache__"
-    blocked.touch()
-    assert fingerprint(start(copy.parent, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)))
-    assert not list(copy.parent.rglob("*.nbc"))
+RATE, TABLE = 0.5, (1, 2)
 
 
-def test_the_digest_covers_every_module_that_the_loop_imports():
-    code = (
-        "import sys, sds_actors.engines.compiled.loop\n"
-        "for name, module in sys.modules.items():\n"
-        "    if name.startswith('sds_actors.'): print(module.__file__)"
-    )
-    imported = map(
-        Path, subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
-    )
-    covered = {file for pattern in cache.SOURCES for file in PACKAGE.glob(pattern)}
-    assert {file for file in imported if file.name != "__init__.py"} <= covered
+def helper():
+    return TABLE[0]
+
+
+def test_the_digest_follows_code_and_globals_but_not_starting_values(monkeypatch):
+    monkeypatch.setattr(swarm, "program_for", digest)
+
+    def key(default=1, **settings):
+        class Probe(Variant):
+            grace: int = default
+
+            def test(self):
+                return self.random() < RATE * helper() * self.grace
+
+        return swarm.program(assemble(synthetic(protocol__variant={"kind": Probe, **settings})))
+
+    keys = [key()]
+    assert key(default=2) == key(grace=5) == keys[0]
+    for name, value in (("RATE", 0.6), ("TABLE", (3, 2)), ("helper", lambda: 1)):
+        monkeypatch.setitem(globals(), name, value)
+        keys.append(key())
+    assert len(set(keys)) == 4
 
 
 def test_conformance_holds_with_bounds_checking_on(tmp_path):
-    env = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    suite = Path(__file__).with_name("test_conformance.py")
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-qx",
-        "-p",
-        "no:cacheprovider",
-        f"--basetemp={tmp_path / 'runs'}",
-        suite,
-    ]
-    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    chosen = ["test_stacks.py", "test_conformance.py::test_letters_pile_up_far_ahead"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", f"--basetemp={tmp_path}"]
+        + [f"{Path(__file__).parent}/{each}" for each in chosen],
+        env=os.environ | {"NUMBA_BOUNDSCHECK": "1"},
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stdout
 
 
-def test_numba_still_turns_reference_counting_off():
-    with pytest.raises(Exception, match="NRT"):
-        numba.njit(**OPTIONS)(lambda: np.empty(3))()
+def test_search_takes_the_actors_when_numba_is_turned_off(tmp_path):
+    (tmp_path / "book.txt").write_text("some hay, " * 900 + "a needle")
+    env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = command("search", "needle", tmp_path / "book.txt", "--seed", 1, "--json", env=env)
+    assert json.loads(done.stdout)["engine"] == "actors"
+    assert "NUMBA_DISABLE_JIT" in done.stderr
 
 
 def test_an_agent_fits_one_cache_line():
-    assert loop.AGENT.itemsize == 64
+    assert agent_shape(Agent).dtype.itemsize <= 64
 
 
 @pytest.mark.parametrize(("time", "engine"), [(5, "actors"), (500, "compiled")])

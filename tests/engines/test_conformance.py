@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from sds_actors import simulate
-from tests.engines.scenarios import COMMON, scenario
+from sds_actors.scenario.timing import delays
+from tests.engines.scenarios import NEWER, PINNED, scenario
 from tests.support import read_log, synthetic
 
 LONGEST_GAP = 11.8  # between two beats of a Poisson clock
@@ -20,14 +21,18 @@ def both(scenario, folder, level="messages"):
     assert (folder / "actors").read_bytes() == (folder / "compiled").read_bytes()
     assert actors.to_dict() == replace(compiled, engine="actors").to_dict()
     assert actors.discovery == compiled.discovery
+    assert actors.agents.equals(compiled.agents)
     return actors
 
 
-def stalled(result, records):
+def stalled(result, records, questions=2):
     """The agents that were up for longer than a cycle can take, and tested nothing."""
     clock, timeout = result.scenario.clock, result.scenario.protocol.timeout or 0
     slowest = (clock.slowdown if clock.stragglers else 1) / (1 - clock.spread)
-    cycle = slowest * (LONGEST_GAP if clock.kind == "poisson" else 1) + 2 * timeout + 1.01
+    cycle = slowest * (LONGEST_GAP if clock.kind == "poisson" else 1) + questions * timeout + 1.01
+    if test_time := result.scenario.protocol.test_time:
+        per_unit = round(1 / clock.tick)
+        cycle += delays(test_time, per_unit)[-1] / per_unit
     since, found = dict.fromkeys(range(result.scenario.agents), 0), set()
     for record in records:
         if record["event"] in ("test", "crash", "recover"):
@@ -39,9 +44,12 @@ def stalled(result, records):
     return found | {agent for agent, time in since.items() if result.time - time > cycle}
 
 
-@pytest.mark.parametrize("seed", COMMON)
+@pytest.mark.parametrize("seed", [*PINNED, *NEWER])
 def test_any_scenario(seed, tmp_path):
-    result = both(scenario(seed, tmp_path), tmp_path)
+    settings = scenario(seed, tmp_path)
+    if getattr(settings.problem, "tests", ()):  # lambdas, which only the actors run
+        settings = settings.replace({"problem": {"size": 50}})
+    result = both(settings, tmp_path)
     records = read_log(tmp_path / "actors")[2:]
 
     # Every message is delivered, dropped or in flight.

@@ -24,7 +24,7 @@ def test_links_are_up_their_share_of_the_time_in_bursts():
     scenario = chatter(8, 2000, network__links={"up": 0.7, "spell": 20})
     _, log = logged(scenario, engine="compiled")
     fates = defaultdict(list)
-    for record in log("deliver", "drop", message="question"):
+    for record in log("deliver", "drop", kind="question"):
         fates[pair(record)].append(record["event"] == "deliver")
     assert np.concatenate(list(fates.values())).mean() == pytest.approx(0.7, abs=0.03)
     assert all(0.5 < np.mean(own) < 0.9 for own in fates.values())
@@ -38,14 +38,14 @@ def test_a_link_is_up_or_down_both_ways_and_nothing_crosses_a_down_one():
     network = assemble(scenario).network
     for record in logged(scenario)[1]("deliver", "drop"):
         tick = round(record["time"] * 100)
-        is_down = network.fault(record["agent"], record["peer"], tick) != 0
+        is_down = network.route_link(record["agent"], record["peer"], tick, 0.5)[1] != 0
         assert is_down == (record["event"] == "drop")
 
 
 def test_an_agents_links_fail_independently():
     network = assemble(chatter(1000, network__links={"up": 0.5})).network
     for agent in (0, 999):
-        down = [network.fault(agent, peer, 0) != 0 for peer in range(1, 999)]
+        down = [network.route_link(agent, peer, 0, 0.5)[1] != 0 for peer in range(1, 999)]
         assert np.mean(down) == pytest.approx(0.5, abs=0.06)
 
 
@@ -189,7 +189,7 @@ def test_each_neighbour_is_as_likely_as_the_next():
 def test_graphs_are_undirected_unless_told(directed, askers):
     topology = {"kind": "networkx", "graph": nx.DiGraph([(0, 1)]), "directed": directed}
     _, log = logged(chatter(2, 20, network__topology=topology))
-    assert {record["agent"] for record in log("send", message="question")} == askers
+    assert {record["agent"] for record in log("send", kind="question")} == askers
 
 
 def test_loss_does_not_change_the_graph_but_the_seed_does():
@@ -211,7 +211,7 @@ def test_agents_reach_only_those_they_are_in_contact_with(trace, at_end):
     windows = {frozenset((0, 1)): (0, 20), frozenset((1, 2)): (10, 20), frozenset((0, 2)): (40, 50)}
     topology = trace | {"at_end": at_end}
     result, log = logged(chatter(3, 400, network__topology=topology, network__latency=0.5))
-    for record in log("send", message="question") + log("deliver", "drop"):
+    for record in log("send", kind="question") + log("deliver", "drop"):
         start, end = windows[pair(record)]
         moment = record["time"] % 50 if at_end == "repeat" else record["time"]
         assert (start <= moment < end) == (record.get("reason") != "no-contact")
@@ -225,7 +225,7 @@ def test_in_lockstep_one_contact_covers_one_iteration(trace, last):
     trace["file"].write_text(trace["file"].read_text().replace("180", str(last)))
     topology = trace | {"time_scale": 20, "at_end": "halt"}
     result, log = logged(chatter(3, 9, network__topology=topology, clock__kind="lockstep"))
-    assert Counter(record["time"] for record in log("deliver", message="hint")) == {
+    assert Counter(record["time"] for record in log("deliver", kind="hint")) == {
         1: 2,
         2: 3,
         5: 2,

@@ -11,8 +11,7 @@ import pytest
 
 from sds_actors.core.fates import FATES
 from sds_actors.core.happenings import CAUSES, LEVELS
-from sds_actors.events.catalogue import EVENTS
-from sds_actors.events.schema import FIELDS
+from sds_actors.events.schema import EVENTS, FIELDS
 from tests.replay.runs import noisy, video, write_log
 from tests.replay.test_replay import genome, text_file
 from tests.support import read_log
@@ -50,6 +49,8 @@ def test_the_tables_are_the_schema():
 def test_real_logs_have_the_documented_events_and_fields(tmp_path):
     first_level, seen = {}, {name: set() for name in EVENTS}
     scenarios = [noisy(verify=True), video(tmp_path), text_file(tmp_path), genome(tmp_path)]
+    mixed = [{"kind": "quorum", "threshold": 0.1}, {"kind": "mute", "share": 0.1}]
+    scenarios.append(noisy().replace({"protocol.variant": mixed}))
     for level in LEVELS:
         for scenario in scenarios:
             header, fields, *records = read_log(

@@ -63,8 +63,8 @@ def test_the_command_prints_what_run_printed(tmp_path, level):
     assert json.loads(printed) == result.to_dict() | {"engine": None}
 
 
-class Quiet(Variant):
-    pass
+class Hermit(Variant):
+    """Its log must not be rerun with the built-in variant of the same name."""
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ class Quiet(Variant):
         {"problem": {"hypotheses": range(9), "tests": [lambda n: n == 4, bool]}},
         {"problem": {"hypotheses": "abc", "test": lambda h, _: h == "b", "score": len}},
         {"problem": {"file": np.eye(6, dtype=np.uint8), "target": np.eye(2, dtype=np.uint8)}},
-        {"problem": {"size": 9}, "protocol": {"variant": Quiet}},
+        {"problem": {"size": 9}, "protocol": {"variant": Hermit}},
         {"problem": {"size": 9}, "network": {"topology": nx.cycle_graph(20)}},
     ],
 )
@@ -85,7 +85,7 @@ def test_python_objects_replay_and_report_but_do_not_rerun(tmp_path, settings, m
     assert log.result.to_dict() == result.to_dict() | {"engine": None}
     report(log, tmp_path / "run.html")
     assert result.fingerprint in (tmp_path / "run.html").read_text()
-    with pytest.raises(InputError, match="not rerunnable"):
+    with pytest.raises(InputError, match=r"not rerunnable|not defined here"):
         log.rerun()
 
 

@@ -1,7 +1,6 @@
 """The tasks: one for each agent, and one for the monitor."""
 
 from collections.abc import Callable
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,28 +8,22 @@ import trio
 from numpy.typing import NDArray
 
 from sds_actors.agent.cycle import Agent
-from sds_actors.agent.world import Tally
+from sds_actors.agent.port import Space
 from sds_actors.assembly import Setup
-from sds_actors.core.letters import KIND, SENDER, TICK, TO, Letter
-from sds_actors.core.randomness import derive, draws, scatter
+from sds_actors.core.randomness import draws
+from sds_actors.engines.actors.channels import Inbox, Outbox
 from sds_actors.engines.actors.journal import ListJournal
-from sds_actors.engines.actors.post import Inbox, Outbox, PostOffice
+from sds_actors.engines.actors.post import PostOffice
+from sds_actors.engines.world import World, furnish
 from sds_actors.monitor.monitor import Monitor
-from sds_actors.monitor.swarm import release
-from sds_actors.problems.spaces import Space
+from sds_actors.monitor.swarm import Tally
 
 
-async def live(agent: Agent, inbox: Inbox) -> None:
-    """An agent's task. It owns the agent, which sends through `world.outbox`."""
-    inbox.task = trio.lowlevel.current_task()
-    agent.start()
-    while True:
-        try:
-            mail = await inbox.receive()
-        except trio.EndOfChannel:
-            return
-        for letter in mail:
-            agent.receive(letter)
+async def live(agent: Agent, inbox: Inbox, start: Callable[[Agent], None]) -> None:
+    """An agent's task. It owns the agent, which sends through its port."""
+    start(agent)
+    async for letter in inbox:
+        agent.receive(letter)
 
 
 async def watch(monitor: Monitor, swarm: "Actors") -> None:
@@ -39,26 +32,31 @@ async def watch(monitor: Monitor, swarm: "Actors") -> None:
         monitor.look(swarm, await swarm.post.advance(monitor.next_tick))
         swarm.journal.tidy()
     for inbox in swarm.post.inboxes:
-        inbox.close()
+        inbox.end()
 
 
 class Actors:
     def __init__(self, setup: Setup, level: int, watched: NDArray[np.int64]) -> None:
-        outbox, self.journal = Outbox(), ListJournal()
-        self.world = setup.world(level, watched, outbox, self.journal)
-        kind = setup.scenario.protocol.variant or Agent
+        stack, outbox = setup.cast.actors, Outbox()
+        self.journal = ListJournal(stack)
+        self.world = world = World(**furnish(setup, level, watched, outbox, self.journal))
         columns = [column.tolist() for column in setup.newborn().values()]
-        self.agents: list[Agent] = [
-            kind(self.world, draws(stream), stream, *rest)
+        self.agents = [
+            stack.cls(world.port, world.rules, world.space, draws(stream), *rest)
             for stream, *rest in zip(*columns, strict=True)
         ]
-        self.post = PostOffice(setup.agents, outbox, self.world.drop, _order(setup))
+        for name, values in setup.cast.starts().items():
+            own = values.tolist() if isinstance(values, np.ndarray) else [values] * setup.agents
+            for agent, value in zip(self.agents, own, strict=True):
+                setattr(agent, name, value)
+        self._honest = [agent for agent in self.agents if not world.faulty[agent.id]]
+        self.post = PostOffice(world, self.agents, outbox)
 
     async def run(self, monitor: Monitor) -> None:
         try:
             async with trio.open_nursery() as nursery:
                 for agent, inbox in zip(self.agents, self.post.inboxes, strict=True):
-                    nursery.start_soon(live, agent, inbox, name="agent")
+                    nursery.start_soon(live, agent, inbox, self.world.start, name="agent")
                 nursery.start_soon(watch, monitor, self, name="monitor")
         except BaseExceptionGroup as group:
             failures = group.split(trio.Cancelled)[1]
@@ -70,9 +68,14 @@ class Actors:
         raise first  # a user's exception surfaces as itself
 
     def survey(self) -> tuple[int, NDArray[np.int64]]:
-        down = sum(agent.down for agent in self.agents) if self.world.network.outages.happen else 0
-        held = [agent.mapping for agent in self.agents if agent.active]
-        return len(self.agents) - down, np.array(held, np.int64)
+        down = sum(agent.down for agent in self._honest) if self.world.network.outages.happen else 0
+        held = [agent.mapping for agent in self._honest if agent.active]
+        return len(self._honest) - down, np.array(held, np.int64)
+
+    def column(self, field: str) -> NDArray[Any]:
+        values = [getattr(agent, field) for agent in self.agents]
+        is_plain = all(isinstance(each, int | float | str | np.generic) for each in values)
+        return np.array(values if is_plain else list(map(repr, values)))
 
     def tally(self) -> Tally:
         return self.world.tally
@@ -80,29 +83,18 @@ class Actors:
     def dropped(self) -> list[int]:
         return list(self.world.dropped)
 
-    def in_flight(self) -> int:
-        return self.post.in_flight()
-
     def fingerprint(self) -> int:
         return self.journal.fingerprint()
 
     def take_rows(self) -> NDArray[np.int64]:
         return self.journal.take_rows()
 
-    def release(self, now: int, mapping: int) -> None:
+    def release(self, now: int, mappings: NDArray[np.int64]) -> None:
+        released = mappings.tolist()
         for agent in self.agents:
-            release(agent, now, mapping)
+            self.world.release(agent, now, released)
 
     def use(self, space: Space) -> None:
-        self.world.space = space
-
-
-def _order(setup: Setup) -> Callable[[Letter], Any]:
-    """Letters of one kind commute in the built-in protocol. A variant's go by a random key."""
-    if setup.scenario.protocol.variant is None:
-        return itemgetter(KIND)
-    key = derive(setup.seed, "ties", 32)
-    return lambda letter: (
-        letter[KIND],
-        scatter(scatter(scatter(key, letter[TICK]), letter[TO]), letter[SENDER]),
-    )
+        self.world.space = self.world.port._space = space
+        for agent in self.agents:
+            agent.space = space

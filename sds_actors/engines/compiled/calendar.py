@@ -1,101 +1,104 @@
 """Letters by arrival tick: a wheel of slots, each with one lane for each kind of letter.
 
-A lane is a chain of chunks from one pool. A letter that is due more than one turn of the wheel
-ahead is put back each time its slot comes round.
+A lane is a ring of chunks from one pool, and keeps its letters in the order they were sent. One
+that is due more than a turn of the wheel ahead is put back each time its slot comes round.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import numpy as np
 
-from sds_actors.core.fields import Many
-from sds_actors.core.letters import KIND, KINDS, TICK, TO, Letter, is_message
+from sds_actors.core.fields import Counts, Many
+from sds_actors.core.letters import OWN, Letter, sealed
+from sds_actors.engines.compiled.memory import Words, put, words_at
 
-CHUNK = 32  # letters
-LANES = 8
-
-LETTER = np.dtype(
-    [
-        ("tick", np.int64),
-        ("first", np.int64),
-        ("to", np.int32),
-        ("sender", np.int32),
-        ("number", np.int32),
-        ("kind", np.int8),
-        ("fate", np.int8),
-        ("second", np.int16),
-    ]
-)
+CHUNK_BITS = 5
+CHUNK = 1 << CHUNK_BITS  # letters
+LANES = OWN + 1  # all of the variants' own kinds share the last
+HEAD = 3  # a letter's words before its content
+_LOW = 0xFFFFFFFF
 
 
-def write(entry: Any, letter: Letter) -> None:
-    entry.tick, entry.kind, entry.to, entry.sender = letter[0], letter[1], letter[2], letter[3]
-    entry.number, entry.fate, entry.first, entry.second = letter[4], letter[5], letter[6], letter[7]
+def write(items: Any, at: int, letter: Letter) -> None:
+    tick, kind, to, sender, number, fate, mark, content = letter
+    rest = number & _LOW | fate << 32 | mark << 36 | kind << 40
+    put(items, at, (tick, to | sender << 32, rest))
+    put(items, at + HEAD, content)
 
 
-def read(entry: Any, kind: int) -> Any:
+def read(items: Any, at: int, lane: int) -> Letter:
     """A lane knows its kind sooner than memory can tell it."""
-    to, sender, number = np.int64(entry.to), np.int64(entry.sender), np.int64(entry.number)
-    fate, second = np.int64(entry.fate), np.int64(entry.second)
-    return entry.tick, np.int64(kind), to, sender, number, fate, entry.first, second
+    tick, ends, rest = items[at], items[at + 1], items[at + 2]
+    kind, number, fate = rest >> 40 if lane == OWN else lane, rest << 32 >> 32, rest >> 32 & 15
+    content = words_at(items, at + HEAD)
+    return sealed((tick, kind, ends & _LOW, ends >> 32, number, fate, rest >> 36 & 15, content))
 
 
 @dataclass
 class Calendar:
-    letters: Annotated[Any, Many(LETTER)]
-    links: Annotated[Any, Many(np.int64)]  # by chunk: where its lane goes on, or the next free one
-    ends: Annotated[Any, Many(np.int64)]  # by lane: one past its newest letter; 0 if it is empty
+    stride: Any  # words to a letter; a constant of the program
+    ends: Counts  # by lane: one past its newest letter; 0 if it is empty
     busy: Annotated[Any, Many(np.uint8)]  # by slot: a bit for each lane that has letters
     low: int  # it holds the letters for agents from `low` up to `high`
     high: int
-    exports: Annotated[Any, Many(LETTER)]  # messages for the agents of other threads
-    exported: int = 0
+    letters: Words = field(default_factory=Words)
+    links: Words = field(default_factory=Words)  # by chunk: the next in its ring, or the next free
+    exports: Words = field(default_factory=Words)  # messages for the agents of other threads
     free: int = 0  # the chunk freed last
     issued: int = 1  # chunk 0 is never used, so that 0 can mean none
-    taken: int = 1
 
     def send_nowait(self, letter: Letter) -> None:
-        if is_message(letter[KIND]) and not self.serves(letter[TO]):
-            write(self.exports[np.uint64(self.exported)], letter)
-            self.exported += 1
-        else:
+        if letter.to == letter.sender or self.serves(letter.to):  # the first folds for alarms
             self.file(letter)
+        else:
+            at = self.exports.claim(self.stride)
+            write(self.exports.items, at, letter)
 
     def serves(self, agent: int) -> bool:
-        return bool(np.uint64(agent - self.low) < np.uint64(self.high - self.low))
+        return agent >= self.low and agent < self.high
+
+    def letter(self, at: int, lane: int) -> Letter:
+        return read(self.letters.items, at * self.stride, lane)
 
     def file(self, letter: Letter) -> None:
-        slot = letter[TICK] & (len(self.busy) - 1)
-        lane = np.uint64(slot * LANES + letter[KIND])
+        slot, kind = letter.tick & (len(self.busy) - 1), min(letter.kind, OWN)
+        lane = slot * LANES + kind
         at = self.ends[lane]
-        if at % CHUNK == 0:
+        if at & (CHUNK - 1) == 0:
             at = self.begin_chunk(at)
-            self.busy[np.uint64(slot)] |= 1 << letter[KIND]
+            self.busy[slot] |= 1 << kind
         self.ends[lane] = at + 1
-        write(self.letters[np.uint64(at)], letter)
+        write(self.letters.items, at * self.stride, letter)
 
-    def begin_chunk(self, link: int) -> int:
+    def begin_chunk(self, end: int) -> int:
         chunk = self.free
         if chunk:
-            self.free = self.links[np.uint64(chunk)]
+            self.free = self.links.items[chunk]
         else:
             chunk = self.issued
             self.issued += 1
-        self.taken += 1
-        self.links[np.uint64(chunk)] = link
+            self.links.reserve(self.issued)
+            self.letters.reserve(self.issued * CHUNK * self.stride)
+        links = self.links.items
+        links[chunk] = chunk
+        newest = (end >> CHUNK_BITS) - 1 if end else chunk
+        links[chunk] = links[newest]
+        links[newest] = chunk
         return chunk * CHUNK
 
-    def free_chunk(self, chunk: int) -> None:
-        self.links[np.uint64(chunk)] = self.free
-        self.free = chunk
-        self.taken -= 1
+    def take(self, slot: int, kind: int) -> int:
+        """Empty a lane. Returns where it ended, or 0."""
+        end: int = self.ends[slot * LANES + kind]
+        self.ends[slot * LANES + kind] = 0
+        self.busy[slot] &= ~(1 << kind)
+        return end
 
-    def in_flight(self) -> int:
-        count = 0
-        for lane in range(len(self.ends)):
-            end = self.ends[lane] if lane % LANES < KINDS and is_message(lane % LANES) else 0
-            while end:
-                count += (end - 1) % CHUNK + 1
-                end = self.links[(end - 1) // CHUNK]
-        return count
+    def after(self, chunk: int) -> int:
+        """The next chunk of its ring. The oldest comes after the newest."""
+        following: int = self.links.items[chunk]
+        return following
+
+    def free_chunk(self, chunk: int) -> None:
+        self.links.items[chunk] = self.free
+        self.free = chunk

@@ -1,59 +1,86 @@
 """The compiled engine's memory, and the monitor's way into it."""
 
+import weakref
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sds_actors.agent.world import Tally
+from sds_actors.agent.port import Space
 from sds_actors.assembly import Setup
-from sds_actors.core.happenings import COLUMNS
-from sds_actors.engines.compiled import loop
-from sds_actors.engines.compiled.bridge import address_of, cells, layout
-from sds_actors.engines.compiled.cache import entry_point
-from sds_actors.engines.compiled.calendar import CHUNK, LANES, LETTER, Calendar
-from sds_actors.engines.compiled.parts import AnySpace, ArrayJournal, any_space
+from sds_actors.core.happenings import COLUMNS, MESSAGES
+from sds_actors.core.letters import HINT, OWN, QUESTION, SERVED
+from sds_actors.engines.compiled import loop, memory
+from sds_actors.engines.compiled.cache import Program, program_for
+from sds_actors.engines.compiled.calendar import HEAD, LANES, Calendar
+from sds_actors.engines.compiled.layout import Array, Constant, Shape, address_of, cells, shape_of
+from sds_actors.engines.compiled.ordering import Sorter
+from sds_actors.engines.compiled.parts import ArrayJournal, agent_shape
+from sds_actors.engines.world import furnish
 from sds_actors.monitor.monitor import Monitor
-from sds_actors.problems.spaces import Space
+from sds_actors.monitor.swarm import Tally
 
-_CACHE_LINE = 64
 _MAX_SLOTS = 2**20
+_MESSAGE_LANES = sum(1 << kind for kind in (QUESTION, SERVED, HINT, OWN))
+
+
+def program(setup: Setup) -> Program:
+    """Compiles it, unless that is done. Raises CannotCompile."""
+    stack = setup.cast.compiled
+    cls: Any = stack.cls
+    agent, blank = agent_shape(cls), object.__new__
+    shape = shape_of(
+        blank(loop.Loop),
+        space=shape_of(setup.problem.space),
+        outbox=shape_of(blank(Calendar), stride=Constant(HEAD + max(stack.width, 1))),
+        journal=shape_of(blank(ArrayJournal), width=Constant(stack.width)),
+        agents=Array(agent.dtype),
+        agent=Constant(agent),
+    )
+    return program_for(shape)
 
 
 class Compiled:
-    """A whole swarm, or the share of one that one thread runs: `newborn` says which agents."""
+    """A whole swarm, or the block of one that one thread runs: `newborn` says which agents."""
 
     def __init__(
-        self, setup: Setup, level: int, watched: NDArray[np.int64], newborn: dict[str, NDArray[Any]]
+        self,
+        setup: Setup,
+        level: int,
+        watched: NDArray[np.int64],
+        code: Program,
+        newborn: dict[str, NDArray[Any]],
     ) -> None:
         count, low = len(newborn["id"]), int(newborn["id"][0])
-        self._run, self._agents = entry_point(), count
+        self._program, self._setup, shape = code, setup, code.shape
+        self._fields = shape.fields["agent"].value.fields
+        self._agents = memory.aligned(count, shape.fields["agents"].item)
+        for name, values in (setup.cast.starts() | newborn).items():
+            own = values[low : low + count] if name == "roles" else values
+            self._agents[name] = self._stored(name, own)
         slots = min(1 << (5 * setup.timing.per_unit).bit_length(), _MAX_SLOTS)
-        # Untouched memory costs nothing, so the pool starts with room for a usual run.
-        chunks = count // 8 + min(count * 2, slots * 2) + 2 * loop.SPARE_CHUNKS
-        self._calendar = Calendar(
-            letters=_aligned(chunks * CHUNK, LETTER),
-            links=np.zeros(chunks, np.int64),
-            ends=np.zeros(slots * LANES, np.int64),
-            busy=np.zeros(slots, np.uint8),
-            low=low,
-            high=low + count,
-            exports=np.empty(2 * loop.SPARE_CHUNKS, LETTER),
+        ends, busy = np.zeros(slots * LANES, np.int64), np.zeros(slots, np.uint8)
+        calendar = Calendar(None, ends, busy, low, low + count)
+        # The built-in agent's letters commute, so their order shows only in the log or a queue.
+        is_ordered = bool(setup.cast.roles or level == MESSAGES or setup.network.service_time)
+        world = loop.Loop(
+            **furnish(setup, level, watched, calendar, ArrayJournal(None)),
+            agents=self._agents,
+            agent=None,
+            ordered=_MESSAGE_LANES * is_ordered,
+            sorter=Sorter(np.zeros(count * is_ordered, np.int64)),
+            held=np.empty(count, np.int64),
         )
-        self._journal = ArrayJournal(np.empty(2 * loop.SPARE_CELLS, np.int64))
-        self._world = setup.world(level, watched, self._calendar, self._journal)
-        self._held = np.empty(count, np.int64)
-        agents = _aligned(count, loop.AGENT)
+        self._held, self._dropped = world.held, world.dropped
         self._kept: list[Any] = []  # the arrays that compiled code points into
-        state = cells(loop.Loop(self._world, agents, self._held), loop.Loop, self._kept)
-        self._block = np.array([state], layout(loop.Loop))
-        self._address = address_of(self._block)
-        self._state = self._block[0]["world"]
-        self._tally = self._state["tally"]
-        agents.view(np.uint8).fill(0)
-        agents["world"] = self._address  # the world is the loop's first field
-        for name, column in newborn.items():
-            agents[name] = column
+        self._block = np.array([cells(world, shape, self._kept)], shape.dtype)
+        self._state, self._address = self._block[0], address_of(self._block)
+        weakref.finalize(self, memory.release, self._block, _owned(shape)).atexit = False
+
+    def _stored(self, name: str, values: Any) -> Any:
+        options = self._fields[name].options
+        return sum(at * (values == each) for at, each in enumerate(options)) if options else values
 
     def run(self, monitor: Monitor) -> None:
         self.start()
@@ -63,73 +90,53 @@ class Compiled:
     def start(self) -> None:
         self._do(loop.START)
 
-    def step(self, until: int, parcels: list[NDArray[Any]]) -> NDArray[Any]:
+    def step(self, until: int, parcels: list[NDArray[np.int64]]) -> NDArray[np.int64]:
         """File other threads' messages, reach `until`, and give up the messages for them."""
         for parcel in parcels:
-            self._block[0]["parcel"] = address_of(parcel), len(parcel)
+            self._state["given"] = address_of(parcel), len(parcel)
             self._do(loop.IMPORT)
         while self._do(loop.ADVANCE, until) < until:
             pass
-        calendar = self._state["outbox"]
-        exports: NDArray[Any] = self._calendar.exports[: calendar["exported"]]
-        calendar["exported"] = 0
-        return exports.view(np.uint8).copy().view(LETTER)
+        return memory.take(self._state["outbox"]["exports"])
 
     def _do(self, job: int, argument: int = 0) -> int:
-        while (answer := self._run(self._address, job, argument)) == loop.NEEDS_ROOM:
-            self._make_room()
-        return answer
-
-    def _make_room(self) -> None:
-        calendar, journal = self._state["outbox"], self._state["journal"]
-        if calendar["taken"] + loop.SPARE_CHUNKS > len(self._calendar.links):
-            _double(self._calendar, calendar, "letters")
-            _double(self._calendar, calendar, "links")
-        elif calendar["exported"] + loop.SPARE_CHUNKS > len(self._calendar.exports):
-            _double(self._calendar, calendar, "exports")
-        else:
-            _double(self._journal, journal, "cells")
+        try:
+            return self._program.call(self._address, job, argument)
+        except Exception as error:
+            time = max(self._state["now"], 0) / self._setup.timing.per_unit
+            error.add_note(f"In compiled code, at time {time:g}. The actors can show the line.")
+            raise
 
     def survey(self) -> tuple[int, NDArray[np.int64]]:
-        counts = self._run(self._address, loop.SURVEY, 0)
-        return self._agents - (counts >> 32), self._held[: counts & 0xFFFFFFFF]
+        counts = self._program.call(self._address, loop.SURVEY, 0)
+        return counts >> 32, self._held[: counts & 0xFFFFFFFF]
+
+    def column(self, field: str) -> NDArray[Any]:
+        options, values = self._fields[field].options, self._agents[field]
+        return np.array(options)[values] if options else np.array(values)
 
     def tally(self) -> Tally:
-        return Tally(*self._tally.item())
+        return Tally(*self._state["tally"].item())
 
     def dropped(self) -> list[int]:
-        return list(self._world.dropped)
-
-    def in_flight(self) -> int:
-        return self._do(loop.COUNT_IN_FLIGHT)
+        return list(self._dropped)
 
     def fingerprint(self) -> int:
         return int(self._state["journal"]["fingerprint"])
 
     def take_rows(self) -> NDArray[np.int64]:
-        journal = self._state["journal"]
-        rows: NDArray[np.int64] = self._journal.cells[: journal["used"]].reshape(-1, COLUMNS)
-        journal["used"] = 0
-        return rows
+        rows = memory.take(self._state["journal"]["rows"])
+        return rows.reshape(-1, COLUMNS + self._setup.cast.compiled.width)
 
-    def release(self, now: int, mapping: int) -> None:
-        self._do(loop.SEND_RELEASES, mapping)
+    def release(self, now: int, mappings: NDArray[np.int64]) -> None:
+        self._state["given"] = address_of(mappings), len(mappings)
+        self._do(loop.SEND_RELEASES)
 
     def use(self, space: Space) -> None:
-        self._world.space = space  # keeps its arrays alive
-        self._block["world"]["space"][0] = cells(any_space(space), AnySpace, [])
+        self._frame: list[Any] = []  # keeps this space's arrays alive, and lets the last one's go
+        self._block["space"][0] = cells(space, self._program.shape.fields["space"], self._frame)
 
 
-def _aligned(length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """An array that starts on a cache line, so that no item straddles two."""
-    spare = np.empty(length * dtype.itemsize + _CACHE_LINE, np.uint8)
-    skip = -address_of(spare) % _CACHE_LINE
-    return spare[skip : skip + length * dtype.itemsize].view(dtype)
-
-
-def _double(owner: object, record: Any, name: str) -> None:
-    old = getattr(owner, name)
-    new = _aligned(2 * len(old), old.dtype)
-    new.view(np.uint8)[: old.nbytes] = old.view(np.uint8)
-    setattr(owner, name, new)
-    record[name] = address_of(new), len(new)
+@lru_cache(256)
+def _owned(shape: Shape) -> tuple[int, ...]:
+    return tuple(memory.owned(shape))

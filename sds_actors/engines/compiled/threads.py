@@ -15,15 +15,15 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from sds_actors.agent.world import Tally
+from sds_actors.agent.port import Space
 from sds_actors.assembly import Setup
 from sds_actors.core.happenings import COLUMNS, SAMPLES
 from sds_actors.core.letters import NONE
-from sds_actors.engines.compiled.cache import entry_point
-from sds_actors.engines.compiled.swarm import Compiled
+from sds_actors.engines.compiled.cache import Program
+from sds_actors.engines.compiled.swarm import Compiled, program
 from sds_actors.errors import InputError
 from sds_actors.monitor.monitor import Monitor
-from sds_actors.problems.spaces import Space
+from sds_actors.monitor.swarm import Tally
 
 MAX_THREADS = 8  # each one reads all the others' messages
 _WORTH_A_THREAD = 2500  # cycles between two swaps
@@ -47,18 +47,20 @@ def compiled_swarm(
     elif not isinstance(threads, Integral) or threads < 1:
         raise InputError(f"threads is {threads!r}, but it is a whole number from 1 up.")
     threads = min(threads, setup.agents, MAX_THREADS)
+    code = program(setup)
     if threads < 2 or level > SAMPLES:
-        return Compiled(setup, level, watched, setup.newborn())
-    return Threaded(setup, watched, threads, step)
+        return Compiled(setup, level, watched, code, setup.newborn())
+    return Threaded(setup, watched, code, threads, step)
 
 
 class Threaded:
-    def __init__(self, setup: Setup, watched: NDArray[np.int64], threads: int, step: int) -> None:
+    def __init__(
+        self, setup: Setup, watched: NDArray[np.int64], code: Program, threads: int, step: int
+    ) -> None:
         split = {name: np.array_split(column, threads) for name, column in setup.newborn().items()}
         shares = [{name: parts[index] for name, parts in split.items()} for index in range(threads)]
-        entry_point()  # compile in this thread, where Ctrl-C reaches
         with ThreadPoolExecutor(threads) as pool:
-            self._blocks = list(pool.map(partial(Compiled, setup, SAMPLES, watched), shares))
+            self._blocks = list(pool.map(partial(Compiled, setup, SAMPLES, watched, code), shares))
         self._step, self._now = step, 0
         self._parcels: dict[Compiled, NDArray[Any]] = {}  # sent in the last step, not yet filed
         self._pool: ThreadPoolExecutor | None = None  # while it runs
@@ -95,8 +97,8 @@ class Threaded:
     def dropped(self) -> list[int]:
         return [sum(counts) for counts in zip(*map(Compiled.dropped, self._blocks), strict=True)]
 
-    def in_flight(self) -> int:
-        return sum(map(Compiled.in_flight, self._blocks)) + sum(map(len, self._parcels.values()))
+    def column(self, field: str) -> NDArray[Any]:
+        return np.concatenate([block.column(field) for block in self._blocks])
 
     def fingerprint(self) -> int:
         return sum(map(Compiled.fingerprint, self._blocks)) % 2**64
@@ -104,9 +106,9 @@ class Threaded:
     def take_rows(self) -> NDArray[np.int64]:
         return np.zeros((0, COLUMNS), np.int64)
 
-    def release(self, now: int, mapping: int) -> None:
+    def release(self, now: int, mappings: NDArray[np.int64]) -> None:
         for block in self._blocks:
-            block.release(now, mapping)
+            block.release(now, mappings)
 
     def use(self, space: Space) -> None:
         for block in self._blocks:

@@ -81,10 +81,10 @@ def _draw(
 ) -> Image.Image:
     assert run.log is not None
     image, (tall, broad) = backdrop.copy(), run.pixels.shape
-    pen, found = ImageDraw.Draw(image), clusters(held)
-    least = cluster_size(run.scenario.halt.min_cluster, len(held))
+    pen, found = ImageDraw.Draw(image), clusters(held, run.log.header.honest)
+    least = cluster_size(run.scenario.halt.min_cluster, run.log.header.honest)
     stride = -(-len(held) // _DOTS)
-    for mapping, dots, _ in clusters(held[::stride]).reverse().iter_rows():
+    for mapping, dots, _ in clusters(held[::stride], len(held)).reverse().iter_rows():
         row, column = divmod(mapping, run.log.header.width)
         centre = (column + broad / 2) * scale, (row + tall / 2) * scale
         if dots * stride >= least:

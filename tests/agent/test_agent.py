@@ -1,27 +1,27 @@
 """One agent, fed letters by hand."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
-from sds_actors.agent.cycle import Agent
 from sds_actors.assembly import assemble
 from sds_actors.core.fates import LATE
 from sds_actors.core.letters import (
     BEAT,
     CHURN,
+    DIFFUSING,
     HINT,
     NONE,
     QUESTION,
-    RELATE_QUESTION,
+    RELATING,
     RELEASE,
     TIMEOUT,
+    Letter,
 )
-from sds_actors.core.randomness import draws
+from sds_actors.engines.actors.swarm import Actors
 from tests.support import synthetic
 
 GOOD, OTHER_GOOD, BAD = 0, 1, 2
+ASKS = [QUESTION, TIMEOUT]
 
 
 class Bench:
@@ -29,22 +29,21 @@ class Bench:
 
     def __init__(self, active=False, **changes):
         settings = {"problem__scores": [1, 1], "protocol__timeout": 0.5} | changes
-        self.sent = []
-        journal = SimpleNamespace(note=None, stamp=lambda test: None)
-        outbox = SimpleNamespace(send_nowait=self.sent.append)
-        setup = assemble(synthetic(1, 0, agents=5, **settings))
-        self.world = setup.world(0, np.array([]), outbox, journal)
-        self.agent = Agent(self.world, draws(1), 1, 3, 1.0, active, GOOD if active else NONE)
+        swarm = Actors(assemble(synthetic(1, 0, agents=5, started=active, **settings)), 0, [])
+        self.world, self.agent, self.sent = swarm.world, swarm.agents[3], swarm.world.outbox.letters
         self.agent.start()
         self.now = 0
 
-    def give(self, kind, first=0, second=0, number=None, after=1):
+    def give(self, kind, content=0, mark=0, number=None, after=1):
         """Returns the kinds of letter that the agent sends in response."""
-        self.now = self.sent[-1][0] if kind == BEAT else self.now + after
+        due = [letter.tick for letter in self.sent if letter.kind == kind]
+        self.now = due[-1] if kind in (BEAT, TIMEOUT) else self.now + after
         before = len(self.sent)
         number = self.agent.number if number is None else number
-        self.agent.receive((self.now, kind, 3, 4, number, 0, first, second))
-        return [letter[1] for letter in self.sent[before:]]
+        letter = Letter(self.now, kind, 3, 4, number, 0, mark, content)
+        if self.world.admits(self.agent, letter):
+            self.agent.receive(letter)
+        return [letter.kind for letter in self.sent[before:]]
 
     @property
     def state(self):
@@ -60,7 +59,7 @@ def test_an_active_agent_stays_put_and_asks_nobody():
 
 def test_an_inactive_agent_copies_an_active_peer_and_then_tests():
     bench = Bench()
-    assert bench.give(BEAT) == [QUESTION]
+    assert bench.give(BEAT) == ASKS
     assert bench.world.tally.cycles == 0
     assert bench.give(HINT, OTHER_GOOD) == [BEAT]
     assert bench.state == (True, OTHER_GOOD)
@@ -107,7 +106,7 @@ def test_a_late_diffusion_hint_is_no_relate_hint():
     bench = Bench(protocol__relate="context-free")
     bench.give(BEAT)
     old = bench.agent.number
-    assert bench.give(HINT, GOOD) == [RELATE_QUESTION]
+    assert bench.give(HINT, GOOD) == ASKS
     assert bench.give(HINT, GOOD, number=old) == []
     assert bench.give(TIMEOUT, number=old) == []
     assert bench.agent.active
@@ -117,8 +116,8 @@ def test_a_late_diffusion_hint_is_no_relate_hint():
 def test_it_answers_at_once_also_while_it_waits(active, shown):
     bench = Bench(active, protocol__relate="context-free")
     bench.give(BEAT)
-    assert bench.give(QUESTION, first=777, number=41) == [HINT]
-    assert bench.sent[-1] == (777, HINT, 4, 3, 41, 0, shown, 0)
+    assert bench.give(QUESTION, 0.5, DIFFUSING, number=41) == [HINT]
+    assert bench.sent[-1] == (bench.now + 1, HINT, 4, 3, 41, 0, 0, shown)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +134,7 @@ def test_it_answers_at_once_also_while_it_waits(active, shown):
 @pytest.mark.parametrize("folded", [False, True])
 def test_relate_rules(rule, hint, survives, folded):
     bench = Bench(active=True, protocol__relate=rule, protocol__folded=folded)
-    assert bench.give(BEAT) == [RELATE_QUESTION]
+    assert bench.give(BEAT) == ASKS
     assert bench.agent.active
     assert bench.world.tally.cycles == (0 if folded else 1)
     assert bench.give(HINT, hint) == [BEAT]
@@ -193,24 +192,24 @@ def test_every_offset_is_as_likely_as_the_next():
 
 def test_a_crash_ends_the_cycle_and_the_agent_returns_afresh():
     bench = Bench(network__crashes=[{"start": 20, "end": 30, "agents": [3]}])
+    bench.give(BEAT)
     bench.now = 1000
-    bench.agent.on_beat(bench.now)
     old = bench.agent.mapping
-    bench.give(CHURN, after=1000)
+    assert bench.give(CHURN, after=1000) == [CHURN]
     assert bench.give(CHURN, after=1000) == [BEAT]
     assert bench.agent.mapping != old
-    assert bench.give(BEAT) == [QUESTION]
+    assert bench.give(BEAT) == ASKS
     assert bench.give(HINT, GOOD) == [BEAT]
 
 
 def test_crowding_counts_recruits_given_before_this_tick():
     bench = Bench(active=True, protocol__near_miss=1, protocol__crowd=2)
 
-    def crowded(kind=QUESTION, after=1):
-        bench.give(kind, after=after)
-        return bench.sent[-1][-1]
+    def crowded(phase=DIFFUSING, after=1):
+        bench.give(QUESTION, 0.5, phase, after=after)
+        return bench.sent[-1].mark
 
-    assert [crowded(RELATE_QUESTION), crowded(), crowded(), crowded(after=0)] == [0, 0, 0, 0]
+    assert [crowded(RELATING), crowded(), crowded(), crowded(after=0)] == [0, 0, 0, 0]
     assert crowded() == 1
     bench.agent.activate(bench.now)
     assert crowded() == 0
@@ -222,7 +221,7 @@ def test_a_near_miss_lands_close_by_and_inside_the_space(hint, landings):
     landed = set()
     for _ in range(60):
         bench.give(BEAT)
-        bench.give(HINT, hint, second=1)
+        bench.give(HINT, hint, mark=1)
         landed.add(bench.agent.mapping)
     assert landed == landings
 
@@ -247,7 +246,7 @@ def test_two_way_offsets(stands_at, fresh, outcomes):
     agent = Bench(problem=text, protocol__two_way=True).agent
     seen = []
     for _ in range(2000):
-        agent.mapping, agent.fresh = stands_at, fresh
+        agent.mapping, agent.is_fresh = stands_at, fresh
         seen.append((agent.test(), agent.mapping))
     assert {each: seen.count(each) / 2000 for each in set(seen)} == pytest.approx(
         outcomes, abs=0.04
@@ -255,10 +254,10 @@ def test_two_way_offsets(stands_at, fresh, outcomes):
 
 
 def test_only_a_drawn_mapping_is_fresh_and_only_until_its_test():
-    bench = Bench()
-    assert bench.agent.fresh
+    bench = Bench(problem={"space": "abcd", "target": "x"}, protocol__two_way=True)
+    assert bench.agent.is_fresh
     bench.agent.adopt(0, 4, GOOD)
-    assert not bench.agent.fresh
+    assert not bench.agent.is_fresh
     bench.give(BEAT)
     bench.give(HINT, NONE)
-    assert not bench.agent.fresh
+    assert not bench.agent.is_fresh

@@ -72,7 +72,7 @@ def test_spread_and_stragglers_set_each_agents_speed():
 def test_each_message_has_its_own_latency_whatever_its_fate(latency, law):
     scenario = synthetic(0, 0, agents=50, time=150, network__latency=latency, clock__tick=0.001)
     result, log = logged(scenario.replace({"network.loss": 0.3, "protocol.timeout": 2}))
-    key = lambda record, *who: (record["message"], record["question"], *map(record.get, who))  # noqa: E731
+    key = lambda record, *who: (record["kind"], record["question"], *map(record.get, who))  # noqa: E731
     sent = {key(record, "agent", "peer"): record["time"] for record in log("send")}
     for arrivals in (log("deliver"), log("drop", reason="lost")):
         delays = [record["time"] - sent[key(record, "peer", "agent")] for record in arrivals]
@@ -87,7 +87,7 @@ def test_a_hint_at_the_deadline_is_in_time(timeout, is_late):
         synthetic(agents=20, time=10, network__latency=0.1, protocol__timeout=timeout)
     )
     assert bool(log("timeout")) == ("late" in result.drops) == is_late
-    assert bool(log("deliver", message="hint")) != is_late
+    assert bool(log("deliver", kind="hint")) != is_late
 
 
 def test_zero_latency_is_one_tick():
@@ -105,14 +105,14 @@ def test_answers_show_the_state_at_the_start_of_the_tick(clock):
         if record["event"] != "send":
             held[agent] = record["mapping"] if record["event"] == "activate" else None
             changed[agent] = record["time"]
-        elif record["message"] == "hint":
+        elif record["kind"] == "hint":
             assert record.get("mapping") == held.get(agent)
             assert changed.get(agent) != record["time"]
 
 
 def test_peers_are_uniform_and_never_the_asker():
     _, log = logged(synthetic(0, 0, agents=5, time=800))
-    pairs = Counter((record["agent"], record["peer"]) for record in log("send", message="question"))
+    pairs = Counter((record["agent"], record["peer"]) for record in log("send", kind="question"))
     assert set(pairs) == {(a, b) for a in range(5) for b in range(5) if a != b}
     assert stats.chisquare(list(pairs.values())).pvalue > 0.01
 

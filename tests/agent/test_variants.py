@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 
 from examples.active_recruitment import Recruiter
 from examples.several_peers import Canvasser
-from sds_actors import InputError, Scenario, Variant, simulate
+from sds_actors import Scenario, Variant, simulate
 from tests.support import logged, synthetic
 
 
@@ -39,7 +39,7 @@ def test_a_variant_repeats_exactly_where_its_messages_tie(variant):
     scenario = synthetic(0.7, 0.5, agents=40, time=30, protocol__variant=variant).replace(changes)
     (result, first), (_, second) = logged(scenario), logged(scenario)
     assert first.records == second.records
-    assert first.records[0]["rerunnable"] is False
+    assert first.records[0]["rerunnable"] is True
     assert result.messages.sent == sum(result.messages[1:])
     assert result.drops["lost"]
 
@@ -96,8 +96,3 @@ def test_a_users_exception_surfaces_as_itself():
     )
     with pytest.raises(ZeroDivisionError):
         simulate(scenario)
-
-
-def test_python_code_is_refused_on_the_compiled_engine():
-    with pytest.raises(InputError, match="needs 'actors'"):
-        simulate(synthetic(protocol__variant=Recruiter), engine="compiled")

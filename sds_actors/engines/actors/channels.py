@@ -1,0 +1,95 @@
+"""The channels between agents and the post office."""
+
+from collections.abc import Callable, Generator
+from types import coroutine
+from typing import Any, NoReturn
+
+import outcome
+import trio
+from trio.lowlevel import Abort, Task, current_task, reschedule, wait_task_rescheduled
+
+from sds_actors.core.letters import Letter
+
+WAKE = outcome.Value(None)  # nobody unwraps it, so one serves every wake-up
+# What a task yields to trio to be parked. It too is made once.
+_PARK = wait_task_rescheduled(lambda _: Abort.SUCCEEDED).send(None)
+
+
+class Outbox(trio.abc.SendChannel[Letter]):
+    """The channel from all agents to the post office. Its buffer has no limit."""
+
+    def __init__(self) -> None:
+        self.letters: list[Letter] = []
+        self.send_nowait: Callable[[Letter], None] = self.letters.append
+
+    async def send(self, value: Letter) -> None:
+        await trio.lowlevel.checkpoint_if_cancelled()
+        self.send_nowait(value)
+        await trio.lowlevel.cancel_shielded_checkpoint()
+
+    async def aclose(self) -> None:
+        self.send_nowait = _closed
+        await trio.lowlevel.checkpoint()
+
+
+def _closed(_: Letter) -> NoReturn:
+    raise trio.ClosedResourceError
+
+
+class Inbox(trio.abc.ReceiveChannel[Letter]):
+    """The channel to one agent. It gives the letters that the agent may read, in the stated order.
+
+    Asking for a letter when there is none tells the post office that the agent has finished the
+    tick. A memory channel cannot say that, and costs twice as much. One tick's letters come as one
+    message would, so only the first of them is a checkpoint.
+    """
+
+    __slots__ = ("admits", "ending", "finish", "is_busy", "mail", "task")
+
+    def __init__(self, admits: Callable[[Letter], bool], finish: Callable[[], None]) -> None:
+        self.admits, self.finish = admits, finish
+        self.mail: list[Letter] = []  # the next one last
+        self.is_busy = True  # with a tick that it has not yet finished
+        self.task: Task | None = None  # the one that waits here
+        self.ending: type[Exception] | None = None
+
+    @coroutine
+    def __anext__(self) -> Generator[Any, Any, Letter]:
+        mail = self.mail
+        if self.task:
+            raise trio.BusyResourceError("Another task is waiting on this inbox.")
+        while not self.ending:
+            while mail:
+                letter = mail.pop()
+                if self.admits(letter):
+                    return letter
+            if self.is_busy:
+                self.is_busy = False
+                self.finish()
+            self.task = task = current_task()
+            try:
+                if mail:  # it was the last to finish one tick, and has mail in the next
+                    yield from trio.lowlevel.checkpoint().__await__()
+                else:
+                    task.custom_sleep_data = True  # trio clears this whenever it wakes a task
+                    if (woken := (yield _PARK)) is not WAKE:
+                        woken.unwrap()
+            finally:
+                self.task = None
+        raise self.ending
+
+    async def receive(self) -> Letter:
+        await trio.lowlevel.checkpoint()
+        try:
+            return await anext(self)
+        except StopAsyncIteration:
+            raise trio.EndOfChannel from None
+
+    async def aclose(self) -> None:
+        self.end(trio.ClosedResourceError)
+        await trio.lowlevel.checkpoint()
+
+    def end(self, ending: type[Exception] = StopAsyncIteration) -> None:
+        self.ending = ending
+        if self.task and self.task.custom_sleep_data:
+            reschedule(self.task)

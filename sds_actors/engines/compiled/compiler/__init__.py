@@ -1,0 +1,1 @@
+"""Teaches numba ordinary classes. Only a first compile imports it."""

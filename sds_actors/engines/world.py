@@ -1,0 +1,143 @@
+"""What lies between a letter's arrival and its agent. Both engines run these methods."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.agent.cycle import Agent
+from sds_actors.agent.port import Rules, Space
+from sds_actors.assembly import Setup
+from sds_actors.core.fates import ARRIVES, FATES, LATE, OVERFLOW, RECEIVER_DOWN
+from sds_actors.core.fields import Bytes, Counts, Int64s, Reals, seldom, table
+from sds_actors.core.happenings import DELIVER, DROP, MESSAGES, SEND
+from sds_actors.core.letters import (
+    BEAT,
+    CHURN,
+    HINT,
+    NONE,
+    OWN,
+    QUESTION,
+    RELEASE,
+    SERVED,
+    TIMEOUT,
+    Letter,
+    sealed,
+    tie,
+)
+from sds_actors.core.randomness import derive
+from sds_actors.engines.port import ALARM, Journal, Outbox, WorldPort, is_among, note_letter
+from sds_actors.monitor.swarm import Tally
+from sds_actors.network.network import Network
+
+
+@dataclass(slots=True)
+class World:
+    rules: Rules
+    space: Space
+    network: Network
+    outbox: Outbox
+    journal: Journal
+    tally: Tally
+    level: int  # of the log
+    watched: Int64s  # sorted mappings; only the tally depends on them
+    faulty: Bytes  # by agent
+    ties: int  # the key of the hash that orders letters
+    dropped: Counts  # by fate
+    busy_until: Reals  # by agent, if questions take time
+    port: WorldPort
+
+    def start(self, agent: Agent) -> None:
+        agent.start()
+        agent.proceed(0)
+        if self.network.outages.happen:
+            self.port.alarm(0, CHURN, agent.id, 0)
+
+    def admits(self, agent: Agent, letter: Letter) -> bool:
+        """Does the agent get to read this letter, which has come through the network?"""
+        kind = letter.kind
+        if kind == BEAT:
+            return letter.number == agent.number
+        if kind == TIMEOUT:
+            return letter.number == agent.number and letter.tick == agent.times_out_at
+        if kind == HINT:
+            if letter.number != agent.number or agent.waiting <= 0:
+                self.drop(letter, LATE)
+                return False
+        elif kind == QUESTION:
+            if self.network.service_time:
+                return self.queue(letter)
+        elif kind == CHURN:
+            return self.turns(agent, letter.tick)
+        elif kind == SERVED or (kind >= OWN and letter.mark == ALARM):
+            return not agent.down
+        self.tally.delivered += 1
+        if self.level == MESSAGES:
+            note_letter(self.journal, letter.tick, letter.to, DELIVER, letter.sender, letter, 0)
+        return True
+
+    def drop(self, letter: Letter, fate: int) -> None:
+        self.dropped[fate] += 1
+        if self.level == MESSAGES:
+            note_letter(self.journal, letter.tick, letter.to, DROP, letter.sender, letter, fate)
+
+    @seldom
+    def queue(self, question: Letter) -> bool:
+        """Put a question in its peer's queue. True if it is answered within this tick."""
+        now, _, to, asker, number, _, mark, content = question
+        # Its place in the order of the tick is its moment, so the queue knows nothing of ticks.
+        moment = now + tie(self.ties, question) * 2.0**-32
+        if self.busy_until[to] - moment > self.network.longest_wait:
+            self.drop(question, OVERFLOW)
+            return False
+        self.tally.delivered += 1
+        if self.level == MESSAGES:
+            note_letter(self.journal, now, to, DELIVER, asker, question, 0)
+        self.busy_until[to] = max(self.busy_until[to], moment) + self.network.service_time
+        done = int(self.busy_until[to])
+        if done > now:
+            self.outbox.send_nowait(
+                sealed((done, SERVED, to, asker, number, ARRIVES, mark, content))
+            )
+        return done == now
+
+    @seldom
+    def turns(self, agent: Agent, now: int) -> bool:
+        """Does the agent crash or return now? Also sets the next look."""
+        outages = self.network.outages
+        change = outages.next_change(agent.id, now)
+        if change != NONE:
+            self.port.alarm(change, CHURN, agent.id, 0)
+        return outages.is_down(agent.id, now) != agent.down
+
+    def release(self, agent: Agent, now: int, mappings: Int64s) -> None:
+        """Tell an agent of a cluster to go on exploring. The monitor's link is never faulty."""
+        if agent.active and is_among(mappings, agent.mapping):
+            fate = RECEIVER_DOWN if self.network.outages.is_down(agent.id, now + 1) else ARRIVES
+            letter = sealed((now + 1, RELEASE, agent.id, NONE, 0, fate, 0, agent.mapping))
+            self.tally.sent += 1
+            if self.level == MESSAGES:
+                note_letter(self.journal, now, NONE, SEND, agent.id, letter, 0)
+            self.outbox.send_nowait(letter)
+
+
+def furnish(
+    setup: Setup, level: int, watched: NDArray[np.int64], outbox: Outbox, journal: Journal
+) -> dict[str, Any]:
+    """The fields of a new world."""
+    world = {
+        "rules": setup.rules,
+        "space": setup.problem.space,
+        "network": setup.network,
+        "outbox": outbox,
+        "journal": journal,
+        "tally": Tally(),
+        "level": level,
+        "watched": table(watched, np.int64),
+        "faulty": table(setup.cast.faulty, np.uint8),
+        "ties": derive(setup.seed, "ties", 32),
+        "dropped": np.zeros(len(FATES), np.int64).data,
+        "busy_until": np.zeros(setup.agents if setup.network.service_time else 0).data,
+    }
+    return world | {"port": WorldPort(*(world[each.name[1:]] for each in fields(WorldPort)))}

@@ -1,0 +1,19 @@
+"""The built-in variants. Each is written on `Variant`, as a user's own would be."""
+
+from sds_actors.agent.traits import name_of
+from sds_actors.agent.variant import DEFINED, Variant
+from sds_actors.core.code import is_ours
+from sds_actors.variants.faulty import Liar, Mute
+from sds_actors.variants.quorum import Quorum
+from sds_actors.variants.recruitment import Active, Dual, Hermit, SeveralPeers
+from sds_actors.variants.testing import Optimist
+
+LIBRARY: dict[str, type[Variant]] = {
+    name_of(cls): cls for cls in (Active, Dual, SeveralPeers, Hermit, Optimist, Quorum, Liar, Mute)
+}
+
+
+def known() -> dict[str, type[Variant]]:
+    """The library, and users' variants that this process has defined, by name."""
+    own = {name_of(cls): cls for cls in DEFINED.values() if not is_ours(cls)}
+    return own | LIBRARY

@@ -1,0 +1,25 @@
+"""Agents that work against the swarm. The monitor leaves them out of every figure."""
+
+from typing import Annotated
+
+from sds_actors.agent.variant import Setting, Variant
+from sds_actors.core.letters import NONE
+
+
+class Liar(Variant):
+    """Always answers as active: on its `mapping`, or without one on a random mapping each time."""
+
+    honest = False
+    lie: Annotated[int, Setting(name="mapping")] = NONE
+
+    def shows(self, now: int, asker: int) -> int:
+        return self.space.draw(self.random()) if self.lie == NONE else self.lie
+
+
+class Mute(Variant):
+    """Never answers."""
+
+    honest = False
+
+    def answers(self, now: int, asker: int) -> bool:
+        return False

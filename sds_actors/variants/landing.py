@@ -1,0 +1,31 @@
+"""Where a recruit lands, if not on the very mapping that it was given."""
+
+from sds_actors.agent.variant import Variant
+from sds_actors.core.letters import DIFFUSING
+
+
+class NearMiss(Variant):
+    """`protocol.near_miss`: a recruit to a crowded mapping lands a small step away."""
+
+    recruits_given: int = 0
+    last_asked_at: int = 0
+    was_crowded: bool = False
+
+    def activate(self, now: int) -> None:
+        super().activate(now)
+        self.recruits_given = 0
+
+    def is_crowded(self, now: int) -> bool:
+        if not len(self.rules.steps):
+            return False
+        if self.last_asked_at != now:  # all who ask in one tick get the same answer
+            self.last_asked_at, self.was_crowded = now, self.recruits_given >= self.rules.crowd
+        self.recruits_given += 1
+        return self.was_crowded
+
+    def on_hint(self, now: int, peer: int, mapping: int, crowded: int) -> None:
+        steps = self.rules.steps
+        if crowded and len(steps) and self.phase == DIFFUSING and not self.active:
+            landing = mapping + steps[int(self.random() * len(steps))]
+            mapping = landing if self.space.holds(landing) else mapping
+        super().on_hint(now, peer, mapping, crowded)
