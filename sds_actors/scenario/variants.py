@@ -40,7 +40,7 @@ class Role:
 
     def to_dict(self) -> dict[str, Any]:
         """A user's class that has a built-in's name must not pass for it."""
-        is_namesake = self.kind and LIBRARY.get(self.name, self.kind) is not self.kind
+        is_namesake = LIBRARY.get(self.name, self.kind) is not self.kind
         return self.table() | {"kind": {"python": self.name} if is_namesake else self.name}
 
     def at_hand(self) -> type[Variant]:
