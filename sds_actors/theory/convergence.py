@@ -31,7 +31,7 @@ _FEW = 100  # members, beyond which a cluster's growth is all but certain
 _STEPS = 1500
 _AT_ONCE = 1e9  # the rate of a tail that holds no runs
 _FINEST = 0.25  # units of time between the samples that are followed one by one
-_CLEAR = 2.5  # standard deviations by which the plateau must clear the threshold
+_CLEAR = 2.5  # standard deviations from threshold to plateau, where the chain wanders otherwise
 _NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / 32) for k in range(32)])
 
 
@@ -95,6 +95,9 @@ def convergence_time(case: Case) -> ConvergenceTime:
         if math.isinf(delay):
             raise NoPrediction("the match is too near the weakest")
     found = _sampled(times, left, rate, delay + spread * _NORMAL, every, hold)
+    # The chain knows nothing of the first moments, before the background has settled.
+    if 0 <= chain.start - goal < math.sqrt(goal) and found.cdf(hold) < 0.9:
+        raise NoPrediction("start.active is too near halt.threshold")
     if dips > 0.03 * found.mean():
         raise NoPrediction("halt.threshold is too near the plateau")
     if _by_chance(case, goal, hold) * found.mean() > 0.02:
@@ -124,9 +127,10 @@ def _goal(case: Case, chain: Chain) -> int:
     if settled < goal:
         raise NoPrediction("the swarm settles below halt.threshold")
     noise, pull = sum(chain.rates(settled)), chain.birth[0] - chain.death[0]
-    # The chain wanders as a cluster does only where nothing but tests and hints changes its size.
-    is_faithful = not case.setup.timing.lockstep and case.model.relate == "none"
-    if settled - goal <= (1 if is_faithful else _CLEAR) * math.sqrt(noise / pull / 2):
+    variance, clear = noise / pull / 2, 1 if case.model.relate == "none" else _CLEAR
+    if case.setup.timing.lockstep:  # all change at once, so it wanders further than the chain
+        variance, clear = settled * (1 - settled / agents) / -math.expm1(-2 * pull), _CLEAR
+    if settled - goal <= clear * math.sqrt(max(variance, 0)):
         raise NoPrediction("halt.threshold is too near the plateau")
     return goal
 

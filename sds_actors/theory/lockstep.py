@@ -33,10 +33,12 @@ class Lockstep(Model):
 
     def rates(self, alpha: float, a: Reals, c: Reals) -> tuple[Reals, Reals, Reals]:
         """Those of a chain in continuous time that grows as fast, and takes hold as often."""
-        kept, recruits = (float(alpha * each) for each in self.heirs(self.idle, 0.0))
+        own, others = map(float, self.heirs(self.idle, 0.0))
+        spared = 1 if self.folded else own  # one that a relate phase fires recruits nobody
+        kept, recruits = alpha * own / spared, alpha * others / spared
 
         def surplus(holding: float) -> float:
-            return (1 - (1 - kept * holding) * math.exp(-recruits * holding)) / holding - 1
+            return spared * (1 - (1 - kept * holding) * math.exp(-recruits * holding)) / holding - 1
 
         growth = np.log(np.maximum(alpha * sum(self.heirs(a, c)), 1e-9))
         holding = root(surplus, 1e-4, 1)  # the chance that one member's cluster takes hold

@@ -1,19 +1,25 @@
-"""Known results of SDS. A section yields figures: all of them, or else a quick subset."""
+"""Known results of SDS. A section yields the rows of its table: all, or else a quick few."""
 
-from tests.validation import plateaus, times
+from tests.validation import dynamics, plateaus, times
 
-SECTIONS = (
-    plateaus.lockstep,
-    plateaus.after_relating,
-    plateaus.package,
-    plateaus.package_context_rules,
-    plateaus.latency_and_loss,
-    plateaus.without_a_formula,
-    plateaus.weakest_matches,
-    times.first_hit,
-    times.linear_growth,
-    times.de_meyer,
-    times.spread,
-    times.survival,
-    times.walk_through,
-)
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        plateaus.lockstep,
+        plateaus.after_relating,
+        plateaus.latency_and_loss,
+        plateaus.poisson_rules,
+        plateaus.weakest_matches,
+        dynamics.curves,
+        dynamics.convergence_times,
+        dynamics.lifetimes,
+        times.first_hit,
+        times.linear_growth,
+        times.de_meyer,
+        times.survival,
+        times.walk_through,
+        plateaus.package,
+        plateaus.independent_plateaus,
+        times.spread,
+    )
+}

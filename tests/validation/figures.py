@@ -5,26 +5,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sds_actors import simulate
+from sds_actors import simulate, theory
 
 PLATEAU = 0.015  # allowed at 1,000 agents over 200 units of time, away from the weakest match
 SIGMAS = 3.3  # one in a thousand
 
 
 class Figure(NamedTuple):
+    """One row of a table. Each of its three values is a number, or several."""
+
     what: str
-    expected: float
-    measured: float
-    allowed: float
+    expected: object
+    measured: object
+    allowed: object = PLATEAU
     places: int = 3
 
     @property
     def agrees(self):
-        return abs(self.measured - self.expected) <= self.allowed
+        return bool(np.all(abs(np.subtract(self.measured, self.expected)) <= self.allowed))
 
-    def cells(self):
-        numbers = (f"{each:,.{self.places}f}" for each in self[1:4])
-        return self.what, *numbers, "yes" if self.agrees else "**no**"
+    def line(self):
+        cells = (" / ".join(f"{x:,.{self.places}f}" for x in np.ravel(each)) for each in self[1:4])
+        return f"| {self.what}{'' if self.agrees else ' **disagrees**'} | {' | '.join(cells)} |"
+
+
+def table(figures):
+    yield "| Figure | Expected | Measured | Allowed gap |"
+    yield "|---|--:|--:|--:|"
+    yield from (figure.line() for figure in figures)
+    yield ""
 
 
 def settled(scenario, engine="compiled"):
@@ -34,13 +43,21 @@ def settled(scenario, engine="compiled"):
     return trace.activation[later].mean(), trace.largest_cluster[later].mean()
 
 
+def beside_theory(what, scenario, engine="compiled"):
+    return Figure(what, theory.plateau(scenario), settled(scenario, engine))
+
+
 def repeated(scenario, runs, **options):
     first = (scenario.seed or 0) * runs
     for seed in range(first, first + runs):
         yield simulate(scenario.replace({"seed": seed}), engine="compiled", **options)
 
 
-def mean_time(what, expected, times, slack=0.0):
-    """`slack` is for an expected value that is itself rounded or simulated."""
-    error = np.std(times, ddof=1) / math.sqrt(len(times))
-    return Figure(f"{what}, {len(times)} runs", expected, np.mean(times), SIGMAS * error + slack, 1)
+def error(values):
+    return np.std(values, ddof=1) / math.sqrt(len(values))
+
+
+def mean_time(what, expected, times):
+    return Figure(
+        f"{what}, {len(times):,} runs", expected, np.mean(times), SIGMAS * error(times), 1
+    )

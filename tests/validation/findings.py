@@ -88,7 +88,7 @@ def with_table(page, name, lines):
     place = re.compile(f"{re.escape(start)}.*?{end}", re.DOTALL)
     page, found = place.subn(lambda _: "\n".join([start, *lines, end]), page)
     if found != 1:
-        raise LookupError(f"{PAGE} has {found} places for the table {name}, and needs one.")
+        raise LookupError(f"The page has {found} places for the table {name}, and needs one.")
     return page
 
 

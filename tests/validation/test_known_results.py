@@ -1,28 +1,33 @@
-import inspect
+import re
 
 import pytest
 
 from tests.validation import SECTIONS, plateaus
 from tests.validation.__main__ import PAGE
 
+TABLES = dict(
+    re.findall(r"<!-- table (\S+) -->(.*?)<!-- end -->", PAGE.read_text("utf-8"), re.DOTALL)
+)
 
-def misses(figures):
+
+def checked(figures):
     figures = list(figures)
     assert figures
-    return [figure for figure in figures if not figure.agrees]
+    assert [figure for figure in figures if not figure.agrees] == []
+    return figures
 
 
-@pytest.mark.parametrize("section", SECTIONS)
-def test_the_product_agrees_with_known_results(section):
-    assert not misses(section(full=False))
+@pytest.mark.parametrize("name", SECTIONS)
+def test_the_product_agrees_with_known_results_as_the_page_says(name):
+    for figure in checked(SECTIONS[name](full=False)):
+        assert figure.line() in TABLES[name], f"Stale. Run python -m tests.validation {name}"
 
 
 @pytest.mark.parametrize("section", [plateaus.lockstep, plateaus.latency_and_loss])
 def test_the_actors_reach_the_predicted_plateaus(section):
-    assert not misses(section(full=False, engine="actors", time=40))
+    checked(section(full=False, engine="actors", time=40))
 
 
-def test_the_page_has_every_section_and_no_disagreement():
-    page = PAGE.read_text(encoding="utf-8")
-    assert all(f"## {inspect.getdoc(section)}\n" in page for section in SECTIONS)
-    assert "**no**" not in page
+def test_the_page_has_every_table_and_no_disagreement():
+    assert list(TABLES) == list(SECTIONS)
+    assert not any("disagrees" in table for table in TABLES.values())
