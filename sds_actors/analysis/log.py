@@ -17,7 +17,10 @@ from sds_actors.analysis.replaying import result_of
 from sds_actors.core.happenings import LEVELS
 from sds_actors.errors import InputError
 from sds_actors.events.schema import EVENTS, fields_of
+from sds_actors.network.movement import positions, set_moving
 from sds_actors.result import Cluster, Result
+from sds_actors.scenario.network import Moving
+from sds_actors.scenario.timing import Timing
 from sds_actors.scenario.values import suggest
 
 MAX_LOADED = 3_000_000  # events, of about 100 bytes each
@@ -83,6 +86,16 @@ class RunLog:
         self._need("changes", "The state of the agents")
         events = (batch.common for batch in self._batches())
         return analysis.holdings(events, self.scenario.agents or 0, times)
+
+    def positions(self, times: Iterable[float]) -> Iterator[NDArray[np.float64]]:
+        """At each of the `times`, every agent's x and y. It needs a `mobile` topology."""
+        scenario, timing = self.scenario, Timing.of(self.scenario.clock)
+        if not isinstance(topology := scenario.network.topology, Moving):
+            raise InputError(
+                f"Agents have positions in a mobile topology, but {self.path} has none."
+            )
+        mobile = set_moving(topology, scenario.agents or 0, scenario.seed or 0, timing)
+        return positions(mobile, (timing.tick(max(time, 0)) for time in times))
 
     def clusters(self, time: float | None = None) -> pl.DataFrame:
         """Every mapping with an active agent at `time`, by default the end, largest first."""

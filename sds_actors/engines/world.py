@@ -129,7 +129,7 @@ def furnish(
     world = {
         "rules": setup.rules,
         "space": setup.problem.space,
-        "network": setup.network,
+        "network": setup.network.fresh(),
         "outbox": outbox,
         "journal": journal,
         "tally": Tally(),

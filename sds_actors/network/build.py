@@ -12,8 +12,9 @@ from sds_actors.core.fields import table
 from sds_actors.core.randomness import derive, pick
 from sds_actors.errors import InputError
 from sds_actors.network.faults import ALWAYS, Flapping, Outages, Partitions
+from sds_actors.network.movement import Mobile
 from sds_actors.network.network import Network, OwnLinks
-from sds_actors.network.peers import Neighbours
+from sds_actors.network.peers import Contacts, Neighbours
 from sds_actors.network.topology import Wiring
 from sds_actors.scenario.network import Crash, NetworkSettings, Partition, Spells
 from sds_actors.scenario.timing import Timing, delays, link_delays
@@ -45,9 +46,8 @@ def build_network(settings: NetworkSettings, wiring: Wiring, seed: int, timing: 
         peers=wiring.peers,
         delays=table([1] if latency is None else delays(latency, timing.per_unit), np.int64),
         loss=settings.loss,
-        is_uneven=bool(
-            has_outages or settings.links or settings.partitions or wiring.duration or own.delays
-        ),
+        is_uneven=bool(has_outages or settings.links or settings.partitions or own.delays)
+        or isinstance(wiring.peers, Contacts | Mobile),
         own=own,
         service_time=service_time,
         longest_wait=math.inf if queue is None else queue * service_time,

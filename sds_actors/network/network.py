@@ -1,7 +1,8 @@
 """A message's delay and fate. Both engines run these methods."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from sds_actors.core.fates import (
     ARRIVES,
@@ -15,6 +16,7 @@ from sds_actors.core.fields import Float64s, Int32s, Int64s, seldom
 from sds_actors.core.letters import NONE
 from sds_actors.core.randomness import scatter
 from sds_actors.network.faults import ALWAYS, Flapping, Outages, Partitions
+from sds_actors.network.movement import Mobile
 from sds_actors.network.peers import Peers
 
 
@@ -45,6 +47,10 @@ class Network:
     partitions: Partitions
     service_time: float  # ticks that an agent takes over a question
     longest_wait: float  # ticks of work in a full queue
+
+    def fresh(self) -> Self:
+        """The network for one run or one thread. Only movement has any state."""
+        return replace(self, peers=self.peers.fresh()) if isinstance(self.peers, Mobile) else self
 
     def route(self, sender: int, receiver: int, now: int, chance: float) -> tuple[int, int]:
         """A message's arrival tick and fate."""

@@ -13,12 +13,14 @@ from sds_actors.core.randomness import derive
 from sds_actors.inputs.graphs import Graph, Reals, from_networkx
 from sds_actors.network import generators
 from sds_actors.network.contacts import lengths_of, schedule_contacts
+from sds_actors.network.movement import set_moving
 from sds_actors.network.peers import Everyone, Neighbours, Peers
 from sds_actors.scenario.network import (
     Complete,
     ContactFile,
     Generated,
     GraphFile,
+    Moving,
     Networkx,
     RandomRegular,
     Ring,
@@ -48,6 +50,9 @@ def wire(topology: Topology, agents: int | None, seed: int, timing: Timing) -> W
     match topology:
         case Complete():
             return Wiring(agents or DEFAULT_AGENTS, Everyone(agents or DEFAULT_AGENTS))
+        case Moving():
+            agents = agents or DEFAULT_AGENTS
+            return Wiring(agents, set_moving(topology, agents, seed, timing))
         case Networkx(graph=Graph() as ready):  # a sweep's worker converts it once
             return _given(ready)
         case Networkx():

@@ -68,6 +68,14 @@ class ScaleFree(Settings):
     attach: Count = 2
 
 
+class Moving(Settings):
+    kind: str = "mobile"
+    range: Annotated[float, number(1e-6, 2, "a distance above 0, in a square of side 1")] = 0.1
+    speed: Annotated[float, number(0, 100, "a distance in one unit of time, from 0 to 100")] = 0.02
+    movement: Annotated[str, one_of("random-direction", "waypoint")] = "random-direction"
+    edges: Annotated[str, one_of("wrap", "reflect")] | None = None
+
+
 def _is_graph(value: object) -> bool:
     return hasattr(value, "is_multigraph") or hasattr(value, "neighbours")
 
@@ -111,7 +119,7 @@ class ContactFile(_Table):
 
 
 Generated = Ring | Torus | RandomRegular | SmallWorld | ScaleFree
-_Kinds = Complete | Generated | Networkx | GraphFile | ContactFile
+_Kinds = Complete | Generated | Moving | Networkx | GraphFile | ContactFile
 
 
 def _expand(value: Any) -> Any:

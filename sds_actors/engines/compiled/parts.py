@@ -11,6 +11,7 @@ from sds_actors.core.happenings import COLUMNS, Row
 from sds_actors.core.randomness import STEP, chance, imprint
 from sds_actors.engines.compiled.layout import STAND_INS, Shape, shape_for
 from sds_actors.engines.compiled.memory import Words, put, words_of
+from sds_actors.network.movement import Mobile
 from sds_actors.network.peers import Contacts, Everyone, Neighbours, Peers
 
 
@@ -46,10 +47,11 @@ class AnyPeers:
     everyone: Everyone
     neighbours: Neighbours
     contacts: Contacts
+    mobile: Mobile
 
     @classmethod
     def of(cls, peers: Any) -> Self:
-        kinds = (Everyone, Neighbours, Contacts)
+        kinds = (Everyone, Neighbours, Contacts, Mobile)
         members: Any = (peers if type(peers) is kind else None for kind in kinds)
         return cls(kinds.index(type(peers)), *members)
 
@@ -58,9 +60,13 @@ class AnyPeers:
             return self.everyone.pick(agent, tick, chance)
         if self.which == 1:
             return self.neighbours.pick(agent, tick, chance)
+        if self.which == 3:
+            return self.mobile.pick(agent, tick, chance)
         return self.contacts.pick(agent, tick, chance)
 
     def in_touch(self, agent: int, peer: int, tick: int) -> bool:
+        if self.which == 3:
+            return self.mobile.in_touch(agent, peer, tick)
         return self.which < 2 or self.contacts.in_touch(agent, peer, tick)
 
 
