@@ -11,6 +11,7 @@ from sds_actors.theory.coverage import check
 from sds_actors.theory.predictions import QUESTIONS
 from tests.support import logged, synthetic
 from tests.validation.plateaus import LINKS, RULES
+from tests.validation.variants import VARIANTS
 
 approx = pytest.approx
 
@@ -80,6 +81,31 @@ def test_poisson_plateaus_solve_their_equations(rule, policy):
         assert a - c == approx(beta * asking * (1 - g * c) * elsewhere / (1 - beta * (1 - q * y)))
 
 
+@pytest.mark.parametrize(("variant", "alpha", "plateau", "weakest"), VARIANTS.values())
+def test_the_variants_plateaus_and_weakest_matches(variant, alpha, plateau, weakest):
+    scenario = lockstep("none", alpha, 0.1).replace({"protocol.variant": variant})
+    assert theory.plateau(scenario) == approx(plateau, abs=6e-4)
+    assert theory.weakest_match(scenario) == approx(weakest, abs=6e-4)
+
+
+def test_active_recruitment_settles_lower_under_poisson_clocks():
+    scenario = synthetic(0.8, protocol__variant="active", network__latency=0.3)
+    assert theory.plateau(scenario).activation == approx(2 * 0.8 - 1)
+    assert theory.curve(scenario) is None
+
+
+def test_an_optimist_is_a_standard_agent_on_higher_scores():
+    hopeful = synthetic(0.6, 0, time=20, protocol__variant={"kind": "optimist", "optimism": 0.25})
+    plain = theory.curve(synthetic(0.7, 0.25, time=20))
+    assert theory.curve(hopeful).cluster == approx(plain.cluster)
+
+
+def test_agreeing_peers_need_a_large_start():
+    variant = {"kind": "several-peers", "combine": "all"}
+    assert theory.plateau(synthetic(0.85, started=0.1, protocol__variant=variant)) is None
+    assert theory.plateau(synthetic(0.85, started=0.5, protocol__variant=variant)).cluster > 0.7
+
+
 def test_a_timeout_that_cuts_off_answers_counts_as_loss():
     latency = {"kind": "uniform", "low": 0.1, "high": 0.3}
     scenario = synthetic(1, 0, clock__tick=0.001, network__latency=latency, protocol__timeout=0.4)
@@ -105,6 +131,13 @@ def test_first_hit():
         {"network.crashes": [{"start": 1, "share": 0.1}]},
         {"network.loss": 0.1, "clock.kind": "lockstep"},
         {"protocol.on_timeout": "stay", "network.loss": 1},
+        {"protocol.variant": type("Hermit", (Variant,), {})},
+        {"protocol.variant": "quorum"},
+        {"protocol.variant": {"kind": "hermit", "share": 0.5}},
+        {"protocol.variant": ["hermit", "dual"]},
+        {"protocol.variant": "dual", "protocol.relate": "context-free"},
+        {"protocol.variant": "dual", "network.latency": 0.5},
+        {"protocol.variant": "several-peers", "network.loss": 0.1, "protocol.timeout": 1},
         {"protocol.tests": 2},
         {"protocol.near_miss": 1},
         {"protocol.variant": type("Own", (Variant,), {})},

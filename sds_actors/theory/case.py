@@ -13,13 +13,22 @@ from sds_actors.theory.coverage import NoPrediction, check
 from sds_actors.theory.lockstep import Lockstep
 from sds_actors.theory.model import Model, Plateau
 from sds_actors.theory.poisson import Poisson, Waits
+from sds_actors.theory.variants import varied
 
 FEWEST_AGENTS = 10
 FEWEST_MAPPINGS = 100  # for each best one; in a smaller space, lucky draws feed the cluster
+_MARGIN = 0.05
 
 
 def model_of(setup: Setup) -> Model:
     """This scans nothing, so a run may call it."""
+    model = _standard(setup)
+    for role in setup.scenario.protocol.variant or ():
+        model = varied(model, role, setup.scenario.network.loss)
+    return model
+
+
+def _standard(setup: Setup) -> Model:
     scenario, problem, protocol = setup.scenario, setup.problem, setup.scenario.protocol
     check(scenario)
     assert isinstance(problem, Synthetic | Sequence)
@@ -47,7 +56,7 @@ class Case:
     model: Model
     alpha: float
     ties: int  # mappings that score alpha; none if nothing beats the background
-    lesser: dict[float, int]  # how many have each lower score
+    lesser: dict[float, int]  # how many have each lower chance of passing
 
     @classmethod
     def of(cls, setup: Setup) -> "Case":
@@ -59,6 +68,7 @@ class Case:
                 counts[problem.background] += unlisted
         else:
             counts = Counter(scan_problem(setup.scenario.problem).counts)
+        counts = Counter({model.passing(score): count for score, count in counts.items()})
         alpha = max(counts)
         ties = counts.pop(alpha) if alpha > model.beta else 0
         if problem.size < FEWEST_MAPPINGS * ties:
@@ -78,13 +88,14 @@ class Case:
     def starts_elsewhere(self) -> bool:
         setup = self.setup
         started = setup.scenario.start.active
-        return bool(started) and setup.problem.score(setup.start_mapping) != self.alpha
+        score = setup.problem.score(setup.start_mapping) if started else None
+        return score is not None and self.model.passing(score) != self.alpha
 
     def require_no_rivals(self) -> None:
         if self.rivals:
             raise NoPrediction(
                 f"rival matches can hold the swarm: {self.rivals:,} besides the best "
-                f"score above {self.model.weakest:.3f}"
+                f"score above {self.weakest_match():.3f}"
             )
 
     def plateau(self) -> Plateau:
@@ -94,10 +105,22 @@ class Case:
             self.require_no_rivals()
         if shares_out and self.ties > 1 and self.alpha > self.model.weakest:
             raise NoPrediction("several mappings have the best score, and share the swarm")
-        return self.model.plateau(self.alpha)
+        model = self.model
+        if self.alpha > model.weakest and model.surplus(self.alpha, model.idle) < -1e-6:
+            # A small cluster shrinks, so it must start well above the size at which that turns.
+            started = self.setup.scenario.start.active / self.setup.agents
+            turned = min(started - _MARGIN, model.keenest)
+            if (
+                self.starts_elsewhere
+                or turned < model.idle
+                or model.surplus(self.alpha, turned) < 0
+            ):
+                raise NoPrediction("only a large cluster can last, and start.active is too small")
+        return model.plateau(self.alpha)
 
     def weakest_match(self) -> float:
-        return self.model.weakest
+        optimism = self.model.optimism
+        return (self.model.weakest - optimism) / (1 - optimism)
 
     def first_hit(self) -> float:
         if self.setup.scenario.start.active:
@@ -109,7 +132,8 @@ class Case:
 
 
 def first_hit(setup: Setup, model: Model, ties: int) -> float:
-    return float(setup.problem.size / (ties * setup.agents * model.draws(model.idle, 0.0)))
+    draws = max(model.draws(model.idle, 0.0), 1e-16)  # with very many peers, nobody explores
+    return float(setup.problem.size / (ties * setup.agents * draws))
 
 
 def _flattened(counts: dict[float, int], weakest: float) -> float:

@@ -28,6 +28,8 @@ class Chain:
         setup, alpha = case.setup, case.alpha
         agents = 10**12 if endless else setup.agents
         model = replace(case.model, own=1 / agents)
+        if model.recruitment:
+            raise NoPrediction("it covers only the settled swarm of a recruitment variant")
         case.require_no_rivals()
         if case.ties != 1:
             raise NoPrediction("it needs one mapping that scores above all others")

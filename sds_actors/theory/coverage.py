@@ -31,6 +31,7 @@ SWARM: Covered = {
     "protocol.timeout": ANY,
     "protocol.on_timeout": ("explore", "stay"),
     "protocol.near_miss": (None, 0),
+    "protocol.variant": ANY,  # variants.py lists them
     "clock.kind": ("poisson", "lockstep"),
     "clock.tick": ANY,
     "network.topology.kind": ("complete",),

@@ -14,6 +14,8 @@ def explain(setup: Setup, best_found: float | None) -> str | None:
         model, halt, problem = model_of(setup), setup.scenario.halt, setup.problem
     except NoPrediction:
         return None
+    if model.optimism or model.keenest:  # scores or small clusters do not mean what they do below
+        return None
     scores = problem.scores if isinstance(problem, Synthetic) else None
     alpha = best_found if scores is None else max((*scores, model.beta))
     too_weak = f"By theory, a match must score above {model.weakest:.3f} to hold a cluster here"

@@ -25,11 +25,14 @@ class Lockstep(Model):
 
     def heirs(self, a: Shares, c: Shares) -> tuple[Shares, Shares]:
         kept = 1 - self.clashes(a, c)[0]
-        return kept, 1 - a if self.folded else kept * (1 - a + self._fired(a, c))
+        asking = 1 - a if self.folded else kept * (1 - a + self._fired(a, c))
+        return kept, asking * self.pull(a, 1)
 
     def draws(self, a: Shares, c: Shares) -> Shares:
         fired = self._fired(a, c)
-        return (1 - a) ** 2 + fired if self.folded else (1 - a + fired) ** 2
+        if self.folded:
+            return (1 - a) ** 2 + fired
+        return (1 - a + fired) * (1 - (a - fired) * self.pull(a, 1))
 
     def rates(self, alpha: float, a: Reals, c: Reals) -> tuple[Reals, Reals, Reals]:
         """Those of a chain in continuous time that grows as fast, and takes hold as often."""

@@ -7,7 +7,7 @@ Nothing here imports SciPy, which would take longer than any answer.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 Reals = NDArray[np.float64]
 Shares = Any  # one, or an array of them
+# The chance that an inactive agent is recruited in one cycle, by the activation.
+Recruitment = Callable[[Shares], Shares]
 
 
 class Plateau(NamedTuple):
@@ -38,7 +40,11 @@ class Model(ABC):
     beta: float
     relate: str
     folded: bool
-    own: float = field(default=0.0, kw_only=True)  # one agent's share, since nobody asks itself
+    _: KW_ONLY
+    own: float = 0.0  # one agent's share, since nobody asks itself
+    optimism: float = 0.0  # `beta` allows for it
+    recruitment: Recruitment | None = None  # a variant's
+    keenest: float = 0.0  # the activation at which each active agent recruits most
 
     @property
     @abstractmethod
@@ -81,12 +87,28 @@ class Model(ABC):
             return ((a - self.own) / (1 - self.own),) * 2
         return (c - self.own) / (1 - self.own), 0.0
 
+    def passing(self, score: float) -> float:
+        """The chance that a mapping with this score passes a test."""
+        return score + self.optimism * (1 - score)
+
+    def pull(self, a: Shares, usual: float) -> Shares:
+        """The chance of being recruited, for each unit of activation."""
+        if not self.recruitment:
+            return usual
+        a = np.maximum(a, 1e-8)
+        return self.recruitment(a) / a
+
     @cached_property
     def weakest(self) -> float:
-        return float(1 / sum(self.heirs(self.idle, 0.0)))
+        """As a chance of passing."""
+        return float(1 / sum(self.heirs(max(self.idle, self.keenest), 0.0)))
+
+    def surplus(self, alpha: float, a: float) -> float:
+        """Positive where the cluster grows."""
+        return float(alpha * sum(self.heirs(a, self.cluster(alpha, a))) - 1)
 
     def plateau(self, alpha: float) -> Plateau:
         if alpha <= self.weakest:
             return Plateau(self.idle, 0.0)
-        a = root(lambda a: alpha * sum(self.heirs(a, self.cluster(alpha, a))) - 1, self.idle, 1)
-        return Plateau(round(a, 12), round(self.cluster(alpha, a), 12))
+        a = root(lambda a: self.surplus(alpha, a), max(self.idle, self.keenest), 1)
+        return Plateau(round(a, 12), round(float(self.cluster(alpha, a)), 12))

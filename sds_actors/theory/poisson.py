@@ -95,17 +95,18 @@ class Poisson(Model):
         if self.folded:
             return alpha * (a - self.beta) / (alpha - self.beta)
         lucky = self._lucky(a)
-        return (a - lucky) / (1 - self.moving * lucky)
+        return (a - lucky) / (1 - self.pull(a, self.moving) * lucky)
 
     def heirs(self, a: Shares, c: Shares) -> tuple[Shares, Shares]:
         x = self.clashes(a, c)[0]
         kept = 1 - (self.moving if self.folded else self.q) * x
-        return kept, self.moving * (1 - a) / self.r * self._shown(x)
+        return kept, self.pull(a, self.moving) * (1 - a) / self.r * self._shown(x)
 
     def draws(self, a: Shares, c: Shares) -> Shares:
         x, y = self.clashes(a, c)
         fired = self.q * (c * x + (a - c) * y) if self.folded else 0
-        return ((1 - a) * ((self.q if self.stay else 1) - self.q * a) + fired) / self.r
+        exploring = (self.q if self.stay else 1) - self.pull(a, self.q) * a
+        return ((1 - a) * exploring + fired) / self.r
 
     def _gain(self, alpha: float, growth: float) -> tuple[float, float]:
         """A test's heirs in a young cluster, discounted at a rate: its own, and its recruits."""

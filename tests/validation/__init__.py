@@ -1,6 +1,6 @@
 """Known results of SDS. A section yields the rows of its table: all, or else a quick few."""
 
-from tests.validation import dynamics, plateaus, times
+from tests.validation import dynamics, plateaus, times, variants
 
 SECTIONS = {
     section.__name__: section
@@ -18,6 +18,11 @@ SECTIONS = {
         times.de_meyer,
         times.survival,
         times.walk_through,
+        variants.variants_in_lockstep,
+        variants.variants_under_loss,
+        variants.variants_weakest,
+        variants.robustness,
+        variants.quorum,
         plateaus.package,
         plateaus.independent_plateaus,
         times.spread,
