@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from sds_actors.core import code
+
 _INSTALLED = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     str(Path(__file__).parents[1] / "_")[:-1],
@@ -84,7 +86,7 @@ def _settled(thing: object, part: object) -> object:
 
 
 def _function(function: FunctionType) -> list[Any]:
-    names = sorted(set(_names(function.__code__)))
+    names = sorted(code.names(function.__code__))
     read = [function.__globals__[name] for name in names if name in function.__globals__]
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # not yet assigned
@@ -92,13 +94,6 @@ def _function(function: FunctionType) -> list[Any]:
     modules = [each for each in read if isinstance(each, ModuleType) and not is_installed(each)]
     read += [vars(module).get(name) for module in modules for name in names]
     return [function.__code__, function.__defaults__, function.__kwdefaults__, *read]
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
 
 
 def is_installed(thing: Any) -> bool:

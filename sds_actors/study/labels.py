@@ -1,12 +1,13 @@
 """Grid values as they appear in a table's column."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
+
+from sds_actors.agent.traits import name_of
 
 Label = bool | int | float | str
 CASE, VARIANT = "case", "protocol.variant"
@@ -87,7 +88,7 @@ def _variant(value: object) -> str:
             given = ", ".join(f"{key} = {_spell(each)}" for key, each in fields.items())
             return f"{_variant(kind)} ({given})" if given else _variant(kind)
         case type():
-            return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", value.__name__).lower()
+            return name_of(value)
     return value if isinstance(value, str) else _spell(value)
 
 

@@ -110,7 +110,7 @@ class Rounds:
         study, stored = self._study, self._store.study
         measures = {stored["measures"][name]: each for name, each in study.measures.items()}
         scenario = study.cell(cell.choice, cell.value)
-        classes = getattr(scenario.protocol.variant, "__mro__", ())
+        classes = [each for role in scenario.protocol.variant or () for each in role.kind.__mro__]
         return Job(
             key=cell.key,
             parcel=Parcel((scenario, measures), [*classes, *measures.values()]),
