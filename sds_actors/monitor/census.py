@@ -1,6 +1,7 @@
 """Counting the active agents and their clusters."""
 
 import math
+from bisect import bisect_right
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +28,10 @@ def count(tick: int, up: int, held: NDArray[np.int64], least: int) -> Census:
     held.sort()
     if len(held) < _FEW:
         few: dict[int, int] = {}
-        for mapping in held.tolist():
-            few[mapping] = few.get(mapping, 0) + 1
+        listed, at = held.tolist(), 0
+        while at < len(listed):
+            end = bisect_right(listed, listed[at], at)
+            few[listed[at]], at = end - at, end
         most = max(few.values(), default=0)
         kept = {each: size for each, size in few.items() if size >= least} if most >= least else {}
         return Census(tick, up, len(held), most, kept)

@@ -15,8 +15,8 @@ from sds_actors.study.release import RELEASE, work_as
 
 MAX_WORKERS = 4096
 # A worker takes over a second to start. These are seconds of CPU that a sweep spends without any:
-# at least, and at most if it is over a third done.
-_ALONE, _ALONE_AT_MOST = 1.0, 4.0
+# at least, and at most if it is over a fifth done.
+_ALONE, _ALONE_AT_MOST = 1.0, 5.0
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -77,7 +77,7 @@ class ReluctantPool(LocalPool):
         self._most, self.workers = workers, 1
 
     def tend(self) -> None:
-        if self._spent > (_ALONE if self.progress < 1 / 3 else _ALONE_AT_MOST):
+        if self._spent > (_ALONE if self.progress < 1 / 5 else _ALONE_AT_MOST):
             self._is_alone, self.workers = False, self._most
 
     def submit(self, job: Job) -> Future[list[Row] | None]:

@@ -1,5 +1,6 @@
 """How fast a sweep goes, how it scales, and what a vast plan costs."""
 
+import os
 import subprocess
 import sys
 import time
@@ -55,6 +56,18 @@ def _first_run(file):
     return time.perf_counter() - start, int(peak) / 1024
 
 
+def _cpu(folder):
+    """The whole command and its workers, once the variant is compiled."""
+    file = _study(folder, 2000, cells=5, agents=50, duration=60)
+    file.write_text(file.read_text().replace('"network.loss"', '"protocol.variant.silence"'))
+    for out in ("compile", "count"):
+        before = os.times()
+        command_seconds(
+            "sweep", file, "--out", folder / out, "--set", "protocol.variant=hermit", rounds=1
+        )
+    return sum(os.times()[2:4]) - sum(before[2:4])
+
+
 def sweeps(folder):
     yield "Measure", "Value"
     many = _study(folder, 10_000)
@@ -62,6 +75,10 @@ def sweeps(folder):
     long = _study(folder, 200, agents=2000, duration=1500)
     ratio = _seconds(long, 1) / _seconds(long, 2)
     yield "200 runs of 2,000 agents for 1,500 units, two workers over one", f"{ratio:.2f}x"
+    yield (
+        "2,000 runs of 50 agents for 60 units over a variant's field",
+        f"{_cpu(folder):.1f} s of CPU",
+    )
     for runs, file in ((10_000, many), (1_000_000, _study(folder, 1_000_000, cells=1000))):
         seconds, megabytes = _first_run(file)
         yield (

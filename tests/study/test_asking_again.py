@@ -136,3 +136,18 @@ def test_workers_run_the_code_that_the_sweep_has_loaded(tmp_path, monkeypatch):
     (tmp_path / "edited_rules.py").write_text(RULES.replace("+ 1", "+ 100").replace("% 7", "% 4"))
     sweep(study, tmp_path / "there", workers=1, engine="actors")
     assert tables(tmp_path / "there") == tables(tmp_path / "here")
+
+
+def test_a_variants_field_is_one_setting_however_it_is_written(tmp_path):
+    by_field = asking({"protocol.variant.silence": [0.1, 0.3]}, 2, {"protocol.variant": "hermit"})
+    assert runs_made(by_field, tmp_path, engine="actors") == 4
+    variants = ["hermit", {"kind": "hermit", "silence": 0.1}, ["hermit", "dual"]]
+    by_case = asking({}, 2, cases=[{"protocol.variant": each} for each in variants], compare="case")
+    assert runs_made(by_case, tmp_path, engine="actors") == 2
+    runs = quick(by_case, tmp_path, engine="actors").runs
+    assert runs["protocol.variant"].to_list()[::2] == [
+        "hermit",
+        "hermit (silence = 0.1)",
+        "hermit + dual",
+    ]
+    assert runs["fingerprint"].n_unique() == 6

@@ -174,5 +174,5 @@ def cells(value: Any, kind: Any, kept: list[Any]) -> Any:
 
 
 def address_of(array: np.ndarray[Any, Any]) -> int:
-    address: int = array.__array_interface__["data"][0]
+    address: int = array.ctypes.data  # __array_interface__ would describe every field
     return address
