@@ -89,6 +89,11 @@ class Cluster:
     found: str = field(default="", repr=False)
     after: str = field(default="", repr=False)
     hypothesis: Any = field(default=None, repr=False, compare=False)  # of a custom problem
+    point: tuple[float, ...] | None = None  # in a box, the centre of its agents
+
+    def __repr__(self) -> str:
+        where = f"point={self.point}" if self.point else f"mapping={self.mapping}"
+        return f"Cluster({where}, share={self.share}, score={self.score})"
 
     @classmethod
     def of(cls, record: Record) -> Self:
@@ -97,6 +102,9 @@ class Cluster:
             return cls(
                 (record["row"], record["column"]), share, score, index, page=record.get("page")
             )
+        if "point" in record:
+            point = tuple(record["point"])
+            return cls(index, share, score, index, hypothesis=point, point=point)
         known = ("record", "strand", "line", "column", "before", "found", "after")
         place = {key: record[key] for key in known if key in record}
         return cls(record.get("base", record.get("character", index)), share, score, index, **place)
@@ -112,6 +120,7 @@ class Cluster:
             for key in ("record", "strand", "page", *extras)
             if getattr(self, key)
         }
+        known |= {"point": list(self.point)} if self.point else {}
         score = None if math.isnan(self.score) else self.score  # a cut log has no scores
         return {"mapping": mapping, "share": self.share, "score": score, **known}
 

@@ -93,20 +93,22 @@ async def simulate_async(
     watch: ArrayLike = (),
 ) -> Result:
     """As `simulate`, on the actors, inside the caller's own trio run."""
+    from greenback import with_portal_run_sync as call  # a user's test or score may wait
+
     from sds_actors.engines.actors.swarm import Actors
 
     if not _is_in_trio():
         raise InputError(
             "simulate_async needs trio. Under asyncio or in a notebook, call simulate."
         )
-    setup = assemble(_checked(scenario), to_run=True)
+    setup = await call(assemble, _checked(scenario), to_run=True)
     engine = choose_engine("actors", setup)
     level = _level(log, log_level)
     watched = _watched(watch)
     with _monitoring(setup, log, level, force, on_sample) as monitor:
         actors = Actors(setup, level, watched)
         await actors.run(monitor)
-        result = monitor.finish(actors, engine)
+        result = await call(monitor.finish, actors, engine)
     return _outcome(result, monitor)
 
 

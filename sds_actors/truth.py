@@ -9,12 +9,8 @@ from sds_actors.problems.loading import load_problem, scan_problem
 from sds_actors.problems.problem import Truth
 from sds_actors.result import Cluster, Result
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.problem import CustomProblem
 
 __all__ = ["Check", "Truth", "check", "is_right", "scan", "scan_frames"]
-
-QUICK = 2 * 10**9  # comparisons of atoms, or about a second's worth
-QUICK_CALLS = 10**5  # of a user's own functions
 
 
 def scan(scenario: Scenario, frame: int = 0) -> Truth:
@@ -45,17 +41,18 @@ def check(result: Result) -> Check | None:
     """The winner against the truth as it was at the halt, if a scan is cheap."""
     settings = result.scenario.problem
     with closing(load_problem(settings)) as problem:
-        if isinstance(settings, CustomProblem):
-            is_quick = problem.size * (1 if settings.score else problem.offsets) <= QUICK_CALLS
-        else:
-            is_quick = settings.kind == "synthetic" or problem.size * problem.offsets <= QUICK
-        if not is_quick:
+        if not problem.is_quick:
             return None
         truth = scan(result.scenario, max(len(result.track) - 1, 0))
         records = (
             {"mapping": top, "share": 0.0, "score": truth.score, **problem.describe(top)}
             for top in truth.mappings[:1].tolist()
         )
+        if truth.region:
+            point = {"point": settings.best}  # type: ignore[union-attr]
+            records = (
+                each for each in [{"mapping": 0, "share": 0.0, "score": truth.score} | point]
+            )
         return Check(result.winner in truth, next(map(Cluster.of, records), None))
 
 

@@ -29,6 +29,9 @@ class Rules:
     two_way: bool
     crowd: int
     steps: Int64s  # where a near miss can land; empty when off
+    least_noise: float  # as shares of each axis of a box
+    most_noise: float
+    radius: float
     test_times: Int64s  # equally likely; empty when tests take no time
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from sds_actors.core.letters import NONE
+from sds_actors.problems.continuous import groups
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.timing import Timing, delays
 
@@ -57,9 +58,19 @@ def clusters(held: NDArray[np.int64], honest: int) -> pl.DataFrame:
     return frame.sort("agents", descending=True, maintain_order=True)
 
 
+def clusters_of_points(points: pl.Series, reach: NDArray[np.float64], honest: int) -> pl.DataFrame:
+    held = points.explode().drop_nulls().to_numpy().reshape(-1, len(reach))
+    rows = [
+        (held[own].mean(axis=0).tolist(), len(own), len(own) / honest)
+        for own in groups(held, reach)
+    ]
+    schema = pl.Schema({"point": pl.List(pl.Float64), "agents": pl.Int64, "share": pl.Float64})
+    return pl.DataFrame(rows, schema, orient="row").sort("agents", descending=True)
+
+
 def hints(events: pl.DataFrame, scenario: Scenario) -> pl.DataFrame:
     """`events` has the changes, and the hints sent and delivered."""
-    timing = Timing.of(scenario.clock)
+    timing = Timing.of(scenario)
     events = _in_ticks(events, timing)
     arrived = _with_sending(events.filter(IS_HINT, event="deliver"), events)
     states = events.filter(_event.is_in(CHANGES)).select("tick", peer="agent", held=_held)
@@ -83,7 +94,7 @@ def recruitment_tree(
     events: pl.DataFrame, members: NDArray[np.int64], scenario: Scenario
 ) -> pl.DataFrame:
     """`events` has activations and recruitments, and perhaps hints, up to the time in question."""
-    timing = Timing.of(scenario.clock)
+    timing = Timing.of(scenario)
     events = _in_ticks(events, timing)
     spells = events.filter(event="activate").with_row_index("id")
     recruits = _with_recruiter(events, spells, scenario, timing)

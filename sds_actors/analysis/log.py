@@ -98,7 +98,19 @@ class RunLog:
         return positions(mobile, (timing.tick(max(time, 0)) for time in times))
 
     def clusters(self, time: float | None = None) -> pl.DataFrame:
-        """Every mapping with an active agent at `time`, by default the end, largest first."""
+        """Every mapping with an active agent at `time`, by default the end, largest first.
+
+        In a box, every cluster with its `point`.
+        """
+        if bounds := getattr(self.scenario.problem, "bounds", None):
+            held = next(self.holdings([time := self._moment(time)]))
+            placed = self._select((_event == "activate") & (pl.col("time") <= time), "activate")
+            latest = placed.unique("agent", keep="last").sort("agent")
+            points = latest.filter(pl.col("agent").is_in(np.flatnonzero(held >= 0).tolist()))[
+                "point"
+            ]
+            reach = np.ptp(bounds, axis=1) * (self.scenario.halt.radius or 1)
+            return analysis.clusters_of_points(points, reach, self.header.honest)
         return analysis.clusters(next(self.holdings([self._moment(time)])), self.header.honest)
 
     def recruitment_tree(
@@ -108,6 +120,8 @@ class RunLog:
 
         A row is one activation. `parent` is the row of its recruiter, or null for a discoverer.
         """
+        if getattr(self.scenario.problem, "bounds", None):
+            raise InputError("In a box each copy is a new point, so there is no recruitment tree.")
         time = self._moment(time)
         held = next(self.holdings([time]))
         if mapping is None:

@@ -38,11 +38,9 @@ def _mean_score(problem: Problem) -> float:
     if (known := getattr(problem, "background", None)) is not None:
         return float(known)
     # Evenly spread and the same for every seed, so that a cell's runs share one threshold.
-    spots = (((i + 0.5) / PROBES, (i + 0.5) * _GOLDEN % 1) for i in range(PROBES))
+    spots = [((i + 0.5) / PROBES, (i + 0.5) * _GOLDEN % 1) for i in range(PROBES)]
     with suppress(Exception):  # a user's test may raise anything, which the run itself reports
-        space = problem.space
-        passes = (space.passes(space.draw(u), int(v * problem.offsets)) for u, v in spots)
-        return sum(passes) / PROBES
+        return problem.probe(spots)
     return 0.0
 
 

@@ -19,6 +19,9 @@ from sds_actors.scenario.values import MAX_TIME
 
 MAX_SAMPLES = 10_000_000
 LATENCY = 0.01
+NOISE = (0.0002, 0.03)  # small steps keep a narrow peak, and large ones travel
+RADIUS = 0.05
+_CLIMB = 20  # a summit's hold, in usual holds
 _HOLD = 10.0
 _TINY_HOLD = 25.0  # two or three agents can share a mapping for ten beats by chance
 _FADED = 5  # by the end of the hold, a worthless cluster is this many times below the threshold
@@ -61,6 +64,11 @@ def resolve(
         protocol=_fill(_with(protocol, timeout=timeout), near_miss=int(is_video)),
         verify=scenario.verify and _cap(scenario.verify, "agents", wiring.agents),
     )
+    if problem.axes:
+        halt = _fill(scenario.halt, radius=RADIUS)
+        if "sample_every" not in halt.model_fields_set:  # a cluster of points changes slowly
+            halt = _with(halt, sample_every=5.0)
+        scenario = _with(scenario, protocol=_fill(scenario.protocol, noise=NOISE), halt=halt)
     # A user's test may do anything, even end the process, so a mere check does not try it.
     may_test = to_run or scenario.problem.kind != "custom"
     rate = pass_rate(problem, protocol) if may_test else 0.0
@@ -102,8 +110,11 @@ def _halt(
 ) -> Halt:
     agents, halt, speed = wiring.agents, scenario.halt, pace(scenario, timing)
     goes_on = isinstance(scenario.problem, VideoProblem) or _patience(scenario)
+    usual = "summit" if problem.is_climbed else "cluster"
     decides = any(traits(role.at_hand()).decides for role in scenario.protocol.variant or ())
-    rule = halt.rule or ("decided" if decides else "time" if goes_on else "cluster")
+    rule = halt.rule or ("decided" if decides else "time" if goes_on else usual)
+    if rule == "summit" and scenario.problem.kind != "custom":
+        raise InputError('halt.rule is "summit", which is for your own problems. Use "cluster".')
     if rule == "decided" and not decides:
         raise InputError('halt.rule is "decided", but no variant decides. Add one, such as quorum.')
     if rule != "time" and "hold" not in halt.model_fields_set:
@@ -122,7 +133,9 @@ def _halt(
             f"samples. Lower it, or raise halt.sample_every to {max_time / MAX_SAMPLES:g}."
         )
     looks = max(max_time / max(halt.hold, halt.sample_every), 1)
-    chance = beyond_chance(scenario, wiring, problem.size, rate, speed, looks)
+    chance = 0.0  # a summit is told from chance by its merit
+    if rule != "summit":
+        chance = beyond_chance(scenario, wiring, problem.size, rate, speed, looks)
     halt = _fill(
         _with(halt, max_time=float(max_time)),
         rule=rule,
@@ -148,6 +161,8 @@ def _patience(scenario: Scenario) -> float:
 def _hold(scenario: Scenario, rule: str, rate: float, speed: Pace) -> float:
     """Long enough for the agents to have tested a cluster, even one from the start or a change."""
     agents, halt = scenario.agents or 1, scenario.halt
+    if rule == "summit":
+        return _CLIMB * _HOLD * round(speed.cycle)
     if rule not in _BY_CLUSTER:
         return _HOLD * round(speed.beat)
     hold = (_TINY_HOLD if agents < 10 else _HOLD) * round(speed.beat)
@@ -175,6 +190,7 @@ def _time_limit(
         _CYCLES * speed.cycle,
         _SLOWEST_CYCLES * speed.slowest_cycle,
         2 * halt.hold,
+        15 * halt.hold * problem.is_climbed,
     )
     busy_until = max(contacts, halt.after or 0, *schedule(scenario, problem))
     return math.ceil((busy_until + wait) / 100) * 100

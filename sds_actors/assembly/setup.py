@@ -60,7 +60,7 @@ class Setup:
 def assemble(scenario: Scenario, *, to_run: bool = False) -> Setup:
     """Raises InputError if the scenario cannot run. Only `to_run` may call a user's test."""
     seed = secrets.randbelow(2**32) if scenario.seed is None else scenario.seed
-    timing = Timing.of(scenario.clock)
+    timing = Timing.of(scenario)
     problem = load_problem(scenario.problem)
     wiring = wire(scenario.network.topology, scenario.agents, seed, timing)
     _check(scenario, wiring.agents, timing)
@@ -101,13 +101,27 @@ def _check(scenario: Scenario, agents: int, timing: Timing) -> None:
             f"protocol.two_way needs a text or sequence, but problem.kind is "
             f"{scenario.problem.kind}. Remove it."
         )
+    is_box = bool(getattr(scenario.problem, "bounds", None))
+    for_box = {"protocol.noise": scenario.protocol.noise, "halt.radius": scenario.halt.radius}
+    for_others = {
+        "protocol.near_miss": scenario.protocol.near_miss,
+        "verify": scenario.verify,
+        "start.active": scenario.start.active or scenario.start.share,
+    }
+    for setting, value in (for_others if is_box else for_box).items():
+        if value:
+            raise InputError(f"{setting} is {'not ' * is_box}for a problem with bounds. Remove it.")
     if isinstance(scenario.problem, VideoProblem):
         timing.span(scenario.problem.frame_time, "problem.frame_time")
 
 
 def _rules(scenario: Scenario, problem: Problem, timing: Timing) -> Rules:
     protocol, timeout = scenario.protocol, scenario.protocol.timeout
+    noise = protocol.noise if isinstance(protocol.noise, tuple) else (protocol.noise or 0.0,) * 2
     return Rules(
+        least_noise=noise[0],
+        most_noise=noise[1],
+        radius=scenario.halt.radius or 0.0,
         agents=scenario.agents or 0,
         per_unit=timing.per_unit,
         test_times=table(_test_times(protocol.test_time, timing), np.int64),

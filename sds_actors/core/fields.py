@@ -52,3 +52,9 @@ def seldom(function: _Function) -> _Function:
     """Compile a long function that is seldom hot once, and not into each of its callers."""
     function.is_seldom = True  # type: ignore[attr-defined]
     return function
+
+
+def allocating(function: _Function) -> _Function:
+    """Let a compiled function make or return arrays, or take them from a user's code."""
+    function.allocates = True  # type: ignore[attr-defined]
+    return function

@@ -18,6 +18,7 @@ CHURN, QUESTION, SERVED, RELEASE, HINT, TIMEOUT, BEAT, OWN = range(8)
 RESTING, DIFFUSING, TESTING, RELATING = range(4)
 
 # A lock-step iteration takes five ticks: beat, question, hint and test, question, hint.
+# A comparative test adds a round trip.
 LOCKSTEP_TICKS = 5
 FIRST_BEAT = 3
 ROUND_TRIP = 2

@@ -65,7 +65,7 @@ _PLACE = "character line column page row record base strand before found after"
 
 EVENTS = {
     "sample": Event("samples", f"activation largest_cluster up {_COUNTS}"),
-    "leader": Event("samples", "mapping share"),
+    "leader": Event("samples", "mapping share", "found"),
     "verify": Event("samples", "mapping share score"),
     "node": Event("samples", "agent label"),
     "partition": Event("samples"),

@@ -25,6 +25,7 @@ from sds_actors.events.schema import EVENTS, FORMAT, Extras, Record, fields_reco
 
 _BUFFER = 2**16
 _BATCH = 2**14  # rows that become Python objects at once
+_PLACED = ("activate", "recruit", "decide")  # the agents' events that have a point in a box
 
 
 class _Emitter(structlog.BoundLoggerBase):
@@ -36,6 +37,15 @@ class _Emitter(structlog.BoundLoggerBase):
 
 def _render(_logger: object, _method: str, record: Any) -> bytes:
     return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _with_points(batch: Iterable[Record], points: Callable[[Rows], Any]) -> list[Record]:
+    batch = list(batch)
+    placed = [record for record in batch if record["event"] in _PLACED]
+    found = points(np.array([record["mapping"] for record in placed], np.int64))
+    for record, point in zip(placed, found.tolist(), strict=True):
+        record["point"] = point
+    return batch
 
 
 def _tell_logger(logger: Any, record: Record) -> None:
@@ -94,7 +104,7 @@ class Log:
     def write(self, record: Record) -> None:
         self._write_all((record,))
 
-    def write_rows(self, rows: Rows, now: int) -> None:
+    def write_rows(self, rows: Rows, now: int, points: Callable[[Rows], Any]) -> None:
         """`rows` are all that agents noted up to and including the tick `now`."""
         if len(self._planned) and self._planned[0, 0] <= now:
             due, self._planned = np.split(
@@ -104,7 +114,8 @@ class Log:
         if len(rows):
             rows, setup = in_order(rows), self._setup
             for low in range(0, len(rows), _BATCH):
-                self._write_all(records(rows[low : low + _BATCH], setup))
+                batch = records(rows[low : low + _BATCH], setup)
+                self._write_all(_with_points(batch, points) if setup.problem.axes else batch)
 
     def _write_all(self, batch: Iterable[Record]) -> None:
         # After a failure nothing more is written, so the log cannot pass for whole.
@@ -151,4 +162,6 @@ def _extras(setup: Setup) -> Extras:
         raise InputError(f"A variant declares {name!r}, which the log has already. Rename it.")
     content = sorted({name for _, blank in stack.letters for name in parts(blank)})
     extras = dict.fromkeys(("send", "deliver", "drop") if content else (), content)
+    for event in (*_PLACED, "leader", "cluster", "match") if setup.problem.axes else ():
+        extras[event] = ["point"]
     return extras | {event: ["agent", "value"] for event in stack.events}

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from sds_actors.assembly import Setup
 from sds_actors.events.schema import Record
+from sds_actors.monitor.census import clustered
 from sds_actors.monitor.swarm import Swarm
 
 
@@ -21,7 +22,7 @@ class Votes(NamedTuple):
         counted = ~(swarm.column("down") | setup.cast.faulty)
         decided = counted & swarm.column("has_decided")
         times, mappings = (swarm.column(name)[decided] for name in ("decided_at", "mapping"))
-        return cls(int(np.count_nonzero(counted)), times, mappings)
+        return cls(int(np.count_nonzero(counted)), times, clustered(mappings, swarm, setup))
 
     def sizes(self) -> Counter[int]:
         return Counter(self.mappings.tolist())
@@ -29,7 +30,7 @@ class Votes(NamedTuple):
     def record(self, setup: Setup, time: float) -> Record:
         count, sizes, up = len(self.times), self.sizes(), max(self.up, 1)
         record = {"event": "decisions", "time": time, "decided": count / up}
-        if (best := setup.problem.cheap_truth()) is not None:
+        if not setup.problem.axes and (best := setup.problem.cheap_truth()) is not None:
             right = np.isin(self.mappings, best.mappings)
             record["decided_rightly"] = int(np.count_nonzero(right)) / up
         if count:

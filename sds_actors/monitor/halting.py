@@ -1,11 +1,15 @@
 """The halting rules. A new one is a class in RULES, and its name in `scenario.swarm.Halt`."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
 
 from sds_actors.assembly import Setup
 from sds_actors.core.randomness import derive
-from sds_actors.monitor.census import Census, cluster_size, count
+from sds_actors.monitor.census import Census, cluster_size, clustered, count
 from sds_actors.monitor.decisions import Votes
 from sds_actors.monitor.swarm import Swarm
 
@@ -32,7 +36,8 @@ class TimeRule:
         self.least = setup.cast.honest + 1  # the smallest cluster that it looks at
 
     def census(self, now: int, swarm: Swarm, least: int) -> Census:
-        return count(now, *swarm.survey(), least)
+        up, held = swarm.survey()
+        return count(now, up, clustered(held, swarm, self.setup), least)
 
     def converged(self, census: Census) -> bool:
         return False
@@ -95,6 +100,36 @@ class StableRule(ClusterRule):
         return True
 
 
+class SummitRule(ClusterRule):
+    """Where a cluster climbs, its size says nothing. It is done when its merit rises no more."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.problem: Any = setup.problem
+        self.record, self.since = -math.inf, 0
+        self.recent: deque[float] = deque(maxlen=self.streaks.hold // setup.sample_every + 1)
+        self.merits: dict[int, float] = {}  # of hypotheses, which do not move as points do
+
+    def lasting(self, census: Census) -> list[int]:
+        largest = self.largest(census, [key for key, _ in census.leading(self.least)])
+        if largest is None:
+            self.record = -math.inf
+            return []
+        if self.problem.axes or largest not in self.merits:
+            self.merits = {largest: self.problem.merit(largest)}
+        merit = self.merits[largest]
+        self.recent.append(merit)
+        if merit > self.record:
+            self.record, self.since = merit, census.tick
+        # A cluster wanders round its summit, so wait until it is as high as it has lately been.
+        is_level = census.tick - self.since >= self.streaks.hold and merit == max(self.recent)
+        return [largest] if is_level and self._beats_drift(merit) else []
+
+    def _beats_drift(self, merit: float) -> bool:
+        usual = self.problem.usual_merits
+        return bool(merit >= np.quantile(usual, 0.95) and (merit > min(usual) or len(usual) == 1))
+
+
 class DecidedRule(TimeRule):
     def census(self, now: int, swarm: Swarm, least: int) -> Census:
         self.votes = Votes.of(swarm, self.setup)
@@ -112,6 +147,7 @@ RULES = {
     "activation": ActivationRule,
     "cluster": ClusterRule,
     "decided": DecidedRule,
+    "summit": SummitRule,
     "stable": StableRule,
     "time": TimeRule,
 }

@@ -17,7 +17,7 @@ from sds_actors.monitor.findings import Findings
 from sds_actors.monitor.halting import RULES
 from sds_actors.monitor.observer import Observer
 from sds_actors.monitor.swarm import Swarm
-from sds_actors.result import Messages, Result, Sample, Trace
+from sds_actors.result import Columns, Messages, Result, Sample, Trace
 from sds_actors.scenario.swarm import Halt
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Monitor:
 
     def write_rows(self, swarm: Swarm) -> None:
         if self.log:
-            self.log.write_rows(swarm.take_rows(), self.now)
+            self.log.write_rows(swarm.take_rows(), self.now, swarm.points)
             self.interrupted |= self.log.failure is not None
 
     def census(self, swarm: Swarm, least: int) -> Census:
@@ -121,7 +121,10 @@ class Monitor:
                 Messages(tally.sent, tally.delivered, dropped, in_flight),
             )
             for record in sample.records() if self.log else ():
-                self.write(record)
+                is_leader = record["event"] == "leader"
+                self.write(
+                    record | self.setup.problem.label(record["mapping"]) if is_leader else record
+                )
             if self.on_sample and _wants_to_stop(self.on_sample(sample)):
                 self.reason = self.reason or "stopped"
         return census
@@ -180,8 +183,14 @@ class Monitor:
             engine,
             discovery,
             setup.read,
-            setup.cast.columns(swarm.column),
+            self._columns(swarm),
         )
+
+    def _columns(self, swarm: Swarm) -> Columns:
+        columns = self.setup.cast.columns(swarm.column)
+        if self.setup.problem.axes:
+            columns["point"] = swarm.points(columns["mapping"][0]), None
+        return columns
 
     def _findings(self, swarm: Swarm) -> Findings:
         census = self.census(swarm, min(self._reported, self._rule.least))

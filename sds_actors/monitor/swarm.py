@@ -28,6 +28,9 @@ class Swarm(Protocol):
     def column(self, field: str) -> NDArray[Any]:
         """One field of every agent."""
 
+    def points(self, mappings: NDArray[np.int64]) -> NDArray[np.float64]:
+        """In a box, a row for each of these mappings, which agents hold or have just noted."""
+
     def tally(self) -> Tally: ...
 
     def dropped(self) -> list[int]:

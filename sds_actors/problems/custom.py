@@ -1,17 +1,25 @@
-"""A user's own problem: Python hypotheses, and Python functions that test them."""
+"""A user's own problem: hypotheses, and functions that test them or give their cost."""
 
 import re
 import reprlib
+from collections.abc import Sequence
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from sds_actors.errors import CannotCompile
-from sds_actors.problems.own_spaces import Listed, Own, Ranged, Tested
+from sds_actors.agent.variant import truth
+from sds_actors.errors import CannotCompile, InputError
+from sds_actors.problems.own_spaces import NO_OUTCOME, Listed, Own, Ranged, Tested
 from sds_actors.problems.problem import Problem, Truth
 from sds_actors.problems.spaces import FINE
+from sds_actors.problems.waiting import Caller
 from sds_actors.scenario.problem import CustomProblem
+from sds_actors.variants.testing import Comparative
+
+CHANCES = ((np.arange(200) + 0.5) / 200).tolist()  # over which a missing score is the mean
+PROBES = 100  # random hypotheses, which a winner must beat
 
 
 class Custom(Problem):
@@ -20,55 +28,106 @@ class Custom(Problem):
     space: Own
 
     def __init__(self, settings: CustomProblem) -> None:
-        self.settings, hypotheses = settings, settings.hypotheses
-        self.size, self.offsets = len(hypotheses), len(settings.tests) or FINE
-        if settings.tests:
-            self.space = Tested(settings.tests, self.size, hypotheses)
-        elif (
-            isinstance(hypotheses, range)
-            and max(map(abs, (hypotheses.start, hypotheses.stop))) < 2**62
-        ):
-            self.space = Ranged(self._owner(), self.size, hypotheses.start, hypotheses.step)
-        else:
-            self.space = Listed(self._owner(), self.size, hypotheses)
+        self.settings, self.offsets = settings, len(settings.tests) or FINE
+        given = {name: getattr(settings, name) for name in ("test", "cost", "draw")}
+        given = {name: function for name, function in given.items() if function}
+        self.caller = Caller([*given.values(), *settings.tests, settings.score], settings.at_once)
+        self.is_async, self.is_climbed = self.caller.is_async, bool(settings.cost)
+        self.variants = (Comparative,) if settings.cost else ()
+        self.tests = [self.caller.plain(each) for each in settings.tests]
+        # Compiled code takes its data from the object that the functions are methods of.
+        owner = getattr(settings.test or settings.cost, "__self__", None)
+        if self.is_async or any(getattr(owner, name, None) != given[name] for name in given):
+            owner = SimpleNamespace(**{name: self.caller.plain(given[name]) for name in given})
+        self.space = self._space(owner)
+        self.size = self.space.size
 
-    def _owner(self) -> Any:
-        """The object that `test` is a method of, since its attributes are the compiled data."""
-        test = self.settings.test
-        owner = getattr(test, "__self__", None)
-        return owner if getattr(owner, "test", None) == test else SimpleNamespace(test=test)
+    def _space(self, owner: Any) -> Own:
+        hypotheses, size = self.settings.hypotheses, len(self.settings.hypotheses)
+        if self.tests:
+            return Tested(self.tests, size, hypotheses)
+        if isinstance(hypotheses, range) and max(abs(hypotheses[0]), abs(hypotheses[-1])) < 2**62:
+            return Ranged(owner, size, hypotheses.start, hypotheses.step)
+        return Listed(owner, size, hypotheses)
+
+    def hypothesis(self, mapping: int) -> Any:
+        return self.space.hypothesis(mapping)
 
     def check_compiles(self) -> None:
-        if self.settings.tests:
+        if self.is_async:
+            raise CannotCompile("An async function does not compile, since only a task can wait.")
+        if self.tests:
             raise CannotCompile(
                 "A list of tests does not compile. Give an object with test(hypothesis, chance)."
             )
-        if isinstance(self.space, Listed) and not is_numeric(self.space.hypotheses):
+        if isinstance(self.space, Listed) and not _is_numeric(self.space.hypotheses):
             raise CannotCompile(
                 "These hypotheses do not compile. Give a range, or numbers in a list or array."
             )
 
+    def probe(self, spots: Sequence[tuple[float, float]]) -> float:
+        if self.settings.cost:
+            return 0.5
+        return float(np.mean(self.caller.map(lambda spot: Problem.probe(self, [spot]), spots)))
+
     def score(self, mapping: int) -> float:
-        if self.settings.score:
-            return float(self.settings.score(self.settings.hypotheses[mapping]))
-        passes = self.space.passes
-        return sum(passes(mapping, offset) for offset in range(self.offsets)) / self.offsets
+        hypothesis = self.hypothesis(mapping)
+        return self._given(hypothesis) if self.settings.score else self._mean(hypothesis)
+
+    def merit(self, mapping: int) -> float:
+        return self._merit(self.hypothesis(mapping))
+
+    def _merit(self, hypothesis: Any) -> float:
+        """Beside a cost, a user's `score` might run either way."""
+        is_given = self.settings.score and not self.settings.cost
+        return self._given(hypothesis) if is_given else self._mean(hypothesis)
+
+    def _given(self, hypothesis: Any) -> float:
+        score = self.caller.plain(self.settings.score)(hypothesis)
+        if not isinstance(score, int | float | np.number | np.bool_) or not np.isfinite(score):
+            raise InputError(f"The problem's score gave {reprlib.repr(score)}, but it is a number.")
+        return float(score)
+
+    def _mean(self, hypothesis: Any) -> float:
+        own, each = self.space.own, self.caller.map
+        if self.settings.cost:
+            return -float(np.mean(each(lambda chance: own.cost(hypothesis, chance), CHANCES)))
+        if self.tests:
+            outcomes = each(lambda test: test(hypothesis), self.tests)
+        else:
+            outcomes = each(lambda chance: own.test(hypothesis, chance), CHANCES)
+        return sum(truth(outcome, NO_OUTCOME) for outcome in outcomes) / len(outcomes)
+
+    @cached_property
+    def usual_merits(self) -> list[float]:
+        drawn = (self.space.draw((at + 0.5) / PROBES) for at in range(PROBES))
+        return [self._merit(self.space.hypothesis(mapping)) for mapping in dict.fromkeys(drawn)]
 
     def scan(self) -> Truth:
-        scores = np.fromiter(map(self.score, range(self.size)), float, self.size)
-        return Truth(float(scores.max()), np.flatnonzero(scores == scores.max()))
+        measure = self.merit if self.settings.cost else self.score
+        scores = np.array(self.caller.map(measure, range(self.size)), float)
+        best = np.flatnonzero(scores == scores.max())
+        return Truth(self.score(int(best[0])), best)
+
+    @property
+    def is_quick(self) -> bool:
+        calls = len(self.tests or CHANCES) if self.settings.cost or not self.settings.score else 1
+        return not self.is_async and self.size * calls <= 10**5
 
     def describe(self, mapping: int) -> dict[str, Any]:
+        hypothesis = self.hypothesis(mapping)
+        hypothesis = hypothesis.tolist() if hasattr(hypothesis, "tolist") else hypothesis
+        text = hypothesis if isinstance(hypothesis, str) else repr(hypothesis)
         # Addresses would make the logs of equal runs differ.
-        text = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(self.settings.hypotheses[mapping]))
+        text = re.sub(r" at 0x[0-9a-fA-F]+", "", text).encode(errors="replace").decode()
         return {"found": text if len(text) <= 200 else reprlib.repr(text)}
 
+    label = describe
 
-def is_numeric(values: Any) -> bool:
+
+def _is_numeric(values: Any) -> bool:
     try:
-        return (
-            isinstance(values, np.ndarray | list | tuple)
-            and np.asarray(values).dtype.kind in "biuf"
-        )
+        is_array = isinstance(values, np.ndarray | list | tuple)
+        return is_array and np.asarray(values).dtype.kind in "biuf"
     except ValueError:  # ragged
         return False

@@ -8,6 +8,7 @@ import numpy as np
 
 from sds_actors.core.files import MAX_INPUT_BYTES, digest
 from sds_actors.inputs import fasta
+from sds_actors.problems.continuous import Continuous
 from sds_actors.problems.custom import Custom
 from sds_actors.problems.genome import load_fasta
 from sds_actors.problems.problem import Problem, Truth
@@ -75,7 +76,7 @@ def _load(settings: ProblemSettings) -> Problem:
         case SyntheticProblem():
             return Synthetic(settings)
         case CustomProblem():
-            return Custom(settings)
+            return Continuous(settings) if settings.bounds else Custom(settings)
     from sds_actors.problems.picture import Image, Video
 
     return Image(settings) if isinstance(settings, ImageProblem) else Video(settings)

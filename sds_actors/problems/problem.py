@@ -21,6 +21,9 @@ class Placed(Protocol):
     @property
     def index(self) -> int: ...
 
+    @property
+    def point(self) -> Any: ...
+
 
 @dataclass(frozen=True)
 class Truth:
@@ -30,8 +33,13 @@ class Truth:
     mappings: NDArray[np.int64]
     # How many mappings have each score, for a text or sequence.
     counts: dict[float, int] = field(default_factory=dict, repr=False)
+    region: tuple[Any, Any] | None = field(default=None, repr=False)  # of a box: its two corners
 
     def __contains__(self, cluster: Placed | None) -> bool:
+        if cluster and self.region:
+            return bool(
+                np.all((self.region[0] <= cluster.point) & (cluster.point <= self.region[1]))
+            )
         return cluster is not None and cluster.index in self.mappings
 
 
@@ -44,7 +52,9 @@ class Problem(ABC):
     width: int = 0  # of a picture
     files: tuple[Path, ...] = ()
     variants: tuple[type[Variant], ...] = ()  # what agents must do besides, to search it
-    cheap_size: float = 10_000  # mappings
+    axes: int = 0  # of a box
+    is_async: bool = False
+    is_climbed: bool = False  # does a cluster form first, and only then improve?
     change_times: Sequence[float] = ()
 
     @abstractmethod
@@ -55,9 +65,22 @@ class Problem(ABC):
     def scan(self) -> Truth:
         """Score every mapping. This is the truth for tests and studies; no run consults it."""
 
+    @property
+    def is_quick(self) -> bool:
+        """Does a scan take about a second at most?"""
+        return self.size * self.offsets <= 2 * 10**9
+
     def cheap_truth(self) -> Truth | None:
-        """The scan, if it takes no more than a moment."""
-        return self.scan() if self.size <= self.cheap_size else None
+        return self.scan() if self.is_quick else None
+
+    def probe(self, spots: Sequence[tuple[float, float]]) -> float:
+        """The share of tests that pass. Each spot has the draws for a mapping and an offset."""
+        draw, passes = self.space.draw, self.space.passes
+        return sum(passes(draw(u), int(v * self.offsets)) for u, v in spots) / len(spots)
+
+    def label(self, mapping: int) -> dict[str, Any]:
+        """The part of `describe` without which a mapping means nothing to a reader."""
+        return {}
 
     def check_compiles(self) -> None:  # noqa: B027
         """Raise CannotCompile if only the actors can search it."""

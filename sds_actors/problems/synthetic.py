@@ -1,7 +1,5 @@
 """A space described by its scores alone, for comparing runs with theory."""
 
-import math
-
 import numpy as np
 
 from sds_actors.core.fields import table
@@ -12,7 +10,7 @@ from sds_actors.scenario.problem import SyntheticProblem
 
 class Synthetic(Problem):
     offsets = spaces.FINE
-    cheap_size = math.inf
+    is_quick = True
 
     def __init__(self, settings: SyntheticProblem) -> None:
         self.size, self.background = settings.size, settings.background

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
@@ -18,10 +19,12 @@ from sds_actors.scenario.values import (
     Flag,
     Items,
     Probability,
+    Share,
     Text,
     Time,
     choose,
     expect,
+    number,
     one_of,
     to_path,
     whole,
@@ -117,20 +120,59 @@ def _is_sequence(value: Any) -> bool:
         return False
 
 
+MAX_AXES = 64
+
+
+def _to_bounds(value: Any) -> Any:
+    with suppress(TypeError, ValueError):
+        bounds = np.array(value, float)
+        fits = bounds.ndim == 2 and 0 < len(bounds) <= MAX_AXES and bounds.shape[1] == 2
+        if fits and np.abs(bounds).max() < 1e300 and (bounds[:, 0] < bounds[:, 1]).all():
+            return tuple(map(tuple, bounds.tolist()))
+    raise ValueError(f"it has a finite (low, high) for each of up to {MAX_AXES} axes, low first.")
+
+
+Function = Annotated[Any, expect(callable, "a Python function")]
+
+
 class CustomProblem(Settings):
-    """Either `tests`, functions of a hypothesis, or `test(hypothesis, chance)` with `score`."""
+    """`hypotheses` or `bounds`, with `test`, `cost` or a list of `tests`."""
 
     kind: str = "custom"
-    hypotheses: Annotated[Any, expect(_is_sequence, "a Python sequence of 1 to 2**53 hypotheses")]
-    tests: Items[Annotated[Any, expect(callable, "a Python function")]] = ()
-    test: Annotated[Any, expect(callable, "a Python function")] | None = None
-    score: Annotated[Any, expect(callable, "a Python function")] | None = None
+    hypotheses: (
+        Annotated[Any, expect(_is_sequence, "a Python sequence of 1 to 2**53 hypotheses")] | None
+    ) = None
+    bounds: Annotated[Any, BeforeValidator(_to_bounds)] | None = None
+    tests: Items[Function] = ()
+    test: Function | None = None
+    cost: Function | None = None
+    score: Function | None = None
+    draw: Function | None = None
+    best: Items[Annotated[float, number(-1e300, 1e300, "a number")]] | None = None
+    tolerance: Share = 0.02
+    at_once: Annotated[int, whole(1, 100_000)] = 100
 
     @model_validator(mode="after")
     def _can_be_tested(self) -> Self:
-        if not (self.tests or (self.test and self.score)):
-            raise Mistake("tests", "is missing. Give a list of functions, or test and score.")
+        if (self.hypotheses is None) == (self.bounds is None):
+            raise Mistake("hypotheses", "lists the candidates, or bounds gives a box. Give one.")
+        if not (self.tests or self.test or self.cost):
+            raise Mistake("tests", "is missing. Give a list of functions, or test, or cost.")
+        if self.cost and (self.tests or self.test):
+            raise Mistake("cost", "and a test are both given. Remove one.")
+        if self.bounds and self.tests:
+            raise Mistake("tests", "needs hypotheses. For a box, give test(point, chance).")
+        if not self.bounds and (self.draw or self.best):
+            raise Mistake("draw" if self.draw else "best", "is for a box. Remove it.")
+        if self.bounds and self.best is not None and len(self.best) != len(self.bounds):
+            raise Mistake("best", f"needs {len(self.bounds)} numbers, one for each axis.")
         return self
+
+
+def _can_be_tested(self) -> Self:
+    if not (self.tests or (self.test and self.score)):
+        raise Mistake("tests", "is missing. Give a list of functions, or test and score.")
+    return self
 
 
 def implied_kind(table: dict[str, Any]) -> str:
@@ -140,7 +182,7 @@ def implied_kind(table: dict[str, Any]) -> str:
         return "image" if is_picture else "video"
     if isinstance(file, str | Path):
         return "video" if "frame_time" in table else kind_of(Path(file), table.get("target"))
-    if "hypotheses" in table:
+    if table.keys() & {"hypotheses", "bounds"}:
         return "custom"
     return "synthetic" if table.keys() & {"size", "scores", "background"} else "text"
 
@@ -169,8 +211,14 @@ def _expand(value: Any) -> Any:
         return value
     if isinstance(value, str):
         value = _named(value)
-    if hasattr(value, "hypotheses"):
-        parts = ("hypotheses", "tests", "test", "score")
+    if isinstance(value, type) and is_problem(value):
+        raise ValueError(f"it is an object, not a class. Write {value.__name__}().")
+    if any(hasattr(value, part) for part in ("hypotheses", "bounds")):
+        space = (
+            ("hypotheses", "tests") if hasattr(value, "hypotheses") else ("bounds", "draw", "best")
+        )
+        is_tested = any(hasattr(value, part) for part in ("test", "tests"))
+        parts = (*space, "test" if is_tested else "cost", "score")
         value = {part: getattr(value, part) for part in parts if hasattr(value, part)}
     if not isinstance(value, Mapping):
         raise ValueError(f"it is a table, such as {show({'file': 'a.txt', 'target': 'word'})}.")

@@ -97,7 +97,9 @@ def _plain(value: object, base_names: bool) -> Any:
             return value.to_dict()
         case Settings():
             return {
-                key: _describe(item) if key == "hypotheses" else _plain(item, base_names)
+                key: _describe(item)
+                if key == "hypotheses" and item is not None
+                else _plain(item, base_names)
                 for key, item in value.__dict__.items()
             }
         case tuple():

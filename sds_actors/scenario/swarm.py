@@ -35,6 +35,17 @@ class Start(Settings):
     mapping: Annotated[int | tuple[int, int], BeforeValidator(_to_place)] = 0
 
 
+def _to_noise(value: Any) -> float | tuple[float, float]:
+    share: Any = number(
+        0, 1, "a share of each axis from 0 to 1, or a pair such as [0.001, 0.05]"
+    ).func
+    if not isinstance(value, list | tuple):
+        return float(share(value))
+    if len(value) != 2 or not 0 < share(value[0]) <= share(value[1]):
+        raise ValueError("a pair has the least and the most noise, both above 0.")
+    return float(value[0]), float(value[1])
+
+
 class ProtocolSettings(Settings):
     relate: Annotated[str, one_of("none", "context-free", "context-sensitive")] = "none"
     folded: Flag = False
@@ -45,6 +56,7 @@ class ProtocolSettings(Settings):
     near_miss: Annotated[int, whole(0, 100)] | None = None
     crowd: Annotated[int, whole(0, 10_000)] = 1
     two_way: Flag = False
+    noise: Annotated[Any, BeforeValidator(_to_noise)] | None = None
     test_time: Latency | None = None
     variant: Variants = None
 
@@ -68,11 +80,17 @@ class ClockSettings(Settings):
 
 
 class Halt(Settings):
-    rule: Annotated[str, one_of("activation", "cluster", "stable", "decided", "time")] | None = None
+    rule: (
+        Annotated[str, one_of("activation", "cluster", "stable", "summit", "decided", "time")]
+        | None
+    ) = None
     threshold: Share | None = None
     hold: Time = 10.0
     after: Time | None = None
     band: Share | None = None
+    radius: (
+        Annotated[float, number(1e-9, 1, "a share of each axis, above 0 and up to 1")] | None
+    ) = None
     min_cluster: Share = 0.02
     sample_every: Duration = 1.0
     max_time: Duration | None = None

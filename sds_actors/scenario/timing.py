@@ -7,10 +7,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from sds_actors.core.letters import LOCKSTEP_TICKS
+from sds_actors.core.letters import LOCKSTEP_TICKS, ROUND_TRIP
 from sds_actors.core.randomness import pick, streams
 from sds_actors.errors import InputError
 from sds_actors.scenario.latency import Constant, Distribution, Reals
+from sds_actors.scenario.scenario import Scenario
 from sds_actors.scenario.swarm import ClockSettings
 
 DEFAULT_TICK = 0.01
@@ -31,9 +32,11 @@ class Timing:
     lockstep: bool
 
     @classmethod
-    def of(cls, clock: ClockSettings) -> "Timing":
+    def of(cls, scenario: Scenario) -> "Timing":
+        clock = scenario.clock
         if clock.kind == "lockstep":
-            return cls(LOCKSTEP_TICKS, lockstep=True)
+            compares = bool(getattr(scenario.problem, "cost", None))
+            return cls(LOCKSTEP_TICKS + ROUND_TRIP * compares, lockstep=True)
         return cls(round(1 / (clock.tick or DEFAULT_TICK)), lockstep=False)
 
     def tick(self, time: float) -> int:

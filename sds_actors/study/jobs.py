@@ -150,7 +150,9 @@ def _truths(problem: str) -> dict[int, Truth]:
 
 def _truth(job: Job, scenario: Scenario, frame: int) -> Truth | None:
     problem, known = scenario.problem, _truths(job.problem)
-    if isinstance(problem, CustomProblem) and len(problem.hypotheses) > MAX_SCANNED:
+    if isinstance(problem, CustomProblem) and (
+        problem.best is None if problem.bounds else len(problem.hypotheses) > MAX_SCANNED
+    ):
         return None
     if frame not in known:
         known[frame] = scan(scenario, frame)

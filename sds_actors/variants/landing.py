@@ -1,5 +1,7 @@
 """Where a recruit lands, if not on the very mapping that it was given."""
 
+from typing import Any
+
 from sds_actors.agent.variant import Variant
 from sds_actors.core.letters import DIFFUSING
 
@@ -29,3 +31,22 @@ class NearMiss(Variant):
             landing = mapping + steps[int(self.random() * len(steps))]
             mapping = landing if self.space.holds(landing) else mapping
         super().on_hint(now, peer, mapping, crowded)
+
+
+class Noisy(Variant):
+    """In a box, `protocol.noise` moves each copied point, and `halt.radius` says which agree."""
+
+    def adopt(self, now: int, peer: int, mapping: int) -> None:
+        box: Any = self.space
+        if self.rules.most_noise:
+            mapping = box.near(
+                mapping, self.random(), self.rules.least_noise, self.rules.most_noise
+            )
+        super().adopt(now, peer, mapping)
+
+    def agrees(self, mapping: int) -> bool:
+        box: Any = self.space
+        is_close: bool = box.holds(mapping) and box.are_close(
+            mapping, self.mapping, self.rules.radius
+        )
+        return is_close

@@ -1,9 +1,9 @@
 """Other ways to test a mapping."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from sds_actors.agent.variant import Setting, Variant
-from sds_actors.core.letters import TESTING
+from sds_actors.core.letters import NONE, TESTING
 
 
 class Optimist(Variant):
@@ -66,3 +66,33 @@ class SlowTest(Variant):
         super().on_release(now, mapping)
         if was_active and not self.active and self.phase == TESTING:
             self.rest(now)  # it was testing the mapping that it has just left
+
+
+class Comparative(Variant):
+    """For a problem with a `cost`: it passes if it costs less than a random peer, on one term."""
+
+    compared_with: int = NONE
+
+    def before_test(self, now: int) -> None:
+        super().before_test(now)
+        self.compared_with = NONE
+        self.ask(now)
+        if self.rules.lockstep:
+            self.keep_step(now)
+
+    def on_hint(self, now: int, peer: int, mapping: int, crowded: int) -> None:
+        if self.phase == TESTING:
+            self.compared_with = mapping
+        else:
+            super().on_hint(now, peer, mapping, crowded)
+
+    def on_timeout(self, now: int) -> None:
+        if self.phase != TESTING:
+            super().on_timeout(now)
+
+    def passes(self, mapping: int, offset: int) -> bool:
+        if self.compared_with == NONE:  # with nobody to compare with, it has learnt nothing
+            return self.active
+        own: Any = self.space
+        is_lower: bool = own.cost(mapping, offset) < own.cost(self.compared_with, offset)
+        return is_lower

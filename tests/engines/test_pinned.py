@@ -37,4 +37,7 @@ def given(settings, prefix=""):
 
 def test_the_scenarios_set_every_setting(tmp_path):
     names = {name for seed in (*PINNED, *NEWER) for name in given(scenario(seed, tmp_path))}
-    assert set(setting_names()) <= names
+    # These need a box, a cost or a test that waits. `test_own.py` holds both engines to them.
+    own = "bounds cost draw best at_once".split()  # noqa: SIM905
+    elsewhere = {"protocol.noise", "halt.radius", *(f"problem.{name}" for name in own)}
+    assert set(setting_names()) - elsewhere <= names

@@ -14,7 +14,7 @@ EDGES = [(1, 2, {"latency": 0.5, "loss": 0.25}), (2, 3, {"latency": 2.0}), (3, 1
 
 def wired(topology):
     scenario = on(topology)
-    return wire(scenario.network.topology, None, 0, Timing.of(scenario.clock))
+    return wire(scenario.network.topology, None, 0, Timing.of(scenario))
 
 
 def values(topology):

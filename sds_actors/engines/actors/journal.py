@@ -29,6 +29,7 @@ class ListJournal:
         self._rows[-self._stack.width :] = words + self._padding[len(words) :]
 
     def take_rows(self) -> NDArray[np.int64]:
+        self._taken = self._rows.copy()  # a mapping keeps its point alive, for the log
         return _drain(self._rows, COLUMNS + self._stack.width)
 
     def fingerprint(self) -> int:

@@ -1,6 +1,7 @@
 """The tasks: one for each agent, and one for the monitor."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,18 @@ async def watch(monitor: Monitor, swarm: "Actors") -> None:
         swarm.journal.tidy()
     for inbox in swarm.post.inboxes:
         inbox.end()
+    swarm.has_halted.set()
+
+
+async def cut_short(monitor: Monitor, swarm: "Actors", run: trio.CancelScope) -> None:
+    """A test may wait for long, so Ctrl-C cancels it and does not wait for the tick to end."""
+    while not (monitor.interrupted or monitor.reason):
+        with trio.move_on_after(0.05):
+            await swarm.has_halted.wait()
+    if not monitor.reason:
+        monitor.reason, monitor.now = "interrupted", swarm.post.now
+        monitor.write_rows(swarm)
+        run.cancel()
 
 
 class Actors:
@@ -50,14 +63,21 @@ class Actors:
             for agent, value in zip(self.agents, own, strict=True):
                 setattr(agent, name, value)
         self._honest = [agent for agent in self.agents if not world.faulty[agent.id]]
+        self.has_halted = trio.Event()
         self.post = PostOffice(world, self.agents, outbox)
 
     async def run(self, monitor: Monitor) -> None:
         try:
             async with trio.open_nursery() as nursery:
+                start: Any = nursery.start_soon
+                if monitor.setup.problem.is_async:
+                    from greenback import with_portal_run
+
+                    start(cut_short, monitor, self, nursery.cancel_scope)
+                    start = partial(start, with_portal_run)
                 for agent, inbox in zip(self.agents, self.post.inboxes, strict=True):
-                    nursery.start_soon(live, agent, inbox, self.world.start, name="agent")
-                nursery.start_soon(watch, monitor, self, name="monitor")
+                    start(live, agent, inbox, self.world.start, name="agent")
+                start(watch, monitor, self, name="monitor")
         except BaseExceptionGroup as group:
             failures = group.split(trio.Cancelled)[1]
             if failures is None:
@@ -76,6 +96,10 @@ class Actors:
         values = [getattr(agent, field) for agent in self.agents]
         is_plain = all(isinstance(each, int | float | str | np.generic) for each in values)
         return np.array(values if is_plain else list(map(repr, values)))
+
+    def points(self, mappings: NDArray[np.int64]) -> NDArray[np.float64]:
+        box: Any = self.world.space
+        return np.reshape(list(map(box.hypothesis, mappings.tolist())), (-1, len(box.low)))
 
     def tally(self) -> Tally:
         return self.world.tally

@@ -12,7 +12,7 @@ from sds_actors.engines.compiled.memory import prefetch, resident
 from sds_actors.engines.compiled.ordering import Sorter
 from sds_actors.engines.world import World
 
-ADVANCE, SURVEY, START, SEND_RELEASES, IMPORT = range(5)
+ADVANCE, SURVEY, START, SEND_RELEASES, IMPORT, LOOK_UP = range(6)
 
 _SLICE = 500_000  # letters or ticks between two chances to stop: Ctrl-C waits for compiled code
 _SLICE_WORDS = 2**16  # of the journal
@@ -29,7 +29,10 @@ class Loop(World):
     ordered: int  # a bit for each lane in which order matters
     sorter: Sorter
     held: Counts
+    points: Any
+    agent_words: Counts  # the agents' memory
     given: Int64s = ()  # mappings to release, or another thread's exports
+    wanted: Counts = ()  # where points are copied to
     now: int = -1  # the tick in hand, or the last one finished
 
     def run(self, job: int, argument: int) -> int:
@@ -44,13 +47,18 @@ class Loop(World):
     def advance(self, until: int) -> int:
         """Let time pass up to `until`, or for one slice. Returns the last tick finished."""
         now, budget, busy = self.now, _SLICE, self.outbox.busy
-        while now < until and budget > 0 and self.journal.rows.used < _SLICE_WORDS:
+        if self.points.is_full():
+            self.points.sweep(self.agent_words, self.outbox.letters.items)
+        while now < until and budget > 0 and not self.is_full():
             now, budget = now + 1, budget - 1
             if busy[now & (len(busy) - 1)]:
                 self.now = now
                 budget -= self.play(now, now & (len(busy) - 1))
         self.now = now
         return now
+
+    def is_full(self) -> bool:
+        return bool(self.journal.rows.used >= _SLICE_WORDS or self.points.is_full())
 
     def play(self, now: int, slot: int) -> int:
         """One tick. Returns how many letters it had."""
@@ -107,6 +115,9 @@ class Loop(World):
     @seldom
     def prepare(self, job: int) -> None:
         calendar = self.outbox
+        if job == LOOK_UP:
+            self.points.copy_out(self.given, self.wanted)
+            return
         if job == IMPORT:
             for at in range(0, len(self.given), calendar.stride):
                 letter = read(self.given, at, OWN)

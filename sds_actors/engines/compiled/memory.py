@@ -93,3 +93,11 @@ def words_at(items: Any, at: int) -> Any:
 
 def put(items: Any, at: int, words: Any) -> None:
     """Write a tuple of words."""
+
+
+def floats_at(items: Any, at: int, length: int) -> Any:
+    """Some words as an array of floats."""
+
+
+def readonly(array: Any) -> Any:
+    """The same array, for a user's code."""

@@ -14,9 +14,18 @@ from sds_actors.core.letters import HINT, OWN, QUESTION, SERVED
 from sds_actors.engines.compiled import loop, memory
 from sds_actors.engines.compiled.cache import Program, program_for
 from sds_actors.engines.compiled.calendar import HEAD, LANES, Calendar
-from sds_actors.engines.compiled.layout import Array, Constant, Shape, address_of, cells, shape_of
+from sds_actors.engines.compiled.layout import (
+    Array,
+    Constant,
+    Shape,
+    address_of,
+    cells,
+    shape_for,
+    shape_of,
+)
 from sds_actors.engines.compiled.ordering import Sorter
 from sds_actors.engines.compiled.parts import ArrayJournal, agent_shape
+from sds_actors.engines.compiled.points import NoPoints, PointTable, buckets_for
 from sds_actors.engines.world import furnish
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.monitor.swarm import Tally
@@ -35,6 +44,7 @@ def program(setup: Setup) -> Program:
         space=shape_of(setup.problem.space),
         outbox=shape_of(blank(Calendar), stride=Constant(HEAD + max(stack.width, 1))),
         journal=shape_of(blank(ArrayJournal), width=Constant(stack.width)),
+        points=shape_for(PointTable if setup.problem.axes else NoPoints),
         agents=Array(agent.dtype),
         agent=Constant(agent),
     )
@@ -70,6 +80,8 @@ class Compiled:
             agent=None,
             ordered=_MESSAGE_LANES * is_ordered,
             sorter=Sorter(np.zeros(count * is_ordered, np.int64)),
+            points=_points(setup),
+            agent_words=self._agents.view(np.int64),
             held=np.empty(count, np.int64),
         )
         self._held, self._dropped = world.held, world.dropped
@@ -115,6 +127,13 @@ class Compiled:
         options, values = self._fields[field].options, self._agents[field]
         return np.array(options)[values] if options else np.array(values)
 
+    def points(self, mappings: NDArray[np.int64]) -> NDArray[np.float64]:
+        found = np.empty((len(mappings), self._setup.problem.axes))
+        self._state["given"] = address_of(mappings), len(mappings)
+        self._state["wanted"] = address_of(found), found.size
+        self._do(loop.LOOK_UP)
+        return found
+
     def tally(self) -> Tally:
         return Tally(*self._state["tally"].item())
 
@@ -135,6 +154,11 @@ class Compiled:
     def use(self, space: Space) -> None:
         self._frame: list[Any] = []  # keeps this space's arrays alive, and lets the last one's go
         self._block["space"][0] = cells(space, self._program.shape.fields["space"], self._frame)
+
+
+def _points(setup: Setup) -> PointTable | None:
+    axes = setup.problem.axes
+    return PointTable(axes, np.zeros(buckets_for(setup.agents), np.int64)) if axes else None
 
 
 @lru_cache(256)

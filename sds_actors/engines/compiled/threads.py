@@ -48,7 +48,7 @@ def compiled_swarm(
         raise InputError(f"threads is {threads!r}, but it is a whole number from 1 up.")
     threads = min(threads, setup.agents, MAX_THREADS)
     code = program(setup)
-    if threads < 2 or level > SAMPLES:
+    if threads < 2 or level > SAMPLES or setup.problem.axes:
         return Compiled(setup, level, watched, code, setup.newborn())
     return Threaded(setup, watched, code, threads, step)
 
@@ -88,6 +88,9 @@ class Threaded:
     def survey(self) -> tuple[int, NDArray[np.int64]]:
         up, held = zip(*self._each(Compiled.survey), strict=True)
         return sum(up), np.concatenate(held)
+
+    def points(self, mappings: NDArray[np.int64]) -> NDArray[np.float64]:
+        raise NotImplementedError("A box runs on one thread, since its points are in one table.")
 
     def tally(self) -> Tally:
         *counts, times = zip(*(astuple(block.tally()) for block in self._blocks), strict=True)

@@ -234,3 +234,21 @@ def _put(items: Any, _: Any, words: Any) -> Any:
             builder.store(context.cast(builder, part, each, types.int64), place)
 
     return types.none, lower
+
+
+@_writes(memory.floats_at)
+def _floats_at(items: Any, *_: Any) -> Any:
+    kind = types.Array(types.float64, 1, "C")
+
+    def lower(context: Any, builder: Any, array: Any, at: Any, length: Any) -> Any:
+        data = builder.bitcast(
+            _item(context, builder, items, array, at), ir.DoubleType().as_pointer()
+        )
+        return array_at(context, builder, kind, data, [length])
+
+    return kind, lower
+
+
+@_writes(memory.readonly)
+def _readonly(array: Any) -> Any:
+    return array.copy(readonly=True), lambda context, builder, value: value

@@ -1,0 +1,122 @@
+"""A user's problem whose hypotheses are the points of a box."""
+
+from itertools import count
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.core.fields import table
+from sds_actors.errors import InputError
+from sds_actors.problems.custom import Custom
+from sds_actors.problems.own_spaces import FIRST_KEY, Box, DrawnBox
+from sds_actors.problems.problem import Truth
+from sds_actors.scenario.problem import CustomProblem
+from sds_actors.variants.landing import Noisy
+
+MOST_CLUSTERS = 8
+_CANDIDATES, _WITNESSES = 32, 256  # agents among whom, and by whom, a dense spot is sought
+
+Points = NDArray[np.float64]  # a row for each
+
+
+class _Mapping(int):
+    point: Points
+
+
+class HeldPoints:
+    """A mapping carries its point, so the point goes when nobody holds the mapping."""
+
+    def __init__(self) -> None:
+        self._points: WeakValueDictionary[int, Points] = WeakValueDictionary()
+
+    def add(self, key: int, axes: int) -> int:
+        mapping = _Mapping(key)
+        mapping.point = self._points[key] = np.empty(axes)
+        return mapping
+
+    def has(self, mapping: int) -> bool:
+        return mapping in self._points
+
+    def blank(self, mapping: int) -> Points:
+        return self._points[mapping]
+
+    def of(self, mapping: int) -> Points:
+        point = self._points[mapping]
+        point.setflags(write=False)
+        return point
+
+
+def groups(points: Points, reach: Points) -> list[NDArray[np.intp]]:
+    """The rows of each cluster, densest first: all within `reach`, on every axis, of its middle.
+
+    A few candidates are tried as the middle, so the cost is linear in the swarm.
+    """
+    axes, rows = np.ascontiguousarray((points / reach).T), np.arange(len(points))
+    found: list[NDArray[np.intp]] = []
+    while len(rows) > 1 and len(found) < MOST_CLUSTERS:
+        tried, seen = (axes[:, :: -(-len(rows) // most)] for most in (_CANDIDATES, _WITNESSES))
+        is_near = (np.abs(tried[:, :, None] - seen[:, None, :]) <= 1).all(axis=0)
+        middle = seen[:, is_near[is_near.sum(axis=1).argmax()]]
+        if middle.shape[1] < 2:
+            break
+        inside = (np.abs(axes - middle.mean(axis=1, keepdims=True)) <= 1).all(axis=0)
+        if np.count_nonzero(inside) < max(2, len(points) // 100):
+            break
+        found.append(rows[inside])
+        axes, rows = axes[:, ~inside], rows[~inside]
+    return found
+
+
+class Continuous(Custom):
+    """For the monitor, a mapping is a cluster's number. It lasts while the cluster moves slowly."""
+
+    space: Box
+
+    def __init__(self, settings: CustomProblem) -> None:
+        self.bounds = np.array(settings.bounds)
+        self.axes, self.widths = len(self.bounds), np.ptp(self.bounds, axis=1)
+        super().__init__(settings)
+        self.variants, self.is_climbed = (Noisy, *self.variants), True
+        self._centres: dict[int, Points] = {}
+        self._earlier: dict[int, Points] = {}
+        self._numbers = count()
+
+    def _space(self, owner: Any) -> Box:
+        low, high = (table(ends, np.float64) for ends in self.bounds.T)
+        return (DrawnBox if self.settings.draw else Box)(owner, FIRST_KEY, HeldPoints(), low, high)
+
+    def clustered(self, points: Points, radius: float) -> NDArray[np.int64]:
+        reach, held = radius * self.widths, np.arange(-len(points), 0)
+        left, self._earlier, self._centres = dict(self._centres), self._centres, {}
+        for rows in groups(points, reach):
+            centre = points[rows].mean(axis=0)
+            same = (key for key, old in left.items() if (abs(old - centre) <= reach).all())
+            held[rows] = number = next(same, None) or next(self._numbers) + 1
+            left.pop(number, None)
+            self._centres[number] = centre
+        return held
+
+    def hypothesis(self, mapping: int) -> Any:
+        return (self._earlier | self._centres)[mapping]
+
+    def describe(self, mapping: int) -> dict[str, Any]:
+        return {"point": self.hypothesis(mapping).tolist()}
+
+    label = describe
+
+    def locate(self, place: int | tuple[int, int]) -> int:
+        raise InputError("start.mapping names a hypothesis, but a box has only points. Remove it.")
+
+    @property
+    def is_quick(self) -> bool:
+        return self.settings.best is not None
+
+    def scan(self) -> Truth:
+        if self.settings.best is None:
+            raise InputError("A box cannot be scanned. Give problem.best, if the optimum is known.")
+        best = np.array(self.settings.best)
+        score = self._given(best) if self.settings.score else self._mean(best)
+        reach = self.settings.tolerance * self.widths
+        return Truth(score, np.zeros(0, np.int64), region=(best - reach, best + reach))
