@@ -1,7 +1,7 @@
 """What the agents' own events tell: who held which mapping, who recruited whom, how stale."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -64,7 +64,7 @@ def clusters_of_points(points: pl.Series, reach: NDArray[np.float64], honest: in
         (held[own].mean(axis=0).tolist(), len(own), len(own) / honest)
         for own in groups(held, reach)
     ]
-    schema = pl.Schema({"point": pl.List(pl.Float64), "agents": pl.Int64, "share": pl.Float64})
+    schema: Any = {"point": pl.List(pl.Float64), "agents": pl.Int64, "share": pl.Float64}
     return pl.DataFrame(rows, schema, orient="row").sort("agents", descending=True)
 
 

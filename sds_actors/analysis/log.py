@@ -89,7 +89,7 @@ class RunLog:
 
     def positions(self, times: Iterable[float]) -> Iterator[NDArray[np.float64]]:
         """At each of the `times`, every agent's x and y. It needs a `mobile` topology."""
-        scenario, timing = self.scenario, Timing.of(self.scenario.clock)
+        scenario, timing = self.scenario, Timing.of(self.scenario)
         if not isinstance(topology := scenario.network.topology, Moving):
             raise InputError(
                 f"Agents have positions in a mobile topology, but {self.path} has none."

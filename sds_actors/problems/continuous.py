@@ -57,7 +57,7 @@ def groups(points: Points, reach: Points) -> list[NDArray[np.intp]]:
     found: list[NDArray[np.intp]] = []
     while len(rows) > 1 and len(found) < MOST_CLUSTERS:
         tried, seen = (axes[:, :: -(-len(rows) // most)] for most in (_CANDIDATES, _WITNESSES))
-        is_near = (np.abs(tried[:, :, None] - seen[:, None, :]) <= 1).all(axis=0)
+        is_near: Any = (np.abs(tried[:, :, None] - seen[:, None, :]) <= 1).all(axis=0)
         middle = seen[:, is_near[is_near.sum(axis=1).argmax()]]
         if middle.shape[1] < 2:
             break

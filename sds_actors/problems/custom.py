@@ -43,7 +43,8 @@ class Custom(Problem):
         self.size = self.space.size
 
     def _space(self, owner: Any) -> Own:
-        hypotheses, size = self.settings.hypotheses, len(self.settings.hypotheses)
+        hypotheses: Any = self.settings.hypotheses
+        size = len(hypotheses)
         if self.tests:
             return Tested(self.tests, size, hypotheses)
         if isinstance(hypotheses, range) and max(abs(hypotheses[0]), abs(hypotheses[-1])) < 2**62:

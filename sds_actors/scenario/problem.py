@@ -169,12 +169,6 @@ class CustomProblem(Settings):
         return self
 
 
-def _can_be_tested(self) -> Self:
-    if not (self.tests or (self.test and self.score)):
-        raise Mistake("tests", "is missing. Give a list of functions, or test and score.")
-    return self
-
-
 def implied_kind(table: dict[str, Any]) -> str:
     file = table.get("file")
     if isinstance(file, np.ndarray):

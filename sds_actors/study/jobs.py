@@ -48,6 +48,7 @@ class Row(NamedTuple):
     dropped: int | None = None
     error: str | None = None
     curve: bytes | None = None
+    point: bytes | None = None  # the winner's, in a box
     own: dict[str, float | None] | None = None  # the user's measures; the store has it last
 
     @property
@@ -108,6 +109,7 @@ def _row(job: Job, scenario: Scenario, measures: Measures, replicate: int) -> Ro
         result = simulate(seeded, engine=job.engine, **options)
         trace = result.trace
     truth = _truth(job, scenario, max(len(result.track) - 1, 0))
+    point = result.winner and result.winner.point
     return Row(
         replicate=replicate,
         seed=result.seed,
@@ -115,7 +117,8 @@ def _row(job: Job, scenario: Scenario, measures: Measures, replicate: int) -> Ro
         time=result.time,
         fingerprint=result.fingerprint,
         discovery=result.discovery,
-        winner=result.winner.index if result.winner else None,
+        winner=result.winner.index if result.winner and not point else None,
+        point=np.array(point).tobytes() if point else None,
         right=result.winner in truth if truth else None,
         settled=settled,
         plateau=plateau.activation if plateau else None,
@@ -151,7 +154,9 @@ def _truths(problem: str) -> dict[int, Truth]:
 def _truth(job: Job, scenario: Scenario, frame: int) -> Truth | None:
     problem, known = scenario.problem, _truths(job.problem)
     if isinstance(problem, CustomProblem) and (
-        problem.best is None if problem.bounds else len(problem.hypotheses) > MAX_SCANNED
+        problem.best is None
+        if problem.hypotheses is None
+        else len(problem.hypotheses) > MAX_SCANNED
     ):
         return None
     if frame not in known:

@@ -88,7 +88,9 @@ class Planner:
         unknown += _FROM_HUBS * (scenario.network.topology.kind in ("small-world", "scale-free"))
         facts = {
             "derived": {
-                name: resolved[name]
+                name: json.dumps(resolved[name])
+                if isinstance(resolved[name], list)
+                else resolved[name]
                 for name, each in given.items()
                 if resolved.get(name, each) != each and name not in (*study.varied, *unknown)
             },

@@ -76,6 +76,12 @@ class Store:
         for choice in product(*(range(len(column)) for column in grid.values())):
             yield row_labels(grid, self.study["cases"], choice)
 
+    def has_points(self) -> bool:
+        """Has any run a winner in a box?"""
+        columns = [name for _, name, *_ in self._db.execute("PRAGMA table_info(runs)")]
+        query = "SELECT 1 FROM runs WHERE point IS NOT NULL LIMIT 1"
+        return "point" in columns and bool(self._db.execute(query).fetchone())
+
     def points(self) -> Iterator[Point]:
         """A cell whose turn has not come is one point with no runs."""
         query = "SELECT place, value, key, runs, facts FROM points ORDER BY place, value"

@@ -27,17 +27,19 @@ class Table(NamedTuple):
 
 
 def runs_table(store: Store) -> Table:
+    axes, has_points = 0, store.has_points()
     derived: dict[str, type] = {}
     own = {name: set[type]() for name in store.study["measures"]}
     for point in store.points():
         settings = point.facts.get("derived", {})
         derived |= {key: type(each) for key, each in settings.items() if each is not None}
-        for row in _rows(store, point) if own else ():
+        for row in _rows(store, point) if own or has_points else ():
+            axes = max(axes, len(row.point or b"") // 8)
             for name, value in (row.own or {}).items():
                 own[name].add(type(value))
     derived = dict(sorted(derived.items()))
     measured = {name: (get_args(kind) or [kind])[0] for name, kind in get_type_hints(Row).items()}
-    del measured["curve"], measured["own"]
+    del measured["curve"], measured["point"], measured["own"]
 
     def rows() -> Iterator[tuple[Any, ...]]:
         for point in store.points():
@@ -46,10 +48,12 @@ def runs_table(store: Store) -> Table:
             for row in _rows(store, point):
                 values = zip(kinds.values(), (row.own or {}).values(), strict=True)
                 mine = (None if each is None else kind(each) for kind, each in values)
-                yield *start, *row[: len(measured)], *mine, *settings
+                place = np.frombuffer(row.point or b"").tolist() + [None] * axes
+                yield *start, *row[: len(measured)], *place[:axes], *mine, *settings
 
     kinds = {name: _widest(found) for name, found in own.items()}
-    return Table(_point_columns(store) | measured | kinds | derived, rows())
+    placed = {f"point_{axis}": float for axis in range(axes)}
+    return Table(_point_columns(store) | measured | placed | kinds | derived, rows())
 
 
 def answer_tables(store: Store) -> dict[str, Table]:

@@ -117,6 +117,8 @@ class Run:
         else:
             return None
         assert mapping is not None
+        if getattr(self.scenario.problem, "bounds", None):
+            return None
         tree = self.log.recruitment_tree(mapping, time)
         return (mapping, time, tree) if len(tree) else None
 

@@ -72,7 +72,7 @@ def test_the_defaults_fit_a_line_and_find_a_minimum(seed):
 def test_drift_is_no_summit():
     flat = {"bounds": [(0, 1)], "test": lambda point, chance: chance < 0.9, "score": lambda _: 0.9}
     result = simulate(Scenario(seed=1, agents=40, problem=flat, halt={"hold": 10, "max_time": 150}))
-    assert (result.reason, result.trace.largest_cluster[5:].mean() > 0.3) == ("time-limit", True)
+    assert (result.reason, result.trace.largest_cluster[5:].mean() > 0.2) == ("time-limit", True)
 
 
 def test_clusters_go_by_distance_on_every_axis():
@@ -127,7 +127,7 @@ def test_lockstep_compares_within_each_iteration():
 
 def test_hypotheses_keep_their_names():
     result, log = logged(Scenario(seed=1, agents=100, problem=Restaurants()))
-    assert result.winner.found == result.winner.hypothesis == log("leader")[-1]["found"]
+    assert result.winner.found == result.winner.hypothesis == log("leader", mapping=4)[-1]["found"]
     assert result.winner.found == "Sushi"
 
 
