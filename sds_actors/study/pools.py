@@ -16,7 +16,7 @@ from sds_actors.study.release import RELEASE, work_as
 MAX_WORKERS = 4096
 # A worker takes over a second to start. These are seconds of CPU that a sweep spends without any:
 # at least, and at most if it is over a fifth done.
-_ALONE, _ALONE_AT_MOST = 1.0, 5.0
+_ALONE, _ALONE_AT_MOST = 1.0, 8.0
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
