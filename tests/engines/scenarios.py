@@ -39,7 +39,20 @@ def _newer(rng, rare, folder):
         service = {"time": rng.choice([0.004, 0.3, 2]), **_some(rng, {"queue": rng.randint(0, 3)})}
         slow = rng.choice([_latency(rng)] * 5 + [{"kind": "constant", "value": 0.7}])
         changes |= _some(rng, {"network.service": service, "protocol.test_time": slow})
+    if rare.network.topology.kind in ("complete", "ring", "torus", "random", "scale-free"):
+        changes |= _some(rng, {"network.topology": _moving_or_uneven(rng, rare)})
     return changes
+
+
+def _moving_or_uneven(rng, rare):
+    if rng.random() < 0.6:
+        ways = {"speed": rng.choice([0, 0.3, 5]), "movement": "waypoint", "edges": "reflect"}
+        return {"kind": "mobile", "range": rng.choice([0.05, 0.2, 0.6]), **_some(rng, ways)}
+    graph = nx.gnp_random_graph(rare.agents, 0.3, rng.randrange(99), directed=rng.random() < 0.5)
+    for *_, own in graph.edges(data=True):
+        slow = {"latency": rng.randint(0, 90) / 100} if rare.clock.kind != "lockstep" else {}
+        own |= _some(rng, {"loss": rng.random(), **slow})
+    return graph
 
 
 def _own_lengths(rare, folder):
