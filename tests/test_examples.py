@@ -11,7 +11,6 @@ from tests.support import COMMAND
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 SHOWN = {
-    "active_recruitment.py": ["converged", "mapping=0"],
     "custom_problem.py": ["(3, -4) fit 80%"],
     "look.py": [
         "Turn 1:  7 -      | 23 -      | 36 -",
@@ -27,10 +26,10 @@ SHOWN = {
     ],
     "moving_patch.py": ["at (10, 15), tracked at (10, 15)"],
     "noisy_text.toml": ["Best match: character 46", "character 94"],
+    "own_variant.py": ["up to 0: time-limit", "up to 3: converged"],
     "partition.toml": ["mapping 0: 9", "partition"],
     "read_log.py": ["found the match at time", "had moved on"],
     "several_matches.toml": ["mapping 0", "mapping 1", "mapping 2"],
-    "several_peers.py": ["one peer: time-limit", "three peers: converged"],
     "study.py": ["predicted_plateau", "0.745"],
 }
 

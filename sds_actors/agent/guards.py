@@ -1,31 +1,64 @@
 """The outermost layer of a stack that has variants. It makes their mistakes errors."""
 
+from typing import Any
+
 from sds_actors.agent.variant import Variant, checked_peer, refuse, truth, whole
-from sds_actors.core.happenings import VARIED
-from sds_actors.core.letters import NONE
+from sds_actors.core.happenings import ACTIVATE, DEACTIVATE, VARIED
+from sds_actors.core.letters import NONE, Letter
+
+_NO_OUTCOME = "test returned {}. Return True or False."
 
 
 class Guarded(Variant):
     """Compiled spaces and networks trust their arguments, so nothing wrong may reach them."""
 
+    woken_at: int = 0
+    active_on: int = 0  # the mapping that the log has for it
+
+    def receive(self, letter: Letter) -> None:
+        self.woken_at = now = letter.tick
+        super().receive(letter)
+        if self.active and self.mapping != self.active_on:  # a variant has moved it
+            self.port.note(now, self.id, DEACTIVATE, NONE, self.active_on, VARIED)
+            self.active_on = self.check_mapping(self.mapping)
+            self.port.note(now, self.id, ACTIVATE, NONE, self.mapping, 0)
+
+    def activate(self, now: int) -> None:
+        self.active_on = self.check_mapping(self.mapping)
+        super().activate(self.check_now(now))
+
     def test(self) -> bool:
-        passed = truth(super().test(), "test gave {}, but it gives True or False.")
-        if passed:
-            self.check_mapping(self.mapping)
+        outcome = super().test()
+        passed = truth(outcome, _NO_OUTCOME)
+        if passed != outcome:  # a count, in compiled code
+            refuse(_NO_OUTCOME, outcome)
         return passed
 
+    def answers(self, now: int, asker: int) -> bool:
+        return truth(super().answers(now, asker), "answers returned {}. Return True or False.")
+
+    def ask(self, now: int) -> bool:
+        return truth(super().ask(now), "ask returned {}. Return what super().ask(now) does.")
+
+    def tell(self, now: int, peer: int, message: str, content: Any = 0) -> None:
+        super().tell(self.check_now(now), peer, message, content)
+
+    def set_timer(self, now: int, timer: str, delay: float) -> None:
+        super().set_timer(self.check_now(now), timer, delay)
+
     def passes(self, mapping: int, offset: int) -> bool:
-        number = whole(offset, "An offset is {}, but it is a whole number.")
+        number = whole(offset, "An offset is {}. Make it a whole number.")
         if not 0 <= number < self.rules.offsets:
             refuse("An offset is {}, which is outside the target.", number)
         return super().passes(self.check_mapping(mapping), number)
 
     def shows(self, now: int, asker: int) -> int:
-        shown = whole(super().shows(now, asker), "shows gave {}, not a mapping.")
+        shown = whole(super().shows(now, asker), "shows returned {}. Return a mapping, or NONE.")
         return shown if shown == NONE else self.check_mapping(shown)
 
     def peer(self, now: int) -> int:
-        return checked_peer(super().peer(now), self.rules.agents)
+        peer = super().peer(self.check_now(now))
+        return checked_peer(whole(peer, "peer returned {}. Return an id."), self.rules.agents)
 
     def adopt(self, now: int, peer: int, mapping: int) -> None:
         if not self.has_decided:
@@ -37,8 +70,13 @@ class Guarded(Variant):
         if self.active and (self.down or not self.has_decided):
             super().deactivate(now, cause)
 
+    def check_now(self, now: int) -> int:
+        if whole(now, "now is {}. Pass on the tick that the hook was given.") != self.woken_at:
+            refuse("now is {}, but not the present tick. To act later, set a timer.", now)
+        return now
+
     def check_mapping(self, mapping: int) -> int:
-        number = whole(mapping, "A mapping is {}, but it is a whole number.")
+        number = whole(mapping, "A mapping is {}. Make it a whole number.")
         if not self.space.holds(number):
             refuse("A mapping is {}, which is outside the search space.", number)
         return number

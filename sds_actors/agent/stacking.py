@@ -2,10 +2,13 @@
 
 import inspect
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from sds_actors.agent.cycle import Agent
 from sds_actors.agent.traits import GROUPS, HOOKS, ROUTED, Traits, lineage, traits
@@ -87,7 +90,7 @@ def check_apart(one: Traits, other: Traits) -> None:
     def claims(each: Traits) -> set[str]:
         helpers = each.methods.keys() - {*HOOKS, *ROUTED}
         named = (f"{name!r} in {group}" for group in GROUPS for name in each.declared[group])
-        return {*each.fields, *helpers, *named}
+        return {*each.fields, *each.objects, *helpers, *named}
 
     shared = claims(one) & claims(other) | {f"the base {base.__name__}" for base in bases}
     if shared:
@@ -115,6 +118,7 @@ def stack(layers: tuple[Layer, ...]) -> Stack:
     for layer, each in zip(layers, known, strict=True):
         for hook in each.methods.keys() & HOOKS if layer.role else ():
             setattr(gates[layer], hook, _gate(cls, layer, hook))
+    _share_nothing(cls, [name for each in known for name in each.objects])
     letters = [
         (group, name, blank, layer)
         for group in ("messages", "timers")
@@ -128,6 +132,21 @@ def stack(layers: tuple[Layer, ...]) -> Stack:
     if letters:
         cls.receive_own = _function("receive_own", "self, letter", *_routing(letters))
     return Stack(cls, tuple((name, blank) for _, name, blank, _ in letters), events)
+
+
+def _share_nothing(cls: Any, objects: list[str]) -> None:
+    """Each agent gets a copy of `objects`. An array with no annotation cannot be written."""
+
+    def create(agent: Agent, *state: Any) -> None:
+        Agent.__init__(agent, *state)
+        vars(agent).update(deepcopy({name: getattr(cls, name) for name in objects}))
+
+    annotated = {name for base in lineage(cls) for name in inspect.get_annotations(base)}
+    if objects:
+        cls.__init__ = create
+    for name in {name for base in lineage(cls) for name in vars(base)} - annotated:
+        if isinstance(array := getattr(cls, name), np.ndarray):
+            setattr(cls, name, np.broadcast_to(array, array.shape))
 
 
 def _gate(cls: type, layer: Layer, hook: str) -> Any:

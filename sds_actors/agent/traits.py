@@ -2,14 +2,18 @@
 
 import difflib
 import inspect
+import random
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, MutableSequence, MutableSet, Sequence
 from dataclasses import dataclass
 from operator import is_
 from types import FunctionType
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
+import numpy as np
+
 from sds_actors.agent.cycle import Agent
+from sds_actors.agent.mistakes import place, place_of_store, reads
 from sds_actors.agent.variant import Setting, Variant
 from sds_actors.core.code import assigned, is_ours, methods, names
 from sds_actors.errors import InputError
@@ -25,9 +29,10 @@ GROUPS = ("messages", "timers", "events")
 
 _MUST_EXTEND = ("start", "churn", "activate", "deactivate")
 _WRITABLE = {"mapping", "waiting"}
-_OWN = {*dir(Variant), *Variant.__annotations__, "stream", "roles", "check_mapping"}
+_OWN = {*dir(Variant), *Variant.__annotations__, "stream", "roles"}
 _RESERVED = {name for name in _OWN if name[:2] != "__"} - {*GROUPS, "honest", "check"}
 _NUMBERS = (bool, int, float)
+_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 
 
 class Field(NamedTuple):
@@ -41,6 +46,7 @@ class Traits:
     cls: type[Variant]
     name: str
     fields: dict[str, Field]
+    objects: tuple[str, ...]  # the other annotated attributes, of which each agent gets a copy
     methods: dict[str, FunctionType]  # with those that it inherits from other variants
     replaced: frozenset[str]  # the hooks that never call super()
     declared: dict[str, dict[str, Any]]  # for each of GROUPS, each name's blank content
@@ -76,19 +82,20 @@ def _traits(cls: type[Variant]) -> Traits:
     every = [each for base in chain for each in methods(base).items()]
     mentioned = {name for _, function in every for name in names(function.__code__)}
     for name, function in every:
-        _check_method(cls, name, function, mentioned)
-    attributes = {name for base in chain for name in (*vars(base), *inspect.get_annotations(base))}
-    for name in (
-        () if is_ours(cls) else attributes & _RESERVED - {*HOOKS, *ROUTED}.intersection(dict(every))
-    ):
-        raise InputError(f"{cls.__name__}.{name} is one of the agent's own. Choose another name.")
+        _check_method(name, function, mentioned)
+    hints = {name: hint for base in chain for name, hint in inspect.get_annotations(base).items()}
+    for base in chain:
+        _check_attributes(base, hints)
+    fields = {name: each for base in chain[::-1] for name, each in _fields(cls, base).items()}
+    objects = (name for name, hint in hints.items() if "ClassVar" not in str(hint))
     replaced = {name for name, function in every if name in HOOKS and not _extends(name, function)}
     for name in replaced.intersection(_MUST_EXTEND):
         raise InputError(f"{cls.__name__}.{name} never calls super().{name}(...). Add that.")
     return Traits(
         cls=cls,
         name=name_of(cls),
-        fields={name: each for base in chain[::-1] for name, each in _fields(cls, base).items()},
+        fields=fields,
+        objects=tuple(name for name in objects if name not in fields and hasattr(cls, name)),
         methods=dict(every[::-1]),
         replaced=frozenset(replaced),
         declared={group: _declared(cls, group) for group in GROUPS},
@@ -100,15 +107,35 @@ def _extends(name: str, function: FunctionType) -> bool:
     return name in names(function.__code__)
 
 
-def _check_method(cls: type, name: str, function: FunctionType, mentioned: set[str]) -> None:
-    where, code = f"{cls.__name__}.{name}", function.__code__
+def _check_attributes(cls: type, hints: Mapping[str, Any]) -> None:
+    for name, value in () if is_ours(cls) else (dict.fromkeys(hints) | vars(cls)).items():
+        where, is_method = f"{cls.__name__}.{name}", inspect.isfunction(getattr(cls, name, None))
+        if name == "__init__":
+            raise InputError(f"{where} is the engine's. Annotate fields, or set them in start().")
+        if name in _RESERVED and not (is_method and name in (*HOOKS, *ROUTED)):
+            raise InputError(f"{where} is one of the agent's own. Choose another name.")
+        is_mutable = isinstance(value, MutableSequence | MutableMapping | MutableSet)
+        if is_mutable and name not in (*hints, *GROUPS) and name[:2] != "__":
+            raise InputError(
+                f"{where} would be shared by all agents and runs. To give each agent its own, "
+                f"write `{name}: {type(value).__name__} = ...`. For a constant, use a tuple."
+            )
+
+
+def _check_method(name: str, function: FunctionType, mentioned: set[str]) -> None:
+    code = function.__code__
     for attribute in assigned(code) & _RESERVED - _WRITABLE:
         raise InputError(
-            f"{where} sets self.{attribute}, which is one of the agent's own. "
-            "Choose another name, or change it through the agent's methods."
+            f"{place_of_store(code, attribute)}, sets self.{attribute}, which is one of the "
+            "agent's own. Choose another name, or change it through the agent's methods."
         )
     if is_ours(function):
         return
+    for inner, line, value in reads(function):
+        if isinstance(getattr(value, "__self__", value), _GENERATORS):
+            raise InputError(
+                f"{place(inner, line)}, draws numbers that no run could repeat. Use self.random()."
+            )
     if name in (*HOOKS, *ROUTED):
         usual = inspect.signature(getattr(Variant, name)).parameters
         is_plain = not code.co_flags & (inspect.CO_COROUTINE | inspect.CO_GENERATOR)
@@ -116,10 +143,15 @@ def _check_method(cls: type, name: str, function: FunctionType, mentioned: set[s
         if not (
             is_plain and code.co_argcount - len(function.__defaults__ or ()) <= len(usual) <= most
         ):
-            raise InputError(f"{where} is a hook. Write `def {name}({', '.join(usual)}):`.")
+            raise InputError(f"{place(code)}, is a hook. Write `def {name}({', '.join(usual)}):`.")
     elif name not in mentioned and name not in vars(Agent):
-        for hook in difflib.get_close_matches(name.lower(), (*HOOKS, *ROUTED), n=1, cutoff=0.75):
-            raise InputError(f"{where} is no hook, and nothing calls it. Did you mean {hook}?")
+        bare = re.sub("^(on|before|after)_", "", name.lower())
+        cutoff = 0.75 if bare == name.lower() else 0  # with such a start, it is meant as a hook
+        near = difflib.get_close_matches(name.lower(), (*HOOKS, *ROUTED), n=1, cutoff=cutoff)
+        for hook in [bare] if bare in HOOKS else near:
+            raise InputError(
+                f"{place(code)}, is no hook, and nothing calls it. Did you mean {hook}?"
+            )
 
 
 def _fields(cls: type, base: type) -> dict[str, Field]:

@@ -94,15 +94,15 @@ def cast(protocol: ProtocolSettings, problem: Problem, agents: int, seed: int) -
         raise InputError("protocol.variant leaves no honest agent. Give it a share, such as 0.1.")
     order = in_order([(kind, role.share) for kind, role in zip(kinds, roles, strict=True)])
     layers = [Layer(traits(kinds[at]), (roles[at].share < 1) << at) for at in order]
+    outer: tuple[Any, ...] = (*([Guarded] if roles else []), *problem.variants)
     fields = {}
     for kind, role in zip(kinds, roles, strict=True):
-        for other in (*_refinements(protocol), *problem.variants):
+        for other in (*outer, *_refinements(protocol)):
             check_apart(traits(kind), traits(other))
         for name, (key, value) in zip(traits(kind).fields, role.settings, strict=True):
             is_place = key == "mapping" and value != NONE
             setting = f"protocol.variant.{role.name}.mapping"
             fields[name] = _located(problem, value, setting) if is_place else value
-    outer: tuple[Any, ...] = (*([Guarded] if roles else []), *problem.variants)
     every = (*(Layer(traits(cls)) for cls in outer), *layers)
     return Cast(protocol, roles, every, bits, faulty, honest, fields)
 

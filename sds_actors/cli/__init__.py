@@ -44,12 +44,19 @@ def _explained() -> Iterator[None]:
         _leave(INTERRUPTED, "Interrupted.")
     except BrokenPipeError:
         _leave(CLOSED_PIPE)
-    except InputError as error:
-        _leave(BAD_INPUT, str(error))
     except MemoryError:
         _leave(BAD_INPUT, "There is not enough memory. Use fewer agents or a smaller input.")
     except OSError as error:
         _leave(BAD_INPUT, f"{error.filename or 'The output'}: {error.strerror or error}.")
+    except Exception as error:
+        from sds_actors.agent.mistakes import explained
+
+        message = explained(error)
+        if isinstance(error, InputError):
+            _leave(BAD_INPUT, message)
+        if message == str(error):  # no user's code had a part in it
+            raise
+        _leave(BAD_INPUT, f"{type(error).__name__}: {message}")
 
 
 def _leave(status: int, message: str = "") -> NoReturn:

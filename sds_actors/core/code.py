@@ -1,13 +1,19 @@
 """What a function does, read from its bytecode, since a notebook's has no source to read."""
 
 import dis
+import sysconfig
 from collections.abc import Iterator
 from functools import lru_cache
 from inspect import isfunction
 from itertools import pairwise
+from pathlib import Path
 from types import CodeType, FunctionType
 
 _PACKAGE = __name__.partition(".")[0] + "."
+INSTALLED = (  # the folders that hold no user's code
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    str(Path(__file__).parents[1] / "_")[:-1],
+)
 
 
 def is_ours(thing: type | FunctionType) -> bool:

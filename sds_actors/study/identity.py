@@ -2,11 +2,9 @@
 
 import hashlib
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -14,10 +12,6 @@ import numpy as np
 
 from sds_actors.core import code
 
-_INSTALLED = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    str(Path(__file__).parents[1] / "_")[:-1],
-)
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range)
 _NOTES = ("__doc__", "__module__", "__firstlineno__", "__slotnames__", "_abc_impl")
 
@@ -101,4 +95,6 @@ def is_installed(thing: Any) -> bool:
         return False
     module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
     name, file = getattr(module, "__name__", ""), getattr(module, "__file__", None) or ""
-    return name in sys.builtin_module_names or (name != "__main__" and file.startswith(_INSTALLED))
+    return name in sys.builtin_module_names or (
+        name != "__main__" and file.startswith(code.INSTALLED)
+    )

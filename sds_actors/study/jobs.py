@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sds_actors.agent.mistakes import explained
 from sds_actors.errors import InputError
 from sds_actors.inputs.graphs import from_networkx
 from sds_actors.result import Result
@@ -90,7 +91,7 @@ def work(job: Job) -> list[Row]:
         try:
             rows.append(_row(job, scenario, measures, replicate))
         except (Exception, SystemExit) as error:  # a user's own test may raise anything
-            rows.append(job.failed(replicate, f"{type(error).__name__}: {error}"))
+            rows.append(job.failed(replicate, f"{type(error).__name__}: {explained(error)}"))
         if time.monotonic() > deadline:
             break
     is_unchanged = all(locate(each, {}) == paths[each.setting] for each in job.inputs)

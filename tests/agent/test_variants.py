@@ -1,13 +1,9 @@
 """Relate rules with several matches, and users' own problems and variants."""
 
-import math
-
 import pytest
-from scipy.optimize import brentq
 
-from examples.active_recruitment import Recruiter
-from examples.several_peers import Canvasser
 from sds_actors import Scenario, Variant, simulate
+from tests.agent.version_1 import Canvasser, Recruiter, Stubborn
 from tests.support import logged, synthetic
 
 
@@ -21,16 +17,17 @@ def test_context_sensitive_relate_holds_several_matches(relate, held):
 
 
 @pytest.mark.parametrize(
-    ("variant", "reached"),
-    [(Recruiter, lambda a: 1 - math.exp(-a)), (Canvasser, lambda a: 1 - (1 - a) ** 3)],
+    ("variant", "fingerprint"),
+    [
+        (Stubborn, "b5ab8f1f5d5c98f4"),
+        (Recruiter, "c46040930e8559e7"),
+        (Canvasser, "a3bb5957f1944f92"),
+    ],
 )
-def test_the_example_variants_settle_where_their_rules_predict(variant, reached):
-    """`reached` is the chance that an inactive agent hears from an active one."""
-    scenario = synthetic(
-        0.7, 0, agents=500, time=80, clock__kind="lockstep", protocol__variant=variant
-    )
-    expected = brentq(lambda a: 0.7 * (a + (1 - a) * reached(a)) - a, 0.1, 1)
-    assert simulate(scenario).trace.activation[20:].mean() == pytest.approx(expected, abs=0.015)
+def test_a_variant_of_version_1_keeps_its_run(variant, fingerprint):
+    scenario = synthetic(agents=40, time=30, started=0, problem__size=50, network__loss=0.2)
+    changes = {"network.churn.up": 0.9, "protocol": {"variant": variant, "timeout": 0.2}}
+    assert simulate(scenario.replace(changes)).fingerprint == fingerprint
 
 
 @pytest.mark.parametrize("variant", [Recruiter, Canvasser])

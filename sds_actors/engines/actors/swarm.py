@@ -9,6 +9,7 @@ import trio
 from numpy.typing import NDArray
 
 from sds_actors.agent.cycle import Agent
+from sds_actors.agent.mistakes import blame
 from sds_actors.agent.port import Space
 from sds_actors.assembly import Setup
 from sds_actors.core.randomness import draws
@@ -85,6 +86,8 @@ class Actors:
             first = failures.exceptions[0]
         else:
             return
+        if where := blame(first):
+            first.add_note(where)
         raise first  # a user's exception surfaces as itself
 
     def survey(self) -> tuple[int, NDArray[np.int64]]:

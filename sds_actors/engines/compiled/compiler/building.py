@@ -124,7 +124,8 @@ class _Builder:
             try:
                 self._done[function, args] = self._lowered(function, args)
             except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
-                self.failures.append(failure_of(error, function, self.failures))
+                agent = self.root.fields["agent"].value.cls
+                self.failures.append(failure_of(error, function, agent, self.failures))
                 self._done[function, args] = str(len(self.failures) - 1)
         done = self._done[function, args]
         if isinstance(done, str):

@@ -1,17 +1,17 @@
 """Why a user's code does not compile: the line, and what to write instead."""
 
-import linecache
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from types import FunctionType
 
 from numba.core.errors import TypingError
 
+from sds_actors.agent.mistakes import place, suspect
 from sds_actors.core.code import is_ours
 
 _PLAIN = "Keep to numbers, tuples, NumPy arrays, math and your own functions"
 _ADVICE = {
+    r"Cannot bind .*TypeError: ([^\"]*)": "The call does not fit its function: {}",
     r"Untyped global name '(\w+)'|[Cc]annot determine Numba type": (
         "{} is a Python object that compiled code cannot use. " + _PLAIN
     ),
@@ -35,27 +35,26 @@ class Failure:
     place: str = ""  # the innermost line of a user's code
 
     def __str__(self) -> str:
-        return f"{self.place or 'This'} does not compile. {self.reason}."
+        subject = f"{self.place}," if self.place else "This"
+        return f"{subject} does not compile. {self.reason}."
 
 
-def failure_of(error: Exception, function: FunctionType, known: list[Failure]) -> Failure:
+def failure_of(
+    error: Exception, function: FunctionType, agent: type, known: list[Failure]
+) -> Failure:
     """`known` has the failures so far. One that caused this one is named in it by its number."""
     said = re.search(r"«(.*?)»", str(error), re.DOTALL)
     if said and said[1].isdecimal():
         failure = known[int(said[1])]
     else:
         failure = Failure(said[1] if said else _reason(str(error)))
-    if failure.place or is_ours(function):
+    if failure.place:
         return failure
+    if is_ours(function):
+        return Failure(failure.reason, suspect(agent, failure.reason) or "")
     code, where = function.__code__, getattr(error, "loc", None)
     is_here = getattr(where, "filename", None) == code.co_filename
-    number = (is_here and getattr(where, "line", 0)) or code.co_firstlineno
-    line = linecache.getline(code.co_filename, number).strip()
-    name = function.__qualname__.rpartition("<locals>.")[2]
-    quoted = f" (`{line}`)" if line else ""
-    return Failure(
-        failure.reason, f"{name}, at line {number} of {Path(code.co_filename).name}{quoted},"
-    )
+    return Failure(failure.reason, place(code, getattr(where, "line", 0) if is_here else 0))
 
 
 def _reason(text: str) -> str:

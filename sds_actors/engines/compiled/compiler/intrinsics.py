@@ -147,7 +147,8 @@ def _declared(agent: View, group: Any, name: Any) -> Any:
 def _checked(wanted: Any) -> Any:
     def typed(given: Any, complaint: Any) -> Any:
         if not fits(given, types.int64):
-            raise Complaint(complaint.literal_value.format(f"of type {given}").removesuffix("."))
+            found = "None" if given == types.none else f"a value of type {given}"
+            raise Complaint(complaint.literal_value.format(found).removesuffix("."))
         return wanted, lambda context, builder, value, _: context.cast(
             builder, value, given, wanted
         )

@@ -34,6 +34,8 @@ def without_super(function: FunctionType, cls: type) -> FunctionType:
             name = step.arg[-1] if isinstance(step.arg, tuple) else step.arg
             found = next((vars(each)[name] for each in beneath if name in vars(each)), None)
             is_called = step.name == "LOAD_METHOD" or (sys.version_info >= (3, 12) and step.arg[0])
+            if found is None:
+                raise Complaint(f"super() has no method {name}. Check its spelling")
             if not (isinstance(found, FunctionType) and is_called):
                 raise Complaint(f"Write super().{name}(...) as a plain call of a method")
             scope[f"super_{name}"] = found
