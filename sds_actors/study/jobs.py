@@ -48,6 +48,7 @@ class Row(NamedTuple):
     messages: int | None = None
     dropped: int | None = None
     error: str | None = None
+    # The columns of runs.csv end here.
     curve: bytes | None = None
     point: bytes | None = None  # the winner's, in a box
     own: dict[str, float | None] | None = None  # the user's measures; the store has it last
