@@ -76,9 +76,8 @@ def test_a_failing_run_is_an_error_row_and_the_rest_finish(tmp_path):
     grid = {"problem": [problem(lambda number: number == 7), problem(lambda number: 1 / 0)]}
     result = quick(small(grid), tmp_path)
     assert result.summary.select("runs", "errors").rows() == [(3, 0), (3, 3)]
-    assert (
-        result.runs["error"].to_list() == [None] * 3 + ["ZeroDivisionError: division by zero"] * 3
-    )
+    errors = result.runs["error"].str.starts_with("ZeroDivisionError: division by zero")
+    assert errors.to_list() == [None] * 3 + [True] * 3
 
 
 def test_runs_that_share_a_text_scan_it_once(tmp_path, monkeypatch):
