@@ -56,6 +56,14 @@ def test_the_distribution_is_one(size):
         law.ppf(90)
 
 
+def test_a_large_swarm_meets_the_activation_rule_where_its_curve_does():
+    links = {"network__loss": 0.4, "protocol__timeout": 0.2, "protocol__on_timeout": "stay"}
+    halt = {"rule": "activation", "hold": 0, "sample_every": 0.1, "max_time": 50}
+    scenario = synthetic(1, 0.3, agents=10**6, started=0.01, halt=halt, **links)
+    time, activation, _ = theory.curve(scenario)
+    assert theory.convergence_time(scenario).mean() == approx(time[activation >= 0.5][0], abs=0.1)
+
+
 def test_the_hold_is_included():
     short, long = (theory.convergence_time(SEARCH.replace({"halt.hold": h})) for h in (0, 30))
     assert long.mean() - short.mean() == approx(30, abs=0.1)
@@ -85,6 +93,7 @@ def test_a_lifetime_is_endless_in_a_large_swarm_unless_the_match_is_too_weak():
         ("convergence_time", {"network.loss": 0.6}, "too weak"),
         ("convergence_time", {"halt": {"threshold": 0.01, "hold": 0}}, "chance cluster"),
         ("convergence_time", {"halt": {"threshold": 0.12, "rule": "activation"}}, "by chance"),
+        ("convergence_time", {"halt": {"rule": "activation"}, "start.active": 98}, "start.active"),
         ("lifetime", {}, "no agent starts"),
         ("lifetime", {"start.active": 9, "network.latency": 0.5}, "wait"),
         ("lifetime", {"start.active": 9, "protocol.relate": "context-free"}, "no relate rule"),

@@ -148,7 +148,9 @@ def _curves(store: Store) -> Table:
             ]
             theory = np.array(point.facts.get("predictions", {}).get("curve", ()))
             for row in curves.mean_curve(runs, point.facts.get("sample_every", 1)):
-                row.append(float(np.interp(row[0] or 0, *theory)) if len(theory) else None)
+                time = row[0] or 0  # a run may go on past its limit to settle; theory's curve ends
+                is_known = len(theory) and time <= theory[0, -1]
+                row.append(float(np.interp(time, *theory)) if is_known else None)
                 yield *point.labels.values(), len(runs), *map(_tidy, row)
 
     columns = _cell_columns(store) | {"runs": int, "time": float}

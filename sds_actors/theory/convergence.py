@@ -119,7 +119,9 @@ def _goal(case: Case, chain: Chain) -> int:
     if halt.rule == "activation":
         if share < idle + 5 * math.sqrt(idle * (1 - idle) / agents):
             raise NoPrediction("activation may reach halt.threshold by chance")
-        share = float(np.interp(share, chain.activation, chain.cluster))
+        level, share = share, float(np.interp(share, chain.activation, chain.cluster))
+        if share <= chain.start / agents < level:
+            raise NoPrediction("start.active is too near halt.threshold")
     goal = max(2, math.ceil(share * agents - 1e-9))
     settled = case.plateau().cluster * agents
     if not settled:
@@ -141,10 +143,13 @@ def _correction(case: Case, chain: Chain, goal: int) -> float:
         return 0
     share = goal / chain.agents
     start, hit = chain.start / chain.agents, max(chain.hit, 0 if chain.start else share / 1000)
-    solved = solve(case.model, case.alpha, start, hit, math.inf, share)
-    if solved.cluster[-1] < share:
+    halt = case.setup.scenario.halt
+    # While the cluster grows, the background is not quite the settled one that set the goal.
+    watched, level = (1, halt.threshold or 0) if halt.rule == "activation" else (2, share)
+    solved = solve(case.model, case.alpha, start, hit, lambda point: point[watched] >= level)
+    if solved[watched][-1] < level:
         raise NoPrediction("halt.threshold is too near the plateau")
-    later = np.interp(share, solved.cluster[-2:], solved.time[-2:])
+    later = np.interp(level, solved[watched][-2:], solved.time[-2:])
     endless = replace(Chain.of(case, endless=True), hit=hit)
     return float(later - endless.travel(start * endless.agents, share * endless.agents)[0])
 

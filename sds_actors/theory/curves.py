@@ -1,6 +1,7 @@
 """Activation and the best cluster over time, as the mean over many runs."""
 
 import math
+from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
@@ -25,15 +26,15 @@ class Curve(NamedTuple):
 
 
 def solve(
-    model: Model, alpha: float, start: float, hit: float, end: float, goal: float = math.inf
+    model: Model, alpha: float, start: float, hit: float, until: Callable[[tuple[float, ...]], bool]
 ) -> Curve:
-    """An endless swarm's curve, until it settles, the time ends or the cluster reaches its goal."""
+    """An endless swarm's curve, until it settles or reaches a point that is wanted."""
     if model.memory > _LONGEST_WAIT:
         raise NoPrediction(f"it does not cover waits of more than {_LONGEST_WAIT} units of time")
     points, marked = [], (0.0, start, start)
     for time, a, c in islice(model.flow(alpha, start, hit), _STEPS):
         points.append((time, a, c))
-        is_over = time >= end or c >= goal
+        is_over = until(points[-1])
         if time - marked[0] >= 5 + model.memory:
             is_over |= abs(a - marked[1]) < _STILL and -_STILL < c - marked[2] <= _STILL * c
             marked = time, a, c
@@ -45,7 +46,9 @@ def solve(
 def curve(case: Case) -> Curve:
     setup, chain = case.setup, Chain.of(case)
     end, every = (ticks / setup.timing.per_unit for ticks in (setup.last_tick, setup.sample_every))
-    solved = solve(case.model, case.alpha, chain.start / chain.agents, chain.hit, end)
+    solved = solve(
+        case.model, case.alpha, chain.start / chain.agents, chain.hit, lambda point: point[0] >= end
+    )
     _, a, c = solved
     mean = np.clip(c + _lag(chain, Chain.of(case, endless=True), solved), 0, 1)
     # A cluster that dies before the end takes its whole share out of the mean.
