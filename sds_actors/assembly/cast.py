@@ -88,8 +88,10 @@ class Cast:
 def cast(protocol: ProtocolSettings, problem: Problem, agents: int, seed: int) -> Cast:
     roles: tuple[Role, ...] = protocol.variant or ()
     kinds = [role.at_hand() for role in roles]
-    bits = _bits(roles, agents, seed)
-    faulty = bits & sum(1 << at for at, kind in enumerate(kinds) if not kind.honest) != 0
+    # Zeros take no memory until they are written, so theory need not wait for a large swarm's.
+    bits = _bits(roles, agents, seed) if roles else np.zeros(agents, np.int16)
+    dishonest = sum(1 << at for at, kind in enumerate(kinds) if not kind.honest)
+    faulty = bits & dishonest != 0 if dishonest else np.zeros(agents, bool)
     if (honest := agents - int(np.count_nonzero(faulty))) == 0:
         raise InputError("protocol.variant leaves no honest agent. Give it a share, such as 0.1.")
     order = in_order([(kind, role.share) for kind, role in zip(kinds, roles, strict=True)])
