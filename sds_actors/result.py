@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sds_actors.core.network_read import NetworkRead
 from sds_actors.core.notebook import display
 from sds_actors.errors import InputError
+from sds_actors.network.connectivity import Connectivity, of_movement
 from sds_actors.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -163,6 +164,7 @@ class Result:
     discovery: float | None = field(default=None, repr=False, compare=False)
     network: NetworkRead | None = field(default=None, repr=False)
     decisions: Decisions | None = field(default=None, repr=False)
+    _connectivity: Connectivity | None = field(default=None, repr=False)
     _columns: Columns | None = field(default=None, repr=False, compare=False)
 
     @classmethod
@@ -182,6 +184,7 @@ class Result:
             "cluster": [],
             "match": [],
             "decisions": [],
+            "connectivity": [],
             "drops": [],
             "halt": [],
         }
@@ -221,6 +224,7 @@ class Result:
             discovery=discovery,
             network=network,
             decisions=next(map(Decisions.of, events["decisions"]), None),
+            _connectivity=next(map(Connectivity.of, events["connectivity"]), None),
             _columns=columns,
         )
 
@@ -239,6 +243,10 @@ class Result:
         )
         frame = pl.DataFrame(list(series))
         return frame.select(pl.int_range(pl.len()).alias("agent"), pl.all())
+
+    @cached_property
+    def connectivity(self) -> Connectivity | None:
+        return self._connectivity or of_movement(self.scenario, self.time)
 
     @property
     def best(self) -> Cluster | None:
@@ -269,6 +277,7 @@ class Result:
             "messages": self.messages._asdict(),
             "drops": dict(self.drops),
             "network": self.network and self.network.to_dict(),
+            "connectivity": self.connectivity and self.connectivity._asdict(),
             "decisions": self.decisions and self.decisions._asdict(),
             "scorings": self.scorings,
             "significant": self.significant,

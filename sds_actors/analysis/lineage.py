@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sds_actors.core.letters import NONE
+from sds_actors.core.letters import NONE, ROUND_TRIP
 from sds_actors.problems.continuous import groups
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.timing import Timing, delays
@@ -93,12 +93,12 @@ def staleness(hints: pl.DataFrame) -> Staleness:
 def recruitment_tree(
     events: pl.DataFrame, members: NDArray[np.int64], scenario: Scenario
 ) -> pl.DataFrame:
-    """`events` has activations and recruitments, and perhaps hints, up to the time in question."""
+    """`events` has activations, recruitments, and any hints and failed tests, up to the time."""
     timing = Timing.of(scenario)
     events = _in_ticks(events, timing)
     spells = events.filter(event="activate").with_row_index("id")
     recruits = _with_recruiter(events, spells, scenario, timing)
-    spells = _with_parent(spells, recruits, stays=scenario.protocol.on_timeout == "stay")
+    spells = _with_parent(spells, recruits, events, scenario, timing)
     leaves = spells.filter(pl.col("agent").is_in(members.tolist())).unique("agent", keep="last")
     parents = spells["parent"].to_list()
     generation: dict[int, int] = {}
@@ -126,12 +126,14 @@ def _with_recruiter(
     """Each recruitment, with the spell of activity during which the peer sent its hint."""
     latency = scenario.network.latency
     quickest = 1 if latency is None else int(delays(latency, timing.per_unit)[0])
+    own = pl.col("latency").fill_null(0) if "latency" in events.columns else pl.lit(0.0)
+    travel = quickest + (own * timing.per_unit).round().cast(pl.Int64)
     keys = ["tick", "agent", "peer"]
     arrived = _with_sending(events.filter(IS_HINT, event="deliver"), events)
     recruits = (
         events.filter(event="recruit")
         .join(arrived.select(*keys, "sent_at").unique(keys), on=keys, how="left")
-        .with_columns(pl.col("sent_at").fill_null(_tick - quickest))
+        .with_columns(pl.col("sent_at").fill_null(_tick - travel))
     )
     # A near miss lands beside the recruiter's mapping.
     by = ["peer"] if scenario.protocol.near_miss else ["peer", "mapping"]
@@ -139,15 +141,38 @@ def _with_recruiter(
     return _latest_before(recruits, "sent_at", theirs, by)
 
 
-def _with_parent(spells: pl.DataFrame, recruits: pl.DataFrame, *, stays: bool) -> pl.DataFrame:
-    """A recruit tests its mapping at once. One that stays on a timeout may pass it later."""
-    sources = recruits.select("tick", "agent", "parent", had="mapping", since="tick")
-    if stays:
-        own = spells.select(_tick + 1, "agent", parent="id", had="mapping", since="tick")
-        sources = pl.concat([own, sources])
+def _with_parent(
+    spells: pl.DataFrame,
+    recruits: pl.DataFrame,
+    events: pl.DataFrame,
+    scenario: Scenario,
+    timing: Timing,
+) -> pl.DataFrame:
+    """A recruit's next test is of its new mapping. One that stays on a timeout may pass later."""
+    stays = scenario.protocol.on_timeout == "stay"
+    tested = spells if stays else events.filter(_event.is_in(["activate", "test"]))
+    sources = pl.concat(
+        [
+            tested.select(
+                _tick + 1, "agent", parent="id" if stays else None, had="mapping", since="tick"
+            ),
+            recruits.select("tick", "agent", "parent", had="mapping", since="tick"),
+        ],
+        how="vertical_relaxed",
+    )
     joined = _latest_before(spells.with_columns(after=_tick + 1), "after", sources, ["agent"])
-    is_heir = (pl.col("had") == pl.col("mapping")) & ((pl.col("since") == _tick) | stays)
+    is_in_time = _tick - pl.col("since") <= _longest_test(scenario, timing)
+    is_heir = (pl.col("had") == pl.col("mapping")) & (is_in_time | stays)
     return joined.with_columns(parent=pl.when(is_heir).then("parent")).sort("id")
+
+
+def _longest_test(scenario: Scenario, timing: Timing) -> int:
+    """The most ticks between taking a mapping and the outcome of its test."""
+    protocol = scenario.protocol
+    testing = int(delays(protocol.test_time, timing.per_unit)[-1]) if protocol.test_time else 0
+    # A variant may still wait for other answers, and a comparative test asks a question.
+    waits = bool(protocol.variant) + bool(getattr(scenario.problem, "cost", None))
+    return testing + waits * (timing.tick(protocol.timeout) if protocol.timeout else ROUND_TRIP)
 
 
 def _in_ticks(events: pl.DataFrame, timing: Timing) -> pl.DataFrame:

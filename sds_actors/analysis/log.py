@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from sds_actors.analysis import activity
 from sds_actors.analysis import lineage as analysis
 from sds_actors.analysis.header import read_header
 from sds_actors.analysis.reader import SCHEMA, Batch, batches, extra_schema
@@ -131,10 +132,11 @@ class RunLog:
         elif not isinstance(mapping, int | np.integer) or mapping < 0:
             raise InputError(f"mapping is {mapping!r}, but it is a Cluster or the log's number.")
         named = pl.col("mapping")
-        wanted = (_event.is_in(["activate", "recruit"]) | analysis.IS_HINT) & named.is_not_null()
+        wanted = _event.is_in(["activate", "recruit"]) | analysis.IS_HINT
+        wanted = (wanted | ((_event == "test") & ~pl.col("passed"))) & named.is_not_null()
         if not self.scenario.protocol.near_miss and self.scenario.protocol.on_timeout != "stay":
             wanted &= named == mapping
-        events = self._select(wanted & (pl.col("time") <= time), "send")
+        events = self._select(wanted & (pl.col("time") <= time), "send", "recruit")
         return analysis.recruitment_tree(events, np.flatnonzero(held == mapping), self.scenario)
 
     def hints(self) -> pl.DataFrame:
@@ -142,6 +144,19 @@ class RunLog:
         self._need("messages", "The age of hints")
         wanted = (_event.is_in(analysis.CHANGES) | analysis.IS_HINT) & (pl.col("mapping") >= 0)
         return analysis.hints(self._select(wanted, "send"), self.scenario)
+
+    def load(self) -> pl.DataFrame:
+        """For each agent, the messages that it sent and received, and its share of the work."""
+        self._need("messages", "Each agent's load")
+        return activity.load(
+            (batch.common for batch in self._batches()), self.scenario, self.result.time
+        )
+
+    def stays(self) -> pl.DataFrame:
+        """Each unbroken spell that an honest agent was active on one mapping."""
+        self._need("changes", "Agents' stays")
+        events = self._select(_event.is_in([*analysis.CHANGES, "faulty"]), *analysis.CHANGES)
+        return activity.stays(events, self.result.time)
 
     def staleness(self) -> analysis.Staleness:
         return analysis.staleness(self.hints())

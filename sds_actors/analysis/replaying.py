@@ -15,7 +15,7 @@ from sds_actors.monitor.findings import MATCHES
 from sds_actors.result import Messages, Result, Trace
 
 _TRACE = ("time", "activation", "largest_cluster")
-_ENDING = ("cluster", "match", "decisions", "drops", "halt")
+_ENDING = ("cluster", "match", "decisions", "connectivity", "drops", "halt")
 _UNSAMPLED = dict.fromkeys(("cycles", *Messages._fields), 0) | {"time": 0.0, "activation": 0.0}
 
 

@@ -56,7 +56,7 @@ def beyond_chance(
     # Waiting for answers thins the active, or with a relate rule puts off their deactivation.
     prompt = speed.slowest_beat / speed.slowest_cycle
     if protocol.relate == "none":
-        rate *= prompt / (rate * prompt + 1 - rate)
+        rate = rate * prompt / (rate * prompt + (1 - rate))
     relating = speed.answered * prompt * (protocol.relate != "none")
     rivals = 1 if protocol.relate == "context-free" else 1 / mappings
     offered = rate / (1 + rate * relating * rivals)  # the activation that an asker meets

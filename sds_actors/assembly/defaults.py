@@ -5,12 +5,13 @@ from typing import Any, TypeVar
 
 from sds_actors.agent.traits import traits
 from sds_actors.assembly.chance import beyond_chance, pass_rate
+from sds_actors.assembly.detours import Detours, detours
 from sds_actors.assembly.pace import Pace, arriving, pace, schedule
 from sds_actors.errors import InputError
 from sds_actors.network.topology import Wiring
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.network import ContactFile, Torus
+from sds_actors.scenario.network import ContactFile, Moving, Torus
 from sds_actors.scenario.problem import VideoProblem
 from sds_actors.scenario.settings import Settings
 from sds_actors.scenario.swarm import Halt, Start
@@ -45,16 +46,20 @@ def resolve(
     clock, network, protocol = scenario.clock, scenario.network, scenario.protocol
     is_video = isinstance(scenario.problem, VideoProblem)
     tick = latency = timeout = None
+    added = detours(scenario, wiring, timing)
     if not timing.lockstep:
         tick = 1 / timing.per_unit
         usual = max(1, math.floor(LATENCY * timing.per_unit + 0.5)) / timing.per_unit
         latency = usual if network.latency is None else network.latency
-        timeout = protocol.timeout or min(
-            usual_timeout(latency, timing.per_unit, arriving(network)) / timing.per_unit, MAX_TIME
-        )
+        timeout = protocol.timeout
+        if not timeout:
+            ticks = usual_timeout(latency, timing.per_unit, arriving(network, added))
+            timeout = min((ticks + added.longest) / timing.per_unit, MAX_TIME)
     topology = network.topology
     if isinstance(topology, Torus):
         topology = _fill(topology, rows=math.isqrt(wiring.agents))
+    elif isinstance(topology, Moving):
+        topology = _fill(topology, edges="wrap" if topology.wraps else "reflect")
     scenario = _with(
         scenario.model_copy(update={"seed": seed}),
         agents=wiring.agents,
@@ -72,7 +77,7 @@ def resolve(
     # A user's test may do anything, even end the process, so a mere check does not try it.
     may_test = to_run or scenario.problem.kind != "custom"
     rate = pass_rate(problem, protocol) if may_test else 0.0
-    return _with(scenario, halt=_halt(scenario, problem, wiring, timing, rate))
+    return _with(scenario, halt=_halt(scenario, problem, wiring, timing, rate, added))
 
 
 def _with(table: _Table, **values: Any) -> _Table:
@@ -106,9 +111,14 @@ def _start(start: Start, agents: int) -> Start:
 
 
 def _halt(
-    scenario: Scenario, problem: Problem, wiring: Wiring, timing: Timing, rate: float
+    scenario: Scenario,
+    problem: Problem,
+    wiring: Wiring,
+    timing: Timing,
+    rate: float,
+    added: Detours,
 ) -> Halt:
-    agents, halt, speed = wiring.agents, scenario.halt, pace(scenario, timing)
+    agents, halt, speed = wiring.agents, scenario.halt, pace(scenario, timing, added)
     goes_on = isinstance(scenario.problem, VideoProblem) or _patience(scenario)
     usual = "summit" if problem.is_climbed else "cluster"
     decides = any(traits(role.at_hand()).decides for role in scenario.protocol.variant or ())

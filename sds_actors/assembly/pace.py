@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from sds_actors.assembly.detours import Detours
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.network import NetworkSettings
@@ -11,7 +14,7 @@ from sds_actors.scenario.timing import Timing, answers, delays
 class Pace(NamedTuple):
     """Times are in units. A mean over agents is harmonic, since the quick ones do more."""
 
-    beat: float  # the mean time between an agent's beats
+    beat: float  # the mean length of a cycle in which an agent asks nobody
     slowest_beat: float
     cycle: float  # the mean length of a cycle in which it asks a peer
     slowest_cycle: float
@@ -19,28 +22,32 @@ class Pace(NamedTuple):
     moving: float  # and in which it may leave its mapping
 
 
-def pace(scenario: Scenario, timing: Timing) -> Pace:
+def pace(scenario: Scenario, timing: Timing, added: Detours) -> Pace:
     """The scenario's latency and timeout are resolved."""
     clock, network, protocol = scenario.clock, scenario.network, scenario.protocol
-    answered, wait = arriving(network), 0.0
+    answered, wait, testing = arriving(network, added), 0.0, 0.0
     if network.latency is not None and protocol.timeout:
-        leg = delays(network.latency, timing.per_unit)
-        answered, ticks = answers(leg, timing.tick(protocol.timeout), answered)
-        wait = ticks / timing.per_unit
+        leg, timeout = delays(network.latency, timing.per_unit), timing.tick(protocol.timeout)
+        trips = [answers(leg, round(timeout - each), answered) for each in added.usual]
+        answered, ticks = np.mean(trips, axis=0).tolist()
+        wait = float(ticks + np.mean(added.usual)) / timing.per_unit
+        if protocol.test_time:
+            tests = delays(protocol.test_time, timing.per_unit, "protocol.test_time")
+            testing = float(tests.mean()) / timing.per_unit
 
     def mean(extra: float) -> float:
         slow = clock.stragglers
         return 1 / ((1 - slow) / (1 + extra) + slow / (clock.slowdown + extra))
 
-    slowest = (clock.slowdown if clock.stragglers else 1) / (1 - clock.spread)
+    slowest = (clock.slowdown if clock.stragglers else 1) / (1 - clock.spread) + testing
     moving = answered if protocol.on_timeout == "stay" else 1.0
-    return Pace(mean(0), slowest, mean(wait), slowest + wait, answered, moving)
+    return Pace(mean(testing), slowest, mean(testing + wait), slowest + wait, answered, moving)
 
 
-def arriving(network: NetworkSettings) -> float:
+def arriving(network: NetworkSettings, added: Detours) -> float:
     """The chance that a question and its answer both arrive, between scheduled faults."""
     links, churn = (spells.up if spells else 1.0 for spells in (network.links, network.churn))
-    return (1 - network.loss) ** 2 * links * churn
+    return (1 - network.loss) ** 2 * links * churn * added.passing
 
 
 def schedule(scenario: Scenario, problem: Problem) -> list[float]:

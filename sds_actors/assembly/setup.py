@@ -18,7 +18,7 @@ from sds_actors.core.randomness import pick, streams
 from sds_actors.errors import InputError
 from sds_actors.network.build import build_network
 from sds_actors.network.network import Network
-from sds_actors.network.topology import wire
+from sds_actors.network.topology import Wiring, wire
 from sds_actors.problems.loading import load_problem
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
@@ -35,6 +35,7 @@ class Setup:
     sample_every: int  # ticks
     last_tick: int
     problem: Problem
+    wiring: Wiring
     network: Network
     rules: Rules
     cast: Cast
@@ -74,6 +75,7 @@ def assemble(scenario: Scenario, *, to_run: bool = False) -> Setup:
         sample_every=timing.span(scenario.halt.sample_every, "halt.sample_every"),
         last_tick=timing.span(scenario.halt.max_time, "halt.max_time"),
         problem=problem,
+        wiring=wiring,
         network=build_network(scenario.network, wiring, seed, timing),
         rules=_rules(scenario, problem, timing),
         cast=cast(scenario.protocol, problem, wiring.agents, seed),

@@ -67,7 +67,8 @@ def in_order(rows: Rows) -> Rows:
 
 
 def records(rows: Rows, setup: Setup) -> Iterator[Record]:
-    stack = setup.cast.actors
+    stack, links = setup.cast.actors, setup.network.own
+    has_latency = setup.wiring.latency is not None
     own = [(name, parts(blank)) for name, blank in stack.letters]
     words = rows[:, h.COLUMNS :].tolist() if stack.width else []
     times = (rows[:, 0] / setup.timing.per_unit).tolist()
@@ -100,6 +101,8 @@ def records(rows: Rows, setup: Setup) -> Iterator[Record]:
             record["event"], record["peer"], record["mapping"] = "recruit", peer, mapping
             if peer == NONE:
                 del record["peer"]
+            elif has_latency and (link := links.taken(peer, agent)) != NONE:
+                record["latency"] = links.delays[link] / setup.timing.per_unit
         elif what == h.TIME_OUT:
             record["event"], record["question"] = "timeout", number
         elif what == h.OWN_EVENT:

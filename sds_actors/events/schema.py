@@ -46,6 +46,10 @@ FIELDS: dict[str, type] = {
     "first_decision": float,
     "median_decision": float,
     "last_decision": float,
+    "peers": float,
+    "alone": float,
+    "contact": float,
+    "gap": float,
     "scorings": int,
     "significant": bool,
     "verdict": str,
@@ -79,6 +83,7 @@ EVENTS = {
         "decided",
         "decided_rightly agreement first_decision median_decision last_decision",
     ),
+    "connectivity": Event("samples", "peers alone", "contact gap"),
     "drops": Event("samples", "reason dropped"),
     "halt": Event(
         "samples",

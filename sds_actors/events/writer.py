@@ -164,4 +164,6 @@ def _extras(setup: Setup) -> Extras:
     extras = dict.fromkeys(("send", "deliver", "drop") if content else (), content)
     for event in (*_PLACED, "leader", "cluster", "match") if setup.problem.axes else ():
         extras[event] = ["point"]
+    if setup.wiring.latency is not None:
+        extras["recruit"] = [*extras.get("recruit", ()), "latency"]
     return extras | {event: ["agent", "value"] for event in stack.events}

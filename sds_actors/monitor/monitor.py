@@ -17,6 +17,7 @@ from sds_actors.monitor.findings import Findings
 from sds_actors.monitor.halting import RULES
 from sds_actors.monitor.observer import Observer
 from sds_actors.monitor.swarm import Swarm
+from sds_actors.network import connectivity
 from sds_actors.result import Columns, Messages, Result, Sample, Trace
 from sds_actors.scenario.swarm import Halt
 
@@ -153,6 +154,7 @@ class Monitor:
         ending = [
             *findings.records(time),
             *([Votes.of(swarm, setup).record(setup, time)] if setup.cast.decides else []),
+            *connectivity.records(setup.wiring, setup.timing, self.now),
             *(
                 {"event": "drops", "time": time, "reason": fate, "dropped": number}
                 for fate, number in zip(FATES, dropped, strict=True)

@@ -1,12 +1,13 @@
 """From a contact trace to who is in contact with whom at each tick."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.core.fields import table
+from sds_actors.core.letters import FIRST_BEAT
 from sds_actors.errors import InputError
 from sds_actors.network.peers import Contacts, Neighbours
 from sds_actors.scenario.latency import Reals
@@ -20,15 +21,22 @@ if TYPE_CHECKING:
 MAX_ENTRIES = 200_000_000
 USUAL_LENGTH = 20.0  # of a contact, as in SocioPatterns
 _FOREVER = 2**62
-_FIRST_ITERATION = 3  # the tick at which lock-step first asks
 
 Ints = NDArray[np.int64]
 
 
+class Meetings(NamedTuple):
+    """Each unbroken contact of each pair, in ticks."""
+
+    starts: Ints
+    ends: Ints
+    gaps: Ints  # since the pair's last contact,
+    is_first: NDArray[np.bool_]  # which for its first is in the trace's previous round
+
+
 def schedule_contacts(
     trace: "Trace", settings: ContactFile, timing: Timing
-) -> tuple[Contacts, int]:
-    """The contacts, and the ticks that the trace lasts."""
+) -> tuple[Contacts, Meetings]:
     scale, lengths = settings.time_scale, lengths_of(trace, settings)
     if (trace.times + lengths).max() / scale > MAX_TIME:
         raise InputError(
@@ -38,13 +46,18 @@ def schedule_contacts(
     if settings.contact_length or trace.lengths is None:
         _check_length(float(lengths[0]), scale, timing)
     starts, ends = _in_ticks(np.tile(trace.times, 2), np.tile(lengths, 2), scale, timing)
-    shift = _FIRST_ITERATION if timing.lockstep else 0
+    shift = FIRST_BEAT if timing.lockstep else 0
     agent = np.concatenate([trace.a, trace.b]).astype(np.int64)
     peer = np.concatenate([trace.b, trace.a]).astype(np.int64)
-    first, ticks, rows = _cut(*_merged(agent, peer, starts, ends), len(trace.labels))
-    duration = int(ends.max())
-    period = duration if settings.at_end == "repeat" else _FOREVER
-    return Contacts(table(first, np.int64), table(ticks, np.int64), rows, shift, period), duration
+    agent, peer, starts, ends = _merged(agent, peer, starts, ends)
+    first, ticks, rows = _cut(agent, peer, starts, ends, len(trace.labels))
+    period = int(ends.max()) if settings.at_end == "repeat" else _FOREVER
+    contacts = Contacts(table(first, np.int64), table(ticks, np.int64), rows, shift, period)
+    is_first = np.append(True, (agent[1:] != agent[:-1]) | (peer[1:] != peer[:-1]))
+    before = np.roll(ends, 1)
+    before[is_first] = ends[np.roll(is_first, -1)] - period
+    once = agent < peer
+    return contacts, Meetings(starts[once], ends[once], (starts - before)[once], is_first[once])
 
 
 def lengths_of(trace: "Trace", settings: ContactFile) -> Reals:

@@ -176,7 +176,7 @@ def set_moving(settings: Moving, agents: int, seed: int, timing: Timing) -> Mobi
         reach=settings.range**2,
         speed=speed,
         has_waypoints=has_waypoints,
-        wraps=settings.edges == "wrap" if settings.edges else not has_waypoints,
+        wraps=settings.wraps,
         shift=FIRST_BEAT if timing.lockstep else 0,
         step=timing.per_unit if timing.lockstep else 1,
         epoch=max(1, int(min(epoch * timing.per_unit, 2**60))),

@@ -34,6 +34,11 @@ class OwnLinks:
         at = bisect_right(self.members, receiver, low, self.first[sender + 1]) - 1
         return at if at >= low and self.members[at] == receiver else NONE
 
+    def taken(self, sender: int, receiver: int) -> int:
+        """An answer goes back along a one-way link."""
+        link = self.find(sender, receiver)
+        return self.find(receiver, sender) if link == NONE else link
+
 
 @dataclass(frozen=True, slots=True)
 class Network:
@@ -66,9 +71,7 @@ class Network:
     ) -> tuple[int, int]:
         loss, own = self.loss, self.own
         if len(own.delays):
-            link = own.find(sender, receiver)
-            if link == NONE:  # an answer goes back along a one-way link
-                link = own.find(receiver, sender)
+            link = own.taken(sender, receiver)
             if link != NONE:
                 arrival += own.delays[link]
                 loss += (1 - loss) * own.losses[link]

@@ -12,7 +12,7 @@ from sds_actors.core.network_read import NetworkRead
 from sds_actors.core.randomness import derive
 from sds_actors.inputs.graphs import Graph, Reals, from_networkx
 from sds_actors.network import generators
-from sds_actors.network.contacts import lengths_of, schedule_contacts
+from sds_actors.network.contacts import Meetings, lengths_of, schedule_contacts
 from sds_actors.network.movement import set_moving
 from sds_actors.network.peers import Everyone, Neighbours, Peers
 from sds_actors.scenario.network import (
@@ -40,6 +40,7 @@ class Wiring:
     labels: tuple[str, ...] | None = None
     files: tuple[Path, ...] = ()
     duration: int = 0  # of a contact trace, in ticks
+    meetings: Meetings | None = None
     latency: Reals | None = None  # of each link in `peers.members`, in units of time
     loss: Reals | None = None
     read: NetworkRead | None = None  # if the user gave the graph or trace
@@ -104,8 +105,10 @@ def _read(topology: GraphFile | ContactFile, timing: Timing, contents: str) -> W
     if isinstance(topology, GraphFile):
         return _given(read_graph(topology), files)
     trace = read_trace(topology)
-    contacts, duration = schedule_contacts(trace, topology, timing)
+    contacts, meetings = schedule_contacts(trace, topology, timing)
     agents, span = len(trace.labels), float((trace.times + lengths_of(trace, topology)).max())
     pairs = len(np.unique(trace.a.astype(np.int64) * agents + trace.b, return_counts=True)[0])
     read = NetworkRead(agents, pairs, contacts=len(trace.times), span=span)
-    return Wiring(agents, contacts, trace.labels, files, duration, read=read)
+    return Wiring(
+        agents, contacts, trace.labels, files, int(meetings.ends.max()), meetings, read=read
+    )

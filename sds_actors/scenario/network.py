@@ -75,6 +75,10 @@ class Moving(Settings):
     movement: Annotated[str, one_of("random-direction", "waypoint")] = "random-direction"
     edges: Annotated[str, one_of("wrap", "reflect")] | None = None
 
+    @property
+    def wraps(self) -> bool:
+        return self.edges == "wrap" if self.edges else self.movement != "waypoint"
+
 
 def _is_graph(value: object) -> bool:
     return hasattr(value, "is_multigraph") or hasattr(value, "neighbours")

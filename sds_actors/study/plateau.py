@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.assembly.defaults import usual_threshold
+from sds_actors.assembly.detours import detours
 from sds_actors.assembly.pace import pace, schedule
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.monitor.swarm import Swarm
@@ -58,7 +59,8 @@ class Settling(Monitor):
         scenario, per_unit = self.setup.scenario, self.setup.timing.per_unit
         halt, spells = scenario.halt, (scenario.network.links, scenario.network.churn)
         self.events = schedule(scenario, self.setup.problem)
-        speed = pace(scenario, self.setup.timing)
+        timing = self.setup.timing
+        speed = pace(scenario, timing, detours(scenario, self.setup.wiring, timing))
         self.between_answers = speed.cycle / max(speed.answered, 1e-9)
         self.is_sparse = scenario.network.topology.kind != "complete"
         self.was_level = False

@@ -110,6 +110,18 @@ def network_read(result: "Result") -> str | None:
     )
 
 
+def connectivity(result: "Result") -> str | None:
+    if result.scenario.network.topology.kind == "complete" or not (had := result.connectivity):
+        return None
+    words = (
+        f"Connectivity: {duration(had.peers)} peers on average, alone {had.alone:.1%} of the time."
+    )
+    if had.contact is not None:
+        gaps = "" if had.gap is None else f", and a pair's gaps {duration(had.gap)}"
+        words += f" Contacts last {duration(had.contact)} units on average{gaps}."
+    return words
+
+
 def place(cluster: "Cluster") -> str:
     if isinstance(cluster.mapping, tuple):
         page = f"page {cluster.page}, " if cluster.page else ""

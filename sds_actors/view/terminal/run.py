@@ -8,6 +8,7 @@ from sds_actors.view.words import (
     absence,
     checked,
     choice,
+    connectivity,
     network_read,
     number,
     outcome,
@@ -43,8 +44,7 @@ def _lines(result: Result, check: Check | None) -> Iterator[str]:
         f"{messages.dropped:,} dropped{f' ({reasons})' if reasons else ''}, "
         f"{messages.in_flight:,} in flight."
     )
-    if read := network_read(result):
-        yield read
+    yield from filter(None, (network_read(result), connectivity(result)))
     facts = {
         "engine": result.engine,
         "agents": f"{result.scenario.agents:,}",
