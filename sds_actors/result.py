@@ -164,6 +164,7 @@ class Result:
     discovery: float | None = field(default=None, repr=False, compare=False)
     network: NetworkRead | None = field(default=None, repr=False)
     decisions: Decisions | None = field(default=None, repr=False)
+    faulty: int = field(default=0, repr=False)  # agents
     _connectivity: Connectivity | None = field(default=None, repr=False)
     _columns: Columns | None = field(default=None, repr=False, compare=False)
 
@@ -177,6 +178,7 @@ class Result:
         discovery: float | None = None,
         network: NetworkRead | None = None,
         columns: Columns | None = None,
+        faulty: int = 0,
     ) -> Self:
         """Build a result from the log's frame, cluster, match, drops and halt records."""
         events: dict[str, list[Record]] = {
@@ -224,6 +226,7 @@ class Result:
             discovery=discovery,
             network=network,
             decisions=next(map(Decisions.of, events["decisions"]), None),
+            faulty=faulty,
             _connectivity=next(map(Connectivity.of, events["connectivity"]), None),
             _columns=columns,
         )
@@ -279,6 +282,7 @@ class Result:
             "network": self.network and self.network.to_dict(),
             "connectivity": self.connectivity and self.connectivity._asdict(),
             "decisions": self.decisions and self.decisions._asdict(),
+            "faulty": self.faulty,
             "scorings": self.scorings,
             "significant": self.significant,
             "verdict": self.verdict,

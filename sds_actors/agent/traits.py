@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, ge
 import numpy as np
 
 from sds_actors.agent.cycle import Agent
-from sds_actors.agent.mistakes import place, place_of_store, reads
+from sds_actors.agent.mistakes import place, place_of_store
+from sds_actors.agent.reading import reads
 from sds_actors.agent.variant import Setting, Variant
 from sds_actors.core.code import assigned, is_ours, methods, names
 from sds_actors.errors import InputError

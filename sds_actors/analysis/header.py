@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 import orjson
 
+from sds_actors.agent.traits import name_of
 from sds_actors.analysis.lines import blocks, foreign
 from sds_actors.core.files import digest
 from sds_actors.core.happenings import LEVELS
@@ -20,6 +21,7 @@ from sds_actors.scenario.tables import overlay
 from sds_actors.scenario.upgrade import from_version_1
 from sds_actors.scenario.values import MAX_INTEGER
 from sds_actors.scenario.variants import Role
+from sds_actors.variants import LIBRARY
 
 
 @dataclass(frozen=True)
@@ -86,8 +88,9 @@ def read_header(path: Path, inputs: Path) -> Header:
 
 
 def _header(record: dict[str, Any], inputs: Path) -> Header:
+    roles = _roles(record["scenario"]["protocol"].pop("variant"))
     table = _revive(record["scenario"], "")
-    roles = table["protocol"]["variant"] = _roles(record["scenario"]["protocol"]["variant"])
+    table["protocol"]["variant"] = roles
     if record["format"] == 1:
         table = from_version_1(table)
     problem = table["problem"]
@@ -122,8 +125,10 @@ def _header(record: dict[str, Any], inputs: Path) -> Header:
 
 def _roles(logged: Any) -> list[Role]:
     """Version 1 had at most one variant, and only its class's name."""
-    tables = [{"kind": logged, "share": 1}] if isinstance(logged, dict) else logged or []
-    return [Role.logged(table) for table in tables]
+    if isinstance(logged, dict):
+        name = name_of(type(logged["python"], (), {}))
+        logged = [{"kind": logged if name in LIBRARY else name, "share": 1}]
+    return [Role.logged(table) for table in logged or []]
 
 
 def files_of(scenario: Scenario) -> dict[str, Path]:

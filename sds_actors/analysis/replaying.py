@@ -42,7 +42,11 @@ def result_of(header: Header, batches: Iterable[Batch]) -> Result:
             recent, trace = recent[:-1], trace[:-1]
         ending = _cut_ending(_records(_from_sample(recent, 1)), kept["verify"], header.width)
     return Result.of(
-        header.scenario, Trace.of(*trace.T), kept["frame"] + ending, network=header.network
+        header.scenario,
+        Trace.of(*trace.T),
+        kept["frame"] + ending,
+        network=header.network,
+        faulty=(header.scenario.agents or 0) - header.honest,
     )
 
 

@@ -1,6 +1,6 @@
 """Which class the agents are, and who has which role."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -69,6 +69,13 @@ class Cast:
         decided = {"decided_at": float(NONE)} if self.layers else {}
         return self.fields | decided | ({"roles": self.bits} if is_mixed else {})
 
+    def endow(self, agents: Sequence[object]) -> None:
+        """Give Python's agents those fields."""
+        for name, values in self.starts().items():
+            own = values.tolist() if isinstance(values, np.ndarray) else [values] * len(agents)
+            for agent, value in zip(agents, own, strict=True):
+                setattr(agent, name, value)
+
     def columns(self, column: Callable[[str], NDArray[Any]]) -> dict[str, Column]:
         """Every agent's state, given a way to read one field of all."""
         found: dict[str, Column] = {name: (column(name), None) for name in ("active", "mapping")}
@@ -90,10 +97,7 @@ def cast(protocol: ProtocolSettings, problem: Problem, agents: int, seed: int) -
     kinds = [role.at_hand() for role in roles]
     # Zeros take no memory until they are written, so theory need not wait for a large swarm's.
     bits = _bits(roles, agents, seed) if roles else np.zeros(agents, np.int16)
-    dishonest = sum(1 << at for at, kind in enumerate(kinds) if not kind.honest)
-    faulty = bits & dishonest != 0 if dishonest else np.zeros(agents, bool)
-    if (honest := agents - int(np.count_nonzero(faulty))) == 0:
-        raise InputError("protocol.variant leaves no honest agent. Give it a share, such as 0.1.")
+    faulty = bits & _faults(roles) != 0 if roles else np.zeros(agents, bool)
     order = in_order([(kind, role.share) for kind, role in zip(kinds, roles, strict=True)])
     layers = [Layer(traits(kinds[at]), (roles[at].share < 1) << at) for at in order]
     outer: tuple[Any, ...] = (*([Guarded] if roles else []), *problem.variants)
@@ -106,7 +110,24 @@ def cast(protocol: ProtocolSettings, problem: Problem, agents: int, seed: int) -
             setting = f"protocol.variant.{role.name}.mapping"
             fields[name] = _located(problem, value, setting) if is_place else value
     every = (*(Layer(traits(cls)) for cls in outer), *layers)
-    return Cast(protocol, roles, every, bits, faulty, honest, fields)
+    return Cast(protocol, roles, every, bits, faulty, honest(protocol, agents), fields)
+
+
+def decides(protocol: ProtocolSettings) -> bool:
+    return any(traits(role.at_hand()).decides for role in protocol.variant or ())
+
+
+def honest(protocol: ProtocolSettings, agents: int) -> int:
+    """How many agents are, which is the same for every seed."""
+    if faults := _faults(roles := protocol.variant or ()):
+        agents -= int(np.count_nonzero(_bits(roles, agents, 0) & faults))
+    if not agents:
+        raise InputError("protocol.variant leaves no honest agent. Give it a share, such as 0.1.")
+    return agents
+
+
+def _faults(roles: tuple[Role, ...]) -> int:
+    return sum(1 << at for at, role in enumerate(roles) if not role.at_hand().honest)
 
 
 def _located(problem: Problem, place: int, setting: str) -> int:

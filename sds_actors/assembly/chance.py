@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from sds_actors.assembly.cast import honest
 from sds_actors.assembly.pace import Pace
+from sds_actors.assembly.rehearsal import Drift
 from sds_actors.network.peers import Contacts, Neighbours
 from sds_actors.network.topology import Wiring
 from sds_actors.problems.problem import Problem
@@ -21,16 +23,16 @@ _MOST_AGENTS = 100_000  # a larger swarm's chance clusters are a smaller share s
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def pass_rate(problem: Problem, protocol: ProtocolSettings) -> float:
-    """The chance that an agent on a random mapping ends its cycle active."""
-    score, tests = _mean_score(problem), protocol.tests
+def pass_rate(score: float, protocol: ProtocolSettings) -> float:
+    """The chance that an agent on a mapping with this score ends its cycle active."""
+    tests = protocol.tests
     first = 1 - (1 - score) ** 2 if protocol.two_way else score
     if protocol.combine == "any":
         return 1 - (1 - first) * (1 - score) ** (tests - 1)
     return first * score ** (tests - 1)
 
 
-def _mean_score(problem: Problem) -> float:
+def mean_score(problem: Problem) -> float:
     if isinstance(problem, Synthetic):
         stages = (problem.scores, *(change.scores for change in problem.changes))
         extra = max(sum(scores) - len(scores) * problem.background for scores in stages)
@@ -45,14 +47,23 @@ def _mean_score(problem: Problem) -> float:
 
 
 def beyond_chance(
-    scenario: Scenario, wiring: Wiring, mappings: int, rate: float, speed: Pace, looks: float
+    scenario: Scenario,
+    wiring: Wiring,
+    mappings: int,
+    rate: float,
+    speed: Pace,
+    looks: float,
+    drift: Drift | None,
 ) -> float:
-    """The least share of the swarm that no cluster is likely to hold at so many looks at noise."""
+    """The least share of the swarm that no cluster is likely to hold at so many looks at noise.
+
+    `drift` is what variants make of it.
+    """
     if mappings == 1 or not rate:
         return 0.0  # there is nothing to choose between, or nobody is active
     protocol, churn = scenario.protocol, scenario.network.churn
     up = churn.up if churn else 1.0
-    agents, evenness = min(wiring.agents, _MOST_AGENTS), _evenness(wiring)
+    agents, evenness = min(honest(protocol, wiring.agents), _MOST_AGENTS), _evenness(wiring)
     # Waiting for answers thins the active, or with a relate rule puts off their deactivation.
     prompt = speed.slowest_beat / speed.slowest_cycle
     if protocol.relate == "none":
@@ -61,16 +72,20 @@ def beyond_chance(
     rivals = 1 if protocol.relate == "context-free" else 1 / mappings
     offered = rate / (1 + rate * relating * rivals)  # the activation that an asker meets
     sampled = rate if protocol.folded or scenario.clock.kind == "lockstep" else offered
-    active = agents * up * sampled
     # Fresh draws undo the drift. An agent makes one unless it copies an answer or stays.
     copying = offered * (1.0 if protocol.on_timeout == "stay" else max(speed.answered, 0.01))
+    misled = 0.0
+    if drift:
+        offered = sampled = drift.active
+        copying, misled = drift.copying, drift.misled
+    active = agents * up * sampled
     fresh = active * evenness * (1 / copying - 1)
     # A mapping may win all who are active, as where hubs lead, and their number varies too.
     active += (1 - evenness / 2) * math.sqrt(active * (1 - sampled))
     crowding = relating / (agents * up or 1) * (protocol.relate == "context-sensitive")
-    size = _rare_size(round(active), fresh, mappings, rate, crowding, looks)
+    size = _rare_size(round(active), fresh, mappings, rate, crowding, looks, misled)
     # However large the swarm, it has not chosen until one mapping has well over an even share.
-    chosen = round(up * offered * min(2 / mappings, 0.75), 3)
+    chosen = round(up * offered * max(min(2 / mappings, 0.75), misled), 3)
     return min(max(size / agents, chosen), 1.0)
 
 
@@ -86,21 +101,32 @@ def _evenness(wiring: Wiring) -> float:
 
 @lru_cache(256)
 def _rare_size(
-    active: int, fresh: float, mappings: int, rate: float, crowding: float, looks: float
+    active: int,
+    fresh: float,
+    mappings: int,
+    rate: float,
+    crowding: float,
+    looks: float,
+    misled: float,
 ) -> int:
     """The active agents on one mapping are close to beta-binomial, as alleles are under drift.
 
-    `crowding` is the chance that one member makes another deactivate.
+    `crowding` is the chance that one member makes another deactivate. `misled` is the share of the
+    fresh draws that faulty agents turn to this mapping.
     """
 
     def odds(members: Any) -> Any:
         kept = min(rate, 0.999) * np.maximum(1 - crowding * members, 0.001)
         return kept / (1 - kept)
 
-    size, own = np.arange(active), max(fresh, 0.5) / mappings
-    others = active - size - 1 + own * (mappings - 1)
+    size, even = np.arange(active), max(fresh, 0.5) * (1 - misled) / mappings
+    own, others = even + max(fresh, 0.5) * misled, active - size - 1 + even * (mappings - 1)
     ratios = (active - size) * (size + own) / ((size + 1) * others)  # of each size's chance
     logs = np.log(ratios * odds(size) / odds(active / mappings))
     logs = np.concatenate([[0], logs.cumsum()])
     tails = np.exp(logs - logs.max())[::-1].cumsum()
-    return int(np.count_nonzero(tails / tails[-1] * mappings * looks >= FALSE_ALARMS))
+    rare = int(
+        np.count_nonzero(tails / tails[-1] * (1 if misled else mappings) * looks >= FALSE_ALARMS)
+    )
+    usual = _rare_size(active, fresh, mappings, rate, crowding, looks, 0) if misled else 0
+    return max(rare, usual)

@@ -3,10 +3,11 @@
 import math
 from typing import Any, TypeVar
 
-from sds_actors.agent.traits import traits
-from sds_actors.assembly.chance import beyond_chance, pass_rate
+from sds_actors.assembly.cast import decides, honest
+from sds_actors.assembly.chance import beyond_chance, mean_score, pass_rate
 from sds_actors.assembly.detours import Detours, detours
 from sds_actors.assembly.pace import Pace, arriving, pace, schedule
+from sds_actors.assembly.rehearsal import rehearse
 from sds_actors.errors import InputError
 from sds_actors.network.topology import Wiring
 from sds_actors.problems.problem import Problem
@@ -76,8 +77,8 @@ def resolve(
         scenario = _with(scenario, protocol=_fill(scenario.protocol, noise=NOISE), halt=halt)
     # A user's test may do anything, even end the process, so a mere check does not try it.
     may_test = to_run or scenario.problem.kind != "custom"
-    rate = pass_rate(problem, protocol) if may_test else 0.0
-    return _with(scenario, halt=_halt(scenario, problem, wiring, timing, rate, added))
+    score = mean_score(problem) if may_test else 0.0
+    return _with(scenario, halt=_halt(scenario, problem, wiring, timing, score, added))
 
 
 def _with(table: _Table, **values: Any) -> _Table:
@@ -115,18 +116,21 @@ def _halt(
     problem: Problem,
     wiring: Wiring,
     timing: Timing,
-    rate: float,
+    score: float,
     added: Detours,
 ) -> Halt:
-    agents, halt, speed = wiring.agents, scenario.halt, pace(scenario, timing, added)
+    halt, protocol, speed = scenario.halt, scenario.protocol, pace(scenario, timing, added)
+    agents, rate = honest(protocol, wiring.agents), pass_rate(score, protocol)
     goes_on = isinstance(scenario.problem, VideoProblem) or _patience(scenario)
     usual = "summit" if problem.is_climbed else "cluster"
-    decides = any(traits(role.at_hand()).decides for role in scenario.protocol.variant or ())
-    rule = halt.rule or ("decided" if decides else "time" if goes_on else usual)
+    rule = halt.rule or ("decided" if decides(protocol) else "time" if goes_on else usual)
     if rule == "summit" and scenario.problem.kind != "custom":
         raise InputError('halt.rule is "summit", which is for your own problems. Use "cluster".')
-    if rule == "decided" and not decides:
+    if rule == "decided" and not decides(protocol):
         raise InputError('halt.rule is "decided", but no variant decides. Add one, such as quorum.')
+    is_open = rule in _BY_CLUSTER and "threshold" not in halt.model_fields_set
+    drift = rehearse(scenario, problem, timing, score) if is_open else None
+    rate = drift.passing if drift else rate
     if rule != "time" and "hold" not in halt.model_fields_set:
         halt = _with(halt, hold=_hold(scenario, rule, rate, speed))
     max_time = halt.max_time or min(
@@ -145,7 +149,7 @@ def _halt(
     looks = max(max_time / max(halt.hold, halt.sample_every), 1)
     chance = 0.0  # a summit is told from chance by its merit
     if rule != "summit":
-        chance = beyond_chance(scenario, wiring, problem.size, rate, speed, looks)
+        chance = beyond_chance(scenario, wiring, problem.size, rate, speed, looks, drift)
     halt = _fill(
         _with(halt, max_time=float(max_time)),
         rule=rule,

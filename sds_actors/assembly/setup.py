@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sds_actors.agent.port import RELATE_RULES, Rules
+from sds_actors.agent.port import Rules
 from sds_actors.assembly.cast import Cast, cast
 from sds_actors.assembly.defaults import resolve
-from sds_actors.core.fields import table
-from sds_actors.core.letters import NONE, ROUND_TRIP
+from sds_actors.assembly.rules import rules_of
+from sds_actors.core.letters import NONE
 from sds_actors.core.network_read import NetworkRead
 from sds_actors.core.randomness import pick, streams
 from sds_actors.errors import InputError
@@ -23,7 +23,7 @@ from sds_actors.problems.loading import load_problem
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.problem import VideoProblem
-from sds_actors.scenario.timing import Timing, delays, gaps, periods
+from sds_actors.scenario.timing import Timing, periods
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def assemble(scenario: Scenario, *, to_run: bool = False) -> Setup:
         problem=problem,
         wiring=wiring,
         network=build_network(scenario.network, wiring, seed, timing),
-        rules=_rules(scenario, problem, timing),
+        rules=rules_of(scenario, problem, timing),
         cast=cast(scenario.protocol, problem, wiring.agents, seed),
         start_mapping=problem.locate(scenario.start.mapping) if scenario.start.active else NONE,
         labels=wiring.labels,
@@ -115,38 +115,3 @@ def _check(scenario: Scenario, agents: int, timing: Timing) -> None:
             raise InputError(f"{setting} is {'not ' * is_box}for a problem with bounds. Remove it.")
     if isinstance(scenario.problem, VideoProblem):
         timing.span(scenario.problem.frame_time, "problem.frame_time")
-
-
-def _rules(scenario: Scenario, problem: Problem, timing: Timing) -> Rules:
-    protocol, timeout = scenario.protocol, scenario.protocol.timeout
-    noise = protocol.noise if isinstance(protocol.noise, tuple) else (protocol.noise or 0.0,) * 2
-    return Rules(
-        least_noise=noise[0],
-        most_noise=noise[1],
-        radius=scenario.halt.radius or 0.0,
-        agents=scenario.agents or 0,
-        per_unit=timing.per_unit,
-        test_times=table(_test_times(protocol.test_time, timing), np.int64),
-        relate=RELATE_RULES.index(protocol.relate),
-        folded=protocol.folded and protocol.relate != "none",
-        timeout=timing.span(timeout, "protocol.timeout") if timeout else ROUND_TRIP,
-        stay=protocol.on_timeout == "stay",
-        offsets=problem.offsets,
-        tests=protocol.tests,
-        any_passes=protocol.combine == "any",
-        two_way=protocol.two_way,
-        crowd=protocol.crowd,
-        steps=table(problem.steps(protocol.near_miss or 0), np.int64),
-        lockstep=timing.lockstep,
-        periodic=scenario.clock.kind == "periodic",
-        gaps=table(gaps(scenario.clock.kind, timing.per_unit), np.float32),
-    )
-
-
-def _test_times(test_time: Any, timing: Timing) -> Any:
-    if test_time and timing.lockstep:
-        raise InputError(
-            "protocol.test_time has no meaning in lock-step, where all test at once. "
-            'Remove it, or use clock.kind = "periodic".'
-        )
-    return delays(test_time, timing.per_unit, "protocol.test_time") if test_time else []

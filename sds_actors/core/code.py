@@ -50,3 +50,7 @@ def assigned(code: CodeType) -> frozenset[str]:
             found |= {step.argval} if is_self or is_updating else set()
             is_updating = False
     return frozenset(found)
+
+
+def is_installed(code: CodeType) -> bool:
+    return code.co_filename.startswith((*INSTALLED, "<frozen"))

@@ -186,6 +186,7 @@ class Monitor:
             discovery,
             setup.read,
             self._columns(swarm),
+            faulty=setup.agents - setup.cast.honest,
         )
 
     def _columns(self, swarm: Swarm) -> Columns:

@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice, product
 from pathlib import Path
 from typing import Any, Self
 
+from sds_actors.assembly.cast import decides
 from sds_actors.core.randomness import derive
 from sds_actors.errors import InputError
 from sds_actors.result import Result
@@ -14,7 +16,7 @@ from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.tables import Table, anchor_paths, overlay, read_table
 from sds_actors.study import measures as measuring
-from sds_actors.study.labels import CASE, Label, case_labels, labels, row_labels
+from sds_actors.study.labels import CASE, VARIANT, Label, case_labels, labels, row_labels
 from sds_actors.study.questions import MAX_RUNS, checked, dotted
 
 MAX_CELLS = 100_000
@@ -76,7 +78,19 @@ class Study:
         self.varied += [self.boundary.setting] if self.boundary else []
         self.compare = table.compare and self._compared(table.compare)
         self.measures = measuring.own({} if measures is None else measures, [CASE, *self.varied])
+        self.measures |= measuring.decisions() if self._decides() else {}
         self._check()
+
+    def _decides(self) -> bool:
+        """Can the agents of any cell? A cell that is in error is reported with the plan."""
+        axes = (CASE, "protocol", VARIANT, f"{VARIANT}.kind")
+        for choice in product(
+            *(range(len(each) if name in axes else 1) for name, each in self.labels.items())
+        ):
+            with suppress(InputError):
+                if decides(self.cell(choice).protocol):
+                    return True
+        return False
 
     def _compared(self, name: str) -> str:
         axis = CASE if self.cases and name in ("cases", *self.case_labels) else name

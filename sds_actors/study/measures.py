@@ -8,12 +8,14 @@ import inspect
 import math
 from array import array
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
+from sds_actors.result import Decisions, Result
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.values import spelling, suggest
 from sds_actors.study import statistics
@@ -47,6 +49,8 @@ PREDICTIONS: tuple[str, ...] = (
     "first_hit",
 )
 PREDICTIONS += ("predicted_converged", "predicted_time")
+# Where agents can decide, these are measured as a user's own are.
+DECISIONS = {name: "mean" if name.endswith("_decision") else "level" for name in Decisions._fields}
 COUNTS = ("runs", "errors", "censored")
 
 
@@ -100,7 +104,8 @@ def read(rows: Iterable[Row], own: Collection[str]) -> dict[str, Series]:
         if name in MEASURES:
             kind = MEASURES[name].kind
         else:
-            kind = "share" if np.isin(numbers[~np.isnan(numbers)], (0, 1)).all() else "mean"
+            is_flag = np.isin(numbers[~np.isnan(numbers)], (0, 1)).all()
+            kind = DECISIONS.get(name, "share" if is_flag else "mean")
         series[name] = Series(kind, numbers, converged)
     return series
 
@@ -126,7 +131,16 @@ def own(measures: object, settings: Iterable[str]) -> dict[str, Callable[..., An
     """The user's measures, checked."""
     if not isinstance(measures, Mapping):
         raise InputError(f'measures is {show(measures)}, but it is a dict: {{"name": function}}.')
-    taken = {*settings, *Row._fields, *MEASURES, *PREDICTIONS, *COUNTS, "precision", "limit"}
+    taken = {
+        *settings,
+        *Row._fields,
+        *MEASURES,
+        *DECISIONS,
+        *PREDICTIONS,
+        *COUNTS,
+        "precision",
+        "limit",
+    }
     taken.add("agents")  # a column where it is derived
     for name, function in measures.items():
         if not (isinstance(name, str) and name.isidentifier()):
@@ -139,6 +153,14 @@ def own(measures: object, settings: Iterable[str]) -> dict[str, Callable[..., An
             )
         taken.add(spelling(name))
     return dict(measures)
+
+
+def decisions() -> dict[str, Callable[..., Any]]:
+    return {name: partial(_decision, name) for name in DECISIONS}
+
+
+def _decision(name: str, result: Result) -> Any:
+    return result.decisions and getattr(result.decisions, name)
 
 
 def named(asked: str, own: Iterable[str]) -> str | None:

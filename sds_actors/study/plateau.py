@@ -73,7 +73,7 @@ class Settling(Monitor):
         # Only the default threshold of a cluster rule marks where chance ends.
         self.threshold = halt.threshold or 0.0
         if halt.rule in ("activation", "decided") or "threshold" in halt.model_fields_set:
-            self.threshold = min(self.threshold, usual_threshold(self.setup.agents))
+            self.threshold = min(self.threshold, usual_threshold(self.setup.cast.honest))
         self.calm_since = self.due = self.limit = 0.0
 
     def look(self, swarm: Swarm, now: int) -> None:

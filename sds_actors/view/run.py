@@ -71,7 +71,8 @@ class Run:
     def plateau(self) -> float | None:
         """The activation that theory predicts between faults. For a text, that takes the text."""
         calm = self.scenario.replace({"network.partitions": (), "network.crashes": ()})
-        predicted = None if self.missing else theory.plateau(calm)
+        is_unknown = any(role.is_users for role in calm.protocol.variant or ())
+        predicted = None if self.missing or is_unknown else theory.plateau(calm)
         return predicted and predicted.activation
 
     @cached_property

@@ -37,6 +37,7 @@ def outcome(result: "Result") -> str:
         "converged": {
             "activation": f"activation stayed at or above {level} for {hold} units of time",
             "stable": f"{held}, within a steady band",
+            "decided": f"the share of agents that have decided reached {level}",
         }.get(halt.rule or "", held),
         "verified": "a match was checked in full and is exact",
         "better-unlikely": "the swarm has drawn so many mappings that a better match is unlikely",
@@ -56,7 +57,39 @@ def choice(result: "Result") -> str:
     """What the winner is called. A run that did not converge has only a leader."""
     if result.scenario.verify:
         return "best match"
-    return "winner" if result.reason == "converged" else "largest cluster at the halt"
+    if result.reason == "converged":
+        return "winner"
+    is_by_vote = (
+        result.scenario.halt.rule == "decided" and result.decisions and result.decisions.decided
+    )
+    return "commonest decision at the halt" if is_by_vote else "largest cluster at the halt"
+
+
+def decisions(result: "Result") -> str | None:
+    """What the agents decided by themselves, if they can."""
+    if (made := result.decisions) is None:
+        return None
+    if made.agreement is None:
+        return "No agent has decided."
+    right = "" if made.decided_rightly is None else f", {_share(made.decided_rightly)} rightly"
+    first, median, last = (number(time or 0) for time in made[-3:])
+    return (
+        f"Of the honest agents that are up, {_share(made.decided)} have decided{right}. "
+        f"Their agreement is {_share(made.agreement)}. "
+        f"The first decided at time {first}, the median at {median} and the latest at {last}."
+    )
+
+
+def faulty(result: "Result") -> str | None:
+    if not result.faulty:
+        return None
+    honest = (result.scenario.agents or 0) - result.faulty
+    return f"Faulty agents: {result.faulty:,}. Activation and shares are of the other {honest:,}."
+
+
+def _share(value: float) -> str:
+    """Only all may show as 100%."""
+    return f"{min(value, 0.999) if value < 1 else value:.1%}".replace(".0%", "%")
 
 
 def checked(result: "Result", check: "Check") -> str:

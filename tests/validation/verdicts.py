@@ -26,6 +26,10 @@ SWARMS = {
     "loss 0.5, stay": {"network.loss": 0.5, "protocol.on_timeout": "stay"},
     "latency 1": {"network.latency": 1},
     "context-sensitive": {"protocol.relate": "context-sensitive"},
+    "dual": {"protocol.variant": "dual"},
+    "several-peers": {"protocol.variant": "several-peers"},
+    "optimist": {"protocol.variant": "optimist"},
+    "liars": {"protocol.variant": {"kind": "liar", "share": 0.2, "mapping": 1}},
 }
 REPLICATES = 20
 

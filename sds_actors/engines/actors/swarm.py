@@ -59,10 +59,7 @@ class Actors:
             stack.cls(world.port, world.rules, world.space, draws(stream), *rest)
             for stream, *rest in zip(*columns, strict=True)
         ]
-        for name, values in setup.cast.starts().items():
-            own = values.tolist() if isinstance(values, np.ndarray) else [values] * setup.agents
-            for agent, value in zip(self.agents, own, strict=True):
-                setattr(agent, name, value)
+        setup.cast.endow(self.agents)
         self._honest = [agent for agent in self.agents if not world.faulty[agent.id]]
         self.has_halted = trio.Event()
         self.post = PostOffice(world, self.agents, outbox)

@@ -99,8 +99,8 @@ def _draw(
     top = image.height - _STRIP
     pen.rectangle((0, top, *image.size), INK)
     words = (
-        f"time {number(round(time, 1))}    {found['agents'].sum():,} of {len(held):,} active    "
-        f"largest cluster {largest:,}"
+        f"time {number(round(time, 1))}    {found['agents'].sum():,} of "
+        f"{run.log.header.honest:,} active    largest cluster {largest:,}"
     )
     pen.text((10, top + 6), words, "white", ImageFont.load_default(15))
     return image

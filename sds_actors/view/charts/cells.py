@@ -103,7 +103,8 @@ class Cells:
 
 
 def is_share(measure: str) -> bool:
-    return measure in measures.MEASURES and measures.MEASURES[measure].kind in ("share", "level")
+    known = measures.MEASURES.get(measure)
+    return (known.kind if known else measures.DECISIONS.get(measure)) in ("share", "level")
 
 
 def is_numeric(values: list[Any]) -> bool:

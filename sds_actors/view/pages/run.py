@@ -13,7 +13,7 @@ from sds_actors.view.charts import run as run_charts
 from sds_actors.view.charts.style import WIDE, time_unit
 from sds_actors.view.pages import page
 from sds_actors.view.run import Run
-from sds_actors.view.words import connectivity, network_read, outcome
+from sds_actors.view.words import connectivity, decisions, faulty, network_read, outcome
 
 _ROWS = 12
 
@@ -46,8 +46,7 @@ def _common(run: Run) -> dict[str, Any]:
         "run": run,
         "result": result,
         "outcome": outcome(result),
-        "network_read": network_read(result),
-        "connectivity": connectivity(result),
+        "remarks": [each(result) for each in (decisions, faulty, network_read, connectivity)],
         "unit": time_unit(run.lockstep),
         "matches": [(each, list(_marked(each, run))) for each in matches[:_ROWS]],
         "more": max(len(matches) - _ROWS, 0),

@@ -9,6 +9,8 @@ from sds_actors.view.words import (
     checked,
     choice,
     connectivity,
+    decisions,
+    faulty,
     network_read,
     number,
     outcome,
@@ -35,6 +37,7 @@ def _lines(result: Result, check: Check | None) -> Iterator[str]:
         yield f"{choice(result).capitalize()}: {place(winner)}, score {score(winner.score)}."
     if check:
         yield checked(result, check)
+    yield from filter(None, (decisions(result), faulty(result)))
     yield ""
     messages = result.messages
     reasons = ", ".join(f"{count:,} {plain(reason)}" for reason, count in result.drops.items())

@@ -52,7 +52,9 @@ def _cells(sweep: "Sweep") -> Iterator[str]:
     if not any(cell["median_time"] or cell["converged"] for cell in cells) and _is_timed(sweep):
         del columns["converged"], columns["median time"]
     for name in sweep.measures:
-        if name not in _NAMED:
+        if name in ("decided", "decided_rightly", "agreement"):
+            columns[name] = [_estimate(cell, name, ".0%") for cell in cells]
+        elif name not in (*_NAMED, "first_decision", "last_decision"):
             columns[name] = [_number(cell, name) for cell in cells]
     yield from _aligned(columns)
     yield from _more(len(sweep.cells), "cells")

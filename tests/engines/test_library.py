@@ -1,0 +1,53 @@
+"""The built-in variants make the same run on both engines, under every clock, graph and fault."""
+
+import random
+
+import pytest
+
+from sds_actors import simulate
+from tests.engines.scenarios import NEWER, scenario
+from tests.engines.test_conformance import both, stalled
+from tests.support import read_log
+
+
+def stack(rng, first):
+    """Shares below 1 switch each variant on and off, so one program serves each `first`."""
+    honest = [
+        {"kind": first},
+        {
+            "kind": "several-peers",
+            "peers": rng.randint(1, 4),
+            "combine": rng.choice(["any", "all"]),
+        },
+        {"kind": "hermit"},
+        {"kind": "optimist"},
+        {"kind": "quorum", "threshold": rng.choice([0.1, 0.4]), "decay": 0.7},
+    ]
+    faulty = [{"kind": "liar", "mapping": rng.choice([-1, 1])}, {"kind": "mute"}]
+    return [
+        *(each | {"share": rng.choice([0, 0.5, 0.999])} for each in honest),
+        *(each | {"share": rng.choice([0, 0.2])} for each in faulty),
+    ]
+
+
+@pytest.mark.parametrize("seed", NEWER[:48])
+def test_any_mixture(seed, tmp_path):
+    rng, drawn = random.Random(seed), scenario(seed, tmp_path)
+    refined = {
+        "protocol.tests": 2,
+        "protocol.two_way": False,
+        "protocol.variant": stack(rng, "dual"),
+    }
+    basic = {"protocol": {"variant": stack(rng, "active")}}
+    changes = {
+        "problem": {"size": 30, "scores": [0.95, 0.8], "background": 0.3},
+        "start": {"share": 0.3},
+        "halt": {"max_time": 15},
+    }
+    result = both(drawn.replace(changes | (refined if seed % 2 else basic)), tmp_path)
+    records = read_log(tmp_path / "actors")[2:]
+    decided = {each["agent"] for each in records if each["event"] == "decide"}
+    assert stalled(result, records) <= decided
+    assert result.messages.sent == sum(result.messages[1:])
+    again = simulate(result.scenario, engine="compiled", threads=1 + seed % 3)
+    assert (again.fingerprint, again.decisions) == (result.fingerprint, result.decisions)
