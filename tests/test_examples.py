@@ -12,6 +12,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 SHOWN = {
     "custom_problem.py": ["(3, -4) fit 80%"],
+    "first.toml": ["character 29"],
     "look.py": [
         "Turn 1:  7 -      | 23 -      | 36 -",
         "Turn 2:  2 active | 12 active | 28 active",
@@ -35,7 +36,9 @@ SHOWN = {
 
 
 def test_no_example_is_left_out():
-    assert {file.name for file in EXAMPLES.iterdir() if file.is_file()} == set(SHOWN)
+    assert {file.name for file in EXAMPLES.iterdir() if file.suffix in (".py", ".toml")} == set(
+        SHOWN
+    )
 
 
 @pytest.mark.parametrize("name", SHOWN)

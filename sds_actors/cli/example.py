@@ -1,39 +1,60 @@
-"""The command that prints a scenario to start from."""
+"""The command that prints an example."""
+
+import json
+import re
+from pathlib import Path
 
 import click
 
-SCENARIO = """\
-seed = 7                  # leave it out for a random one
-agents = 500
+from sds_actors.errors import InputError
+from sds_actors.view.words import plain
 
-[problem]
-space = "ALLFOODSAREGOODANDTASTEYIFYOULOOKHUNGRYENOUGH"  # or: file = "book.txt"
-target = "LOOK"
+_PACKAGE = Path(__file__).parents[1]
+_HOMES = _PACKAGE / "examples", _PACKAGE.parent / "examples"  # in a wheel, and in a clone
+_USES = {".toml": "sds-actors run", ".py": "python", ".ipynb": "jupyter lab"}
 
-[protocol]
-relate = "none"           # none | context-free | context-sensitive
 
-[clock]
-kind = "poisson"          # poisson | periodic | lockstep
+def examples() -> dict[str, Path]:
+    """By name. A study whose name a scenario has taken goes by its folder too."""
+    home = next(filter(Path.is_dir, _HOMES))
+    named: dict[str, Path] = {}
+    for file in (*sorted(home.glob("*")), *sorted(home.glob("*/*"))):
+        if file.suffix in _USES:
+            name = file.stem.replace("_", "-")
+            named[f"{file.parent.name}/{name}" if name in named else name] = file
+    return named
 
-[network]
-topology = "complete"     # or { kind = "ring", degree = 4 }, ...
-latency = 0.01            # or { kind = "uniform", low = 0.01, high = 0.05 }, ...
-loss = 0.2                # the chance that a message is lost
 
-[halt]
-rule = "activation"       # activation | cluster | stable | time
-threshold = 0.9
-"""
+def _about(file: Path) -> str:
+    """Its first sentence."""
+    text = file.read_text("utf-8")
+    if file.suffix == ".ipynb":
+        text = "".join(json.loads(text)["cells"][0]["source"])
+    words = " ".join(line.strip('#" ') for line in text.splitlines())
+    return re.split(r"(?<=[.?]) ", words)[0]
 
 
 @click.command()
-def example() -> None:
-    """Print a scenario to start from.
+@click.argument("name", default="first")
+@click.option("--list", "is_list", is_flag=True, help="Name the examples, and say how each is run.")
+def example(name: str, is_list: bool) -> None:
+    """Print an example, by default a scenario to start from.
 
     \b
     Example:
       sds-actors example > first.toml
       sds-actors run first.toml
+      sds-actors example partition > partition.toml
     """
-    click.echo(SCENARIO, nl=False)
+    named = examples()
+    if is_list:
+        for each, file in named.items():
+            use = (
+                "sds-actors sweep --out DIR" * (file.parent.name == "studies") or _USES[file.suffix]
+            )
+            click.echo(f"{each}  ({use} {file.name})")
+            click.echo(click.wrap_text(_about(file), 100, "    ", "    "))
+    elif found := named.get(name.lower().replace("_", "-").partition(".")[0]):
+        click.echo(found.read_bytes(), nl=False)
+    else:
+        raise InputError(f"There is no example {plain(name)!r}. Choose from {', '.join(named)}.")
