@@ -16,6 +16,7 @@ from sds_actors.analysis.header import read_header
 from sds_actors.analysis.reader import SCHEMA, Batch, batches, extra_schema
 from sds_actors.analysis.replaying import result_of
 from sds_actors.core.happenings import LEVELS
+from sds_actors.core.notebook import display
 from sds_actors.errors import InputError
 from sds_actors.events.schema import EVENTS, fields_of
 from sds_actors.network.movement import positions, set_moving
@@ -51,6 +52,9 @@ class RunLog:
     def __repr__(self) -> str:
         return f"RunLog({str(self.path)!r})"
 
+    def _repr_html_(self) -> str:
+        return display(self)
+
     @cached_property
     def result(self) -> Result:
         return result_of(self.header, self._batches())
@@ -59,9 +63,9 @@ class RunLog:
         """Was it written at this level or a fuller one?"""
         return LEVELS.index(self.header.level) >= LEVELS.index(level)
 
-    def batches(self) -> Iterator[pl.DataFrame]:
+    def batches(self, *names: str) -> Iterator[pl.DataFrame]:
         """The rows of `events()` in pieces, for a log too large to hold."""
-        return (batch.select(list(self._schema), pl.lit(True)) for batch in self._batches())
+        return self._pieces(_event.is_in(names) if names else pl.lit(True), *names)
 
     def loaded(self) -> "RunLog":
         """A copy that holds its events in memory, unless they are too many, to answer faster."""
@@ -185,11 +189,15 @@ class RunLog:
         return batches(self.path, self.header) if self._kept is None else self._kept
 
     def _select(self, wanted: pl.Expr, *events: str) -> pl.DataFrame:
+        return pl.concat(self._pieces(wanted, *events), rechunk=True)
+
+    def _pieces(self, wanted: pl.Expr, *events: str) -> Iterator[pl.DataFrame]:
         added = (name for event in events for name in self.header.extras.get(event, ()))
         own = {*fields_of(*EVENTS.keys() & events), *added}
         columns = [name for name in self._schema if not events or name in own]
         parts = (batch.select(columns, wanted) for batch in self._batches())
-        return pl.concat([self._schema.to_frame().select(columns), *parts], rechunk=True)
+        yield next(parts, self._schema.to_frame().select(columns))
+        yield from parts
 
     def _moment(self, time: float | None) -> float:
         end = self.result.time

@@ -102,6 +102,16 @@ class Run:
         return seen.filter(seen["share"] > 0)
 
     @cached_property
+    def ranking(self) -> list[int]:
+        """The mappings that led, the winner first and then by how much and for how long."""
+        if self.leaders is None:
+            return []
+        weights = self.leaders.select("mapping", "share").group_by("mapping", maintain_order=True)
+        ranked = weights.sum().sort("share", descending=True, maintain_order=True)["mapping"]
+        best = self.result.winner.index if self.result.winner else None
+        return sorted(ranked, key=lambda mapping: mapping != best)
+
+    @cached_property
     def lineage(self) -> "tuple[int, float, pl.DataFrame] | None":
         """The cluster most worth tracing: its mapping, a time when it led, and its tree."""
         if self.log is None or self.leaders is None or not self.log.has("changes"):

@@ -13,6 +13,10 @@ def plain(text: object) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
 
 
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
 def number(value: float) -> str:
     return f"{value:,.6f}".rstrip("0").rstrip(".")
 

@@ -100,7 +100,7 @@ def test_users_text_stays_text(tmp_path):
     page = page_of(log, tmp_path)
     assert all(f"{word} {SPELT}" in " ".join(page.text.split()) for word in ("in", "of"))
     assert "agent <script>" in " ".join(page.text.split())
-    assert "script" not in page.tags
+    assert (tmp_path / "page.html").read_text("utf-8").count("<script") == 1  # the player's
     assert "\x1b" not in page.text
     assert "base 6 of " + SPELT.replace("$", "\\$") in drawn(figures(log)["clusters"])
 

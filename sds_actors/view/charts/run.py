@@ -88,16 +88,13 @@ def clusters(run: Run, width: float) -> Figure | None:
         is_near = np.convolve(shares, np.ones(3))[1:-1] > 0  # else lines would pile up along zero
         return when, np.where(is_near, shares, np.nan)
 
-    weights = leaders.select("mapping", "share").group_by("mapping", maintain_order=True).sum()
-    weights = weights.sort("share", descending=True, maintain_order=True)
-    best = run.result.winner.index if run.result.winner else None
-    named = sorted(weights["mapping"], key=lambda mapping: mapping != best)[: len(_DASHES)]
+    named = run.ranking[: len(_DASHES)]
     for mapping, colour, dashes in zip(named, charts.COLOURS, _DASHES, strict=False):
         own = series(leaders.filter(mapping=mapping))
         axes.plot(*own, color=colour, ls=dashes, lw=1.6, label=label(run.name(mapping)))
-    if len(weights) > len(named):
+    if len(run.ranking) > len(named):
         others = series(leaders.filter(~leaders["mapping"].is_in(named)))
-        name = f"largest of {len(weights) - len(named):,} more"
+        name = f"largest of {len(run.ranking) - len(named):,} more"
         axes.fill_between(others[0], others[1], color="#cbd2d9", lw=0, label=name)
     legend(figure)
     return figure

@@ -1,11 +1,13 @@
 """Self-contained HTML from templates. Every value is escaped, and every figure is an image."""
 
 import base64
+import hashlib
 import io
 import json
 import warnings
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from importlib import resources
+from typing import Any
 
 import jinja2
 import matplotlib
@@ -13,7 +15,8 @@ from matplotlib.figure import Figure
 
 from sds_actors.core.version import __version__
 from sds_actors.view import words
-from sds_actors.view.charts.style import NARROW, WIDE
+
+_SCRIPTS = ("words", "story", "stage", "charts", "player")
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("sds_actors.view.pages"),
@@ -34,20 +37,20 @@ _TEMPLATES.filters |= {
 }
 
 
-class Image(NamedTuple):
-    """One figure as data addresses: drawn for a laptop, and again for a phone."""
-
-    wide: str
-    narrow: str
-
-
 def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(version=__version__, **values)
 
 
-def images(draw: Callable[[float], dict[str, Figure]]) -> dict[str, Image]:
-    wide, narrow = draw(WIDE), draw(NARROW)
-    return {name: Image(address(wide[name]), address(narrow[name])) for name in wide}
+def script() -> dict[str, str]:
+    """The player's script, and the digest by which the page allows it and no other."""
+    folder = resources.files("sds_actors.view.player")
+    text = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    return {"script": text, "digest": digest}
+
+
+def images(figures: dict[str, Figure]) -> dict[str, str]:
+    return {name: address(figure) for name, figure in figures.items()}
 
 
 def address(figure: Figure) -> str:
@@ -79,7 +82,7 @@ def _rows(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
             yield from _rows(value, f"{prefix}{key}.")
         elif value not in (None, []):
             text = value if isinstance(value, str) else json.dumps(_tidy(value), ensure_ascii=False)
-            yield prefix + key, shortened(text, 160)
+            yield prefix + key, words.shortened(text, 160)
 
 
 def _tidy(value: Any) -> Any:
@@ -88,7 +91,3 @@ def _tidy(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_tidy, value[:100]))
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def shortened(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"

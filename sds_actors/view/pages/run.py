@@ -1,10 +1,12 @@
 """One run as a report, and as a notebook's display."""
 
+import html
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
+from sds_actors.analysis.log import RunLog
 from sds_actors.errors import InputError
 from sds_actors.problems.genome import compare_sequence
 from sds_actors.problems.text import compare_text
@@ -12,8 +14,9 @@ from sds_actors.result import Cluster, Result
 from sds_actors.view.charts import run as run_charts
 from sds_actors.view.charts.style import WIDE, time_unit
 from sds_actors.view.pages import page
+from sds_actors.view.player.story import packed
 from sds_actors.view.run import Run
-from sds_actors.view.words import connectivity, decisions, faulty, network_read, outcome
+from sds_actors.view.words import connectivity, decisions, faulty, network_read, outcome, shortened
 
 _ROWS = 12
 
@@ -25,16 +28,19 @@ def run_page(run: Run) -> str:
         **_common(run),
         title=_title(settings["problem"]),
         source=log.path.name if log else None,
-        level=log.header.level if log else None,
-        images=page.images(lambda width: run_charts.run_charts(run, width)),
+        images=page.images(run_charts.run_charts(run, WIDE)),
         lineage=_lineage(run),
         staleness=log.staleness() if log and log.has("messages") else None,
         settings=page.settings_tables(settings),
     )
 
 
-def notebook_display(result: Result) -> str:
-    run = Run(result)
+def notebook_display(source: Result | RunLog) -> str:
+    run = Run(source)
+    if run.log and run.log.has("changes"):  # a frame keeps the player and the notebook apart
+        framed = page.render("watch.html", **_common(run), title="A run", source=None, settings={})
+        look = 'title="A run" width="100%" height="800" style="border: 0"'
+        return f'<iframe {look} srcdoc="{html.escape(framed)}"></iframe>'
     image = page.address(run_charts.activation(run, WIDE))
     return page.render("notebook.html", **_common(run), image=image)
 
@@ -43,6 +49,9 @@ def _common(run: Run) -> dict[str, Any]:
     result = run.result
     matches = result.matches or result.clusters
     return {
+        **page.script(),
+        "story": packed(run),
+        "level": run.log and run.log.header.level,
         "run": run,
         "result": result,
         "outcome": outcome(result),
@@ -61,7 +70,7 @@ def _title(problem: dict[str, Any]) -> str:
         return "A swarm on a custom problem"
     file, target = (problem[key] if isinstance(problem[key], str) else None for key in _NAMED)
     if kind in ("text", "fasta"):
-        target = f"“{page.shortened(target or '', 60)}”"
+        target = f"“{shortened(target or '', 60)}”"
     return f"Looking for {target or 'a patch'} in {file or _UNNAMED[kind]}"
 
 

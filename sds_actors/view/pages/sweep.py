@@ -2,9 +2,10 @@
 
 from sds_actors.view import answers
 from sds_actors.view.charts.cells import PANELS, Cell, Cells, is_share, spoken
-from sds_actors.view.charts.style import COLOURS
+from sds_actors.view.charts.style import COLOURS, WIDE
 from sds_actors.view.charts.sweep import sweep_charts
 from sds_actors.view.pages import page
+from sds_actors.view.words import shortened
 
 _ROWS = 400
 
@@ -19,7 +20,7 @@ def sweep_page(cells: Cells) -> str:
     grid = {name: ", ".join(map(spoken, values)) for name, values in sweep.grid.items()}
 
     def labels(row: Cell) -> list[str]:
-        return [page.shortened(spoken(row[name]), 60) for name in sweep.grid]
+        return [shortened(spoken(row[name]), 60) for name in sweep.grid]
 
     return page.render(
         "sweep.html",
@@ -28,7 +29,7 @@ def sweep_page(cells: Cells) -> str:
         sweep=sweep,
         cells=cells,
         converged=sweep.done - sweep.errors - sweep.summary["censored"].sum(),
-        images=page.images(lambda width: sweep_charts(cells, width)),
+        images=page.images(sweep_charts(cells, WIDE)),
         most_panels=PANELS,
         most_series=len(COLOURS),
         has_theory=bool(sweep.summary["predicted_plateau"].count()),

@@ -1,0 +1,1 @@
+"""The player: what it is told of a run, and the script that shows it."""
