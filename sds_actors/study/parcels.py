@@ -8,8 +8,8 @@ from typing import Any
 
 import cloudpickle
 
+from sds_actors.core.code import is_installed
 from sds_actors.errors import InputError
-from sds_actors.study.identity import is_installed
 
 
 class Parcel:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from importlib import import_module
+from types import ModuleType
 
 import networkx as nx
 import pytest
@@ -95,6 +96,16 @@ def test_an_edited_or_added_measure_is_taken_anew(tmp_path, capsys):
 )
 def test_the_digest_sees_all_that_a_variant_reads(edit):
     assert identity(rules(*edit)["LazyOne"]) != identity(rules()["LazyOne"])
+
+
+def test_the_digest_follows_a_constant_through_the_modules_of_a_package():
+    package, names = ModuleType("lab"), rules("+ 1", "+ lab.settings.DELAY")
+    names["lab"] = package.lab = package
+    package.settings = ModuleType("lab.settings")
+    digests = set()
+    for package.settings.DELAY in (1, 2, 1):
+        digests.add(identity(names["late"]))
+    assert len(digests) == 2
 
 
 def test_the_digest_is_the_same_in_every_process():
