@@ -16,6 +16,7 @@ from sds_actors.core.network_read import NetworkRead
 from sds_actors.errors import InputError
 from sds_actors.events.schema import FORMAT, Extras
 from sds_actors.scenario import Scenario
+from sds_actors.scenario.scenario import files_of
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.tables import overlay
 from sds_actors.scenario.upgrade import from_version_1
@@ -129,16 +130,6 @@ def _roles(logged: Any) -> list[Role]:
         name = name_of(type(logged["python"], (), {}))
         logged = [{"kind": logged if name in LIBRARY else name, "share": 1}]
     return [Role.logged(table) for table in logged or []]
-
-
-def files_of(scenario: Scenario) -> dict[str, Path]:
-    """The settings that name an input file."""
-    values = {
-        "problem.file": getattr(scenario.problem, "file", None),
-        "problem.target": getattr(scenario.problem, "target", None),
-        "network.topology.file": getattr(scenario.network.topology, "file", None),
-    }
-    return {name: value for name, value in values.items() if isinstance(value, Path)}
 
 
 class _Absent(type):

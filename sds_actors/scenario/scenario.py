@@ -1,6 +1,8 @@
 """The scenario: everything a user may ask for, checked and frozen."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,7 +13,7 @@ from sds_actors.scenario.network import MAX_AGENTS, Complete, NetworkSettings
 from sds_actors.scenario.problem import ProblemSettings, implied_kind
 from sds_actors.scenario.settings import Settings, explain
 from sds_actors.scenario.swarm import ClockSettings, Halt, ProtocolSettings, Start, Verify
-from sds_actors.scenario.tables import anchor_paths, overlay, read_table
+from sds_actors.scenario.tables import FILES, anchor_paths, overlay, read_table
 from sds_actors.scenario.values import MAX_INTEGER, whole
 from sds_actors.scenario.variants import Role
 
@@ -66,6 +68,15 @@ class Scenario(Settings):
         """Plain JSON values. A Python object appears as `{"python": its type's name}`."""
         table: dict[str, Any] = _plain(self, base_names)
         return table
+
+
+def files_of(scenario: Scenario) -> dict[str, Path]:
+    """The settings that name an input file."""
+    files = {}
+    for name in FILES:
+        with suppress(AttributeError):  # not every kind has the setting
+            files[name] = attrgetter(name)(scenario)
+    return {name: each for name, each in files.items() if isinstance(each, Path)}
 
 
 def _homes() -> dict[str, str]:

@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 20_000_000
 MAX_NESTING = 12
 
 Table = dict[str, Any]
+FILES = ("problem.file", "problem.target", "network.topology.file")  # settings that may hold a path
 _VERBATIM = ("target", "space", "file")
 
 
@@ -100,7 +101,7 @@ def _put(place: Any, steps: list[str], value: Any, name: str) -> Any:
 def anchor_paths(table: Table, folder: Path) -> Table:
     """A copy in which the paths of input files are taken from `folder`."""
     # Files come first, since only the file to search tells whether its target is a path.
-    table = _anchor(table, ["problem.file", "network.topology.file"], folder)
+    table = _anchor(table, [name for name in FILES if name != "problem.target"], folder)
     return _anchor(table, ["problem.target"] if _has_target_file(table) else [], folder)
 
 

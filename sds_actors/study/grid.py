@@ -49,17 +49,13 @@ class Study:
     ) -> None:
         if not isinstance(scenario, Scenario | dict):
             raise InputError(f"The scenario is {show(scenario)}. Give a Scenario or its table.")
-        given: dict[str, Any] = {
-            "grid": grid,
-            "replicates": replicates,
-            "plateau": plateau,
-            "cases": cases,
-        }
-        given |= {"precision": precision, "compare": compare, "boundary": boundary}
+        given: dict[str, Any] = {"grid": grid, "replicates": replicates, "plateau": plateau}
+        given |= {"cases": cases, "precision": precision, "compare": compare, "boundary": boundary}
         table = checked({key: value for key, value in given.items() if value is not None})
         self.base, self.plateau = scenario, table.plateau
         self.precision, self.boundary = table.precision, table.boundary
-        self.grid, self.cases = _read_grid(table.grid), list(map(_read_case, table.cases))
+        self.grid = _read_grid(table.grid)
+        self.cases = [dict(flatten(case, whole="kind")) for case in table.cases]
         self.cells = math.prod(map(len, self.grid.values())) * max(len(self.cases), 1)
         is_stopped = self.precision or self.boundary
         self.replicates = table.replicates or (MOST_REPLICATES if is_stopped else REPLICATES)
@@ -204,7 +200,7 @@ def first_seed(study_seed: int, value: float | None = None) -> int:
 
 def _read_grid(table: Mapping[str, Any]) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
-    for name, values in _flatten(table, ""):
+    for name, values in flatten(table):
         if name in grid:
             raise InputError(f"sweep.grid has {name} twice. Remove one.")
         if name == CASE:
@@ -219,15 +215,13 @@ def _read_grid(table: Mapping[str, Any]) -> dict[str, list[Any]]:
     return grid
 
 
-def _read_case(table: Mapping[str, Any]) -> dict[str, Any]:
-    return dict(_flatten(table, "", whole="kind"))
-
-
-def _flatten(table: Mapping[str, Any], prefix: str, whole: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(
+    table: Mapping[str, Any], prefix: str = "", whole: str = ""
+) -> Iterator[tuple[str, Any]]:
     """TOML reads a dotted name without quotes as nested tables. One with the key `whole` stays."""
     for key, value in table.items():
         name = prefix + dotted(key)
         if isinstance(value, Mapping) and value and whole not in value:
-            yield from _flatten(value, f"{name}.", whole)
+            yield from flatten(value, f"{name}.", whole)
         else:
             yield name, value

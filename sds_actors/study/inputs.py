@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sds_actors.core.files import digest
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
+from sds_actors.scenario.scenario import files_of
 
 Contents = dict[str, bytes]  # by digest
 
@@ -34,13 +35,7 @@ class Input(NamedTuple):
 
 
 def inputs_of(scenario: Scenario) -> tuple[Input, ...]:
-    sources = {
-        "problem.file": getattr(scenario.problem, "file", None),
-        "problem.target": getattr(scenario.problem, "target", None),
-        "network.topology.file": getattr(scenario.network.topology, "file", None),
-    }
-    paths = {name: path for name, path in sources.items() if isinstance(path, Path)}
-    return tuple(Input.of(name, path.absolute()) for name, path in paths.items())
+    return tuple(Input.of(name, path.absolute()) for name, path in files_of(scenario).items())
 
 
 def pack(inputs: tuple[Input, ...]) -> Contents:

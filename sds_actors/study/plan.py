@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import Settings
 from sds_actors.scenario.variants import Role
 from sds_actors.simulation import choose_engine
-from sds_actors.study.grid import Choice, Study
+from sds_actors.study.grid import Choice, Study, flatten
 from sds_actors.study.identity import identity
 from sds_actors.study.inputs import Input, inputs_of
 from sds_actors.study.labels import VARIANT
@@ -142,17 +142,9 @@ def overlap(one: str, other: str) -> bool:
 
 
 def settings_of(scenario: Scenario) -> dict[str, Any]:
-    settings = dict(_dotted(scenario.to_dict(base_names=True), ""))
+    settings = dict(flatten(scenario.to_dict(base_names=True)))
     del settings["seed"]
     return settings
-
-
-def _dotted(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _dotted(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
 
 
 def _objects(value: object, name: str) -> Iterator[tuple[str, object]]:

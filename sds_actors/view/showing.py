@@ -8,11 +8,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from sds_actors.analysis.header import files_of
 from sds_actors.analysis.log import RunLog
 from sds_actors.core.outputs import check_output
 from sds_actors.errors import InputError
 from sds_actors.result import Result
+from sds_actors.scenario.scenario import files_of
 from sds_actors.study import Sweep, load_sweep
 from sds_actors.view.charts.animation import gif
 from sds_actors.view.charts.cells import Cells
