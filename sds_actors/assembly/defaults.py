@@ -129,7 +129,8 @@ def _halt(
     if rule == "decided" and not decides(protocol):
         raise InputError('halt.rule is "decided", but no variant decides. Add one, such as quorum.')
     is_open = rule in _BY_CLUSTER and "threshold" not in halt.model_fields_set
-    drift = rehearse(scenario, problem, timing, score) if is_open else None
+    answered = arriving(scenario.network, added)
+    drift = rehearse(scenario, problem, timing, score, answered) if is_open else None
     rate = drift.passing if drift else rate
     if rule != "time" and "hold" not in halt.model_fields_set:
         halt = _with(halt, hold=_hold(scenario, rule, rate, speed))

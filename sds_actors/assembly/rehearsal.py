@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from sds_actors.agent.port import Rules
 from sds_actors.agent.reading import constants
 from sds_actors.assembly.cast import Cast, cast
-from sds_actors.assembly.pace import arriving
 from sds_actors.assembly.rules import rules_of
 from sds_actors.core.happenings import ACTIVATE, DEACTIVATE, RECRUIT
 from sds_actors.core.letters import BEAT, HINT, NONE, TIMEOUT, Letter
@@ -36,17 +35,19 @@ class Drift(NamedTuple):
 _KNOWN: dict[Any, Drift] = {}
 
 
-def rehearse(scenario: Scenario, problem: Problem, timing: Timing, score: float) -> Drift | None:
+def rehearse(
+    scenario: Scenario, problem: Problem, timing: Timing, score: float, answered: float
+) -> Drift | None:
     """None if the variants change nothing here, or if a rehearsal could leave a trace."""
     protocol, agents = scenario.protocol, min(scenario.agents or 1, AGENTS)
     if not protocol.variant or problem.variants:
         return None
     roles = tuple(replace(each, share=max(each.share, 1 / agents)) for each in protocol.variant)
+    settings = agents, scenario.clock, scenario.network.latency, answered
     with suppress(Exception, SystemExit):  # the run itself reports a variant's mistakes
         read = tuple(constants(role.at_hand()) for role in roles)
         if None in read:
             return None
-        settings = agents, scenario.clock, scenario.network.latency, arriving(scenario.network)
         found = []
         for variant in (None, roles):
             chosen = protocol.model_copy(update={"variant": variant})
@@ -54,7 +55,7 @@ def rehearse(scenario: Scenario, problem: Problem, timing: Timing, score: float)
             if key not in _KNOWN:
                 actors = cast(chosen, problem, agents, 0)
                 rules = replace(rules_of(scenario, problem, timing), agents=agents)
-                _KNOWN[key] = _Stage(scenario, problem, rules, actors, score).perform()
+                _KNOWN[key] = _Stage(scenario, problem, rules, actors, score).perform(answered)
             found.append(_KNOWN[key])
         return None if found[0] == found[1] else found[1]
     return None
@@ -70,7 +71,6 @@ class _Stage:
         self.random: Callable[[], float] = draws(derive(0, "rehearsal"))
         latency = scenario.network.latency
         self.delays = [1] if latency is None else delays(latency, rules.per_unit).tolist()
-        self.arrives = math.sqrt(arriving(scenario.network))
         self.faulty, self.honest = actors.faulty.tolist(), actors.honest
         self.letters: list[tuple[int, int, float, Letter]] = []
         self.tests = self.passed = self.active = self.seen_active = 0
@@ -83,7 +83,8 @@ class _Stage:
         ]
         actors.endow(self.agents)
 
-    def perform(self) -> Drift:
+    def perform(self, answered: float) -> Drift:
+        self.arrives = math.sqrt(answered)
         for agent in self.agents:
             self.agent = agent
             agent.start()
