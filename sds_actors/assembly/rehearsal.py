@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
@@ -36,41 +35,47 @@ _KNOWN: dict[Any, Drift] = {}
 
 
 def rehearse(
-    scenario: Scenario, problem: Problem, timing: Timing, score: float, answered: float
+    scenario: Scenario, problem: Problem, timing: Timing, score: float, arriving: float
 ) -> Drift | None:
     """None if the variants change nothing here, or if a rehearsal could leave a trace."""
     protocol, agents = scenario.protocol, min(scenario.agents or 1, AGENTS)
-    if not protocol.variant or problem.variants:
+    read = tuple(constants(role.at_hand()) for role in protocol.variant or ())
+    if not read or None in read or problem.variants:
         return None
     roles = tuple(replace(each, share=max(each.share, 1 / agents)) for each in protocol.variant)
-    settings = agents, scenario.clock, scenario.network.latency, answered
-    with suppress(Exception, SystemExit):  # the run itself reports a variant's mistakes
-        read = tuple(constants(role.at_hand()) for role in roles)
-        if None in read:
-            return None
-        found = []
-        for variant in (None, roles):
-            chosen = protocol.model_copy(update={"variant": variant})
-            key = variant and read, repr((chosen, settings)), problem.size, problem.offsets, score
-            if key not in _KNOWN:
+    settings = agents, scenario.clock, scenario.network.latency, arriving, score
+    found = []
+    for variant in (None, roles):
+        chosen = protocol.model_copy(update={"variant": variant})
+        key = variant and read, repr((chosen, settings)), problem.size, problem.offsets
+        if key not in _KNOWN:
+            rules = replace(rules_of(scenario, problem, timing), agents=agents)
+            try:
                 actors = cast(chosen, problem, agents, 0)
-                rules = replace(rules_of(scenario, problem, timing), agents=agents)
-                _KNOWN[key] = _Stage(scenario, problem, rules, actors, score).perform(answered)
-            found.append(_KNOWN[key])
-        return None if found[0] == found[1] else found[1]
-    return None
+                _KNOWN[key] = _Stage(scenario, problem, rules, actors, score, arriving).perform()
+            except (Exception, SystemExit):  # the run itself reports a variant's mistakes
+                return None
+        found.append(_KNOWN[key])
+    return None if found[0] == found[1] else found[1]
 
 
 class _Stage:
     """The agents' port and their space: a complete graph, where every mapping has one score."""
 
     def __init__(
-        self, scenario: Scenario, problem: Problem, rules: Rules, actors: Cast, score: float
+        self,
+        scenario: Scenario,
+        problem: Problem,
+        rules: Rules,
+        actors: Cast,
+        score: float,
+        arriving: float,
     ) -> None:
         self.draw, self.holds, self.score = problem.space.draw, problem.space.holds, score
         self.random: Callable[[], float] = draws(derive(0, "rehearsal"))
         latency = scenario.network.latency
         self.delays = [1] if latency is None else delays(latency, rules.per_unit).tolist()
+        self.arrives = math.sqrt(arriving)  # one way
         self.faulty, self.honest = actors.faulty.tolist(), actors.honest
         self.letters: list[tuple[int, int, float, Letter]] = []
         self.tests = self.passed = self.active = self.seen_active = 0
@@ -83,8 +88,7 @@ class _Stage:
         ]
         actors.endow(self.agents)
 
-    def perform(self, answered: float) -> Drift:
-        self.arrives = math.sqrt(answered)
+    def perform(self) -> Drift:
         for agent in self.agents:
             self.agent = agent
             agent.start()
