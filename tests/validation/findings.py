@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from sds_actors import figures, sweep
+from sds_actors import Study, figures, sweep
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "findings.md"
@@ -62,6 +62,11 @@ def beside_theory(cell, measure):
 class Finding(NamedTuple):
     figure: str | None  # its name in `figures(sweep)`
     table: Callable  # from the sweep to lines of Markdown
+    measures: dict | None = None
+
+
+def agreement(result):
+    return result.decisions.agreement
 
 
 FINDINGS = {
@@ -80,6 +85,14 @@ FINDINGS = {
         "median_time_map",
         pivot("network.links.up", "network.topology.degree", "converged", "median_time"),
     ),
+    "robots": Finding(
+        None,
+        pivot(
+            "network.topology.range", "network.topology.speed", "median_time", "agreement", "right"
+        ),
+        {"agreement": agreement},
+    ),
+    "hubs": Finding(None, pivot("network.service.time", "network.topology", "median_time")),
 }
 
 
@@ -100,9 +113,10 @@ def draw(figure, picture):
 
 def main(names):
     for name in names:
-        figure, table = FINDINGS[name]
+        figure, table, measures = FINDINGS[name]
+        study = Study.load(ROOT / "examples" / "studies" / f"{name}.toml", measures=measures)
         with tempfile.TemporaryDirectory() as folder:
-            result = sweep(ROOT / "examples" / "studies" / f"{name}.toml", folder)
+            result = sweep(study, folder)
         PAGE.write_text(with_table(PAGE.read_text("utf-8"), name, table(result)), "utf-8")
         if figure:
             draw(figures(result)[figure], ROOT / "docs" / "figures" / f"{name}.png")
