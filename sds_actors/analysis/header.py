@@ -36,6 +36,7 @@ class Header:
     network: NetworkRead | None
     honest: int  # agents
     extras: Extras
+    names: list[str]  # of a custom problem's hypotheses, if they are few
 
     def check_inputs(self, table: str = "") -> None:
         """Raise unless the files that a table names, by default all, are the ones the run read."""
@@ -119,8 +120,9 @@ def _header(record: dict[str, Any], inputs: Path) -> Header:
     if type(honest) is not int or not 0 < honest <= (scenario.agents or 0):
         raise ValueError
     network = NetworkRead.of(record["network"]) if record.get("network") else None
+    level, names = record["detail"], list(map(str, record.get("names", ())))
     return Header(
-        record["detail"], scenario, digests, mappings, width, rerunnable, network, honest, extras
+        level, scenario, digests, mappings, width, rerunnable, network, honest, extras, names
     )
 
 

@@ -148,11 +148,19 @@ def _header(setup: Setup, level: int) -> Record:
         ],
         "mappings": setup.problem.size,
         "width": setup.problem.width,
+        "names": _names(setup),
         "network": setup.read and setup.read.to_dict(),
         "honest": setup.cast.honest,
         "extras": _extras(setup),
         "rerunnable": b'{"python":' not in orjson.dumps(scenario),
     }
+
+
+def _names(setup: Setup) -> list[str]:
+    """Of every hypothesis, if they are few. Events name only those that gather a cluster."""
+    problem = setup.problem
+    few = range(problem.size if problem.size <= 100 and not problem.axes else 0)
+    return [name for mapping in few for name in problem.label(mapping).values()]
 
 
 def _extras(setup: Setup) -> Extras:
