@@ -1,50 +1,48 @@
-"""Make swarm.gif: a real run, in which 1,000 agents find a lone house in a drawn landscape."""
+"""Make swarm.gif: the player of a real run, filmed in Chromium. It needs the extra `.[test]`."""
 
-import sys
+import io
+import shutil
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
+from playwright.sync_api import sync_playwright
 
 from sds_actors import Scenario, report, simulate
 
-WIDTH, HEIGHT = 160, 80
-HOUSE = (104, 44, 128, 66)
+# A cluster creeps along a torus, stalls at a partition, and spreads once that heals.
+SCENARIO = Scenario(
+    seed=1,
+    agents=256,
+    problem={"size": 10**6, "scores": [0.97], "background": 0.03},
+    start={"active": 1},
+    network={"topology": "torus", "partitions": [{"start": 0, "end": 30}]},
+    halt={"rule": "time", "max_time": 50},
+)
 
 
-def landscape() -> Image.Image:
-    rng = np.random.default_rng(3)
-    rows, columns = np.mgrid[:HEIGHT, :WIDTH]
-    pixels = np.linspace((70, 130, 200), (250, 230, 205), HEIGHT)[rows]
-    for height, colour in ((26, (110, 125, 160)), (40, (70, 115, 115)), (54, (85, 140, 80))):
-        ridge = height + sum(
-            12 / waves * np.sin(waves * columns / 45 + rng.uniform(0, 7)) for waves in (2, 3, 7)
-        )
-        pixels[rows > ridge] = colour
-    grain = rng.normal(0, 1, (HEIGHT, WIDTH, 1)) * np.where(rows > 20, 9, 4)[..., None]
-    picture = Image.fromarray((pixels + grain).clip(0, 255).astype(np.uint8))
-    pen = ImageDraw.Draw(picture)
-    pen.rectangle((108, 54, 123, 63), "#f4ecd8")
-    pen.polygon([(105, 54), (115, 46), (116, 46), (126, 54)], "#a33b2e")
-    pen.rectangle((111, 58, 113, 63), "#5b3a29")
-    pen.rectangle((117, 57, 120, 59), "#39607a")
-    return picture
+def main(gif: Path) -> None:
+    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+        log, out = Path(name, "run.jsonl"), Path(name, "run.html")
+        simulate(SCENARIO, log=log, log_level="messages")
+        report(log, out)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 780, "height": 1400})
+        page.goto(out.as_uri())
+        page.select_option(".chooser", "138")
+        top, end = (page.locator(part).bounding_box() for part in (".scene", ".controls"))
+        clip = top | {"height": end["y"] + end["height"] + 4 - top["y"]}
+        frames = []
+        for time in range(4, 49, 4):
+            page.fill(".clock", str(time))
+            page.press(".clock", "Enter")
+            page.locator(".clock").blur()
+            frames.append(Image.open(io.BytesIO(page.screenshot(clip=clip))).convert("RGB"))
 
-
-def main(out: Path) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder, picture = Path(name), landscape()
-        picture.save(folder / "landscape.png")
-        picture.crop(HOUSE).save(folder / "house.png")
-        problem = {"file": folder / "landscape.png", "target": folder / "house.png", "tolerance": 5}
-        scenario = Scenario(
-            seed=1, agents=1000, problem=problem, halt={"threshold": 0.8, "hold": 0}
-        )
-        result = simulate(scenario, log=folder / "run.jsonl")
-        report(folder / "run.jsonl", out, force=True)
-    print(f"Found {result.best} at time {result.time:g}.")
+    colours = frames[5].quantize(20, Image.Quantize.FASTOCTREE)
+    first, *rest = (frame.quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames)
+    first.save(gif, save_all=True, append_images=rest, duration=600, loop=0)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_suffix(".gif"))
+    main(Path(__file__).with_suffix(".gif"))

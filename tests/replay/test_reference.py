@@ -94,7 +94,7 @@ def test_the_guide_s_python_runs(tmp_path, monkeypatch):
     assert {"activation.pdf", "plateau.svg"} <= {file.name for file in tmp_path.iterdir()}
 
 
-def test_the_readme_s_animation_can_be_made_again(tmp_path, capsys):
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on PATH")
+def test_the_readme_s_animation_can_be_made_again(tmp_path):
     runpy.run_path(DOCS / "figures" / "swarm.py")["main"](tmp_path / "swarm.gif")
-    assert "mapping=(44, 104)" in capsys.readouterr().out
     assert (tmp_path / "swarm.gif").read_bytes().startswith(b"GIF89a")
