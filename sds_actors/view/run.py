@@ -15,7 +15,7 @@ from sds_actors.errors import InputError
 from sds_actors.problems.loading import load_problem
 from sds_actors.result import Cluster, Result
 from sds_actors.scenario.problem import ImageProblem, VideoProblem
-from sds_actors.view.words import lifespan, place
+from sds_actors.view.words import lifespan, place, plain, point
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,6 +33,8 @@ class Run:
         self.result: Result = self.log.result if self.log else source  # type: ignore[assignment]
         self.scenario = self.result.scenario
         self.lockstep = self.scenario.clock.kind == "lockstep"
+        bounds = getattr(self.scenario.problem, "bounds", None)
+        self.bounds = np.array(bounds) if bounds else None
         self.is_visual = isinstance(self.scenario.problem, ImageProblem | VideoProblem)
 
     @cached_property
@@ -116,6 +118,8 @@ class Run:
         """The cluster most worth tracing: its mapping, a time when it led, and its tree."""
         if self.log is None or self.leaders is None or not self.log.has("changes"):
             return None
+        if self.bounds is not None:  # each copy is a new point
+            return None
         result, seen = self.result, self.leaders.sort("share", maintain_order=True)
         best = result.winner.index if result.winner else None
         standing = [cluster.index for cluster in result.clusters]
@@ -128,17 +132,26 @@ class Run:
         else:
             return None
         assert mapping is not None
-        if getattr(self.scenario.problem, "bounds", None):
-            return None
         tree = self.log.recruitment_tree(mapping, time)
         return (mapping, time, tree) if len(tree) else None
 
     def name(self, mapping: int) -> str:
         """A mapping of the log, in the words that the result has for it."""
-        known = (*self.result.matches, *self.result.clusters)
-        width = self.log.header.width if self.log else 0
-        unknown = Cluster(divmod(mapping, width) if width else mapping, 0, 0, mapping)
-        cluster = next((each for each in known if each.index == mapping), unknown)
-        if cluster.line is not None:
-            return f"character {cluster.mapping}"
-        return place(cluster).removesuffix(", plus strand")
+        if mapping in self._names:
+            return self._names[mapping]
+        if width := self.log.header.width if self.log else 0:
+            return place(Cluster(divmod(mapping, width), 0, 0, mapping))
+        is_custom = self.scenario.problem.kind == "custom"  # whose hypotheses may be numbers too
+        return f"hypothesis #{mapping}" if is_custom else f"mapping {mapping}"
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        names = dict(enumerate(map(plain, self.log.header.names if self.log else ())))
+        latest = self.leaders.unique("mapping", keep="last") if self.leaders is not None else None
+        for row in [] if latest is None else latest.to_dicts():
+            if name := point(row["point"]) if row.get("point") else row["found"]:
+                names[row["mapping"]] = plain(name)
+        for each in (*self.result.clusters, *self.result.matches):
+            brief = place(each).removesuffix(", plus strand")
+            names[each.index] = brief if each.line is None else f"character {each.mapping}"
+        return names

@@ -1,6 +1,7 @@
 """A result in words, for every kind of display."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -159,7 +160,21 @@ def connectivity(result: "Result") -> str | None:
     return words
 
 
+def point(values: Sequence[float]) -> str:
+    shown = [f"{value:.5g}" for value in values[:8]] + ["…"] * (len(values) > 8)
+    return f"({', '.join(shown)})"
+
+
+def is_named(cluster: "Cluster") -> bool:
+    """Is `found` a hypothesis's name, and not a stretch of text?"""
+    return bool(cluster.found) and cluster.line is None and cluster.record is None
+
+
 def place(cluster: "Cluster") -> str:
+    if cluster.point:
+        return point(cluster.point)
+    if is_named(cluster):
+        return plain(cluster.found)
     if isinstance(cluster.mapping, tuple):
         page = f"page {cluster.page}, " if cluster.page else ""
         return "{}row {}, column {}".format(page, *cluster.mapping)

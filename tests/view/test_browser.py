@@ -11,6 +11,7 @@ from sds_actors import Scenario
 from sds_actors.view.player import story
 from tests.replay.runs import noisy, picture, write_log
 from tests.support import synthetic
+from tests.view.test_own_problems import box, menu
 
 HOSTILE = "</script><img/src=x/onerror=alert(1)>"
 BLUE = [0, 114, 178]
@@ -151,3 +152,12 @@ def test_what_does_not_fit_is_sampled(tmp_path, visit, monkeypatch, agents, limi
     shown = [int(name.split()[1]) for name in page.locator(".chooser option").all_inner_texts()[1:]]
     held = next(log.holdings([float(page.input_value(".clock"))]))[shown]
     assert census(page)["inactive"] + census(page)["crashed"] == np.sum(held < 0)
+
+
+def test_the_player_names_hypotheses_and_points(tmp_path, visit):
+    page = visit(write_log(tmp_path, menu(), "messages")[1])
+    seek(page, 2)
+    assert "Soup" in page.locator(".steps td").all_inner_texts()  # which no cluster ever holds
+    result, log = write_log(tmp_path, box(1), name="box.jsonl")
+    visit(log).press(".player", "End")
+    assert census(page)[f"({result.winner.point[0]:.5g})"] == round(60 * result.winner.share)

@@ -69,7 +69,7 @@ def test_grid_values_stay_text_and_further_settings_make_panels(tmp_path):
     figure.savefig(io.BytesIO(), format="svg")
     assert list(drawn(figure)) == [SPELT.replace("$", "\\$"), " _x"]
     assert [axes.get_title()[-5:] for axes in figure.axes] == [" true", "false"]
-    assert (figure.axes[0].get_xlabel(), figure.axes[0].get_xscale()) == ("agents", "log")
+    assert (figure.axes[0].get_xlabel(), figure.axes[0].get_xscale()) == ("number of agents", "log")
 
 
 def test_tables_are_spoken_shortly():
@@ -100,3 +100,38 @@ def test_a_boundary_alone_and_a_measure_of_ones_own_have_figures(tmp_path):
     made = figures(quick(asking(grid, 2, measures=measures), tmp_path / "own"))
     assert made["gain"].axes[0].get_ylim()[0] < -10
     assert made["gain_map"].axes[0].collections[0].norm.vmin < -10
+
+
+def test_the_share_converged_rises_with_each_run_to_the_summary_s(swept):
+    chosen = {"problem.scores": "[0.95]", "network.loss": 0.0}
+    curve = drawn(figures(swept, where={"problem.scores": "[0.95]"})["converged_by"])["0"]
+    done = swept.runs.filter(**chosen, reason="converged")["time"]
+    assert curve.get_ydata().tolist() == [(done <= time).sum() / 6 for time in curve.get_xdata()]
+    assert curve.get_ydata()[-1] == swept.summary.filter(**chosen)["converged"].item() > 0
+
+
+def test_a_page_has_no_chart_that_repeats_another(tmp_path):
+    base = Scenario(seed=1, agents=40, problem={"size": 20, "scores": [0.95]})
+    swept = quick(
+        Study(base, {"agents": [40, 50], "network.loss": [0, 0.1]}, 2), tmp_path / "swept"
+    )
+    page, made = page_of(swept, tmp_path), figures(swept)
+    assert "within half a point of the share of runs that converged" in page.text  # all are right
+    repeats = page.text.count("within half a point")
+    assert len(page.addresses) - 1 == sum(not name.endswith("_map") for name in made) - repeats
+
+
+def test_figures_are_fit_for_a_paper(tmp_path):
+    grid = {
+        "network.loss": [0, 0.5],
+        "problem.target": ["a rather long phrase that the swarm is to find", "two"],
+    }
+    measures = {"a_measure_whose_name_is_far_too_long_for_any_axis": lambda each: each.time}
+    base = Scenario(agents=10, problem={"space": "W" * 60, "target": "W"}, halt={"max_time": 2})
+    made = figures(quick(Study(base, grid, 1, measures=measures), tmp_path / "swept"), width=3.3)
+    for name in ("converged", "converged_by", "median_time_map", *measures):
+        made[name].savefig(pdf := io.BytesIO(), format="pdf")
+        assert (b"/FontFile2" in pdf.getvalue(), b"/Type3" in pdf.getvalue()) == (True, False)
+        drawn_on, sheet = made[name].get_tightbbox(), made[name].bbox_inches.padded(0.01)
+        assert all(sheet.contains(*corner) for corner in drawn_on.corners()), name
+    assert made["converged"].axes[0].get_xlabel() == "chance that a message is lost"

@@ -1,6 +1,7 @@
 """A sweep's cells, arranged for drawing: one setting across, one as series, the rest as panels."""
 
 import re
+import textwrap
 from collections.abc import Mapping
 from itertools import islice, product
 from typing import Any, NamedTuple
@@ -25,14 +26,46 @@ class Measure(NamedTuple):
 
 
 MEASURES = {
-    "converged": Measure("runs that converged", "predicted_converged"),
-    "median_time": Measure("median time", "predicted_time"),
-    "right": Measure("runs that were right"),
-    "settled": Measure("runs in which a cluster settled"),
+    "converged": Measure("share of runs that converged", "predicted_converged"),
+    "median_time": Measure("median time to halt", "predicted_time"),
+    "right": Measure("share of runs that were right"),
+    "settled": Measure("share of runs that settled"),
     "plateau": Measure("settled activation", "predicted_plateau"),
     "cluster": Measure("settled largest cluster", "predicted_cluster"),
     "messages_per_decision": Measure("messages for each decision"),
 }
+
+
+_SETTINGS = {
+    "agents": "number of agents",
+    "network.loss": "chance that a message is lost",
+    "network.latency": "latency (units of time)",
+    "protocol.timeout": "timeout (units of time)",
+    "network.links.up": "share of time that a link is up",
+    "network.links.spell": "spell of a link",
+    "network.churn.up": "share of time that an agent is up",
+    "network.churn.spell": "spell of churn",
+    "network.topology.degree": "neighbours per agent",
+    "network.topology.rewire": "chance of rewiring",
+    "network.topology.attach": "links of each newcomer",
+    "problem.size": "number of mappings",
+    "problem.scores": "scores of the matches",
+    "problem.background": "background score",
+    "protocol.on_timeout": "action on a timeout",
+    "protocol.relate": "relate phase",
+    "protocol.tests": "tests in each cycle",
+    "start.active": "agents active at the start",
+    "start.share": "share active at the start",
+    "halt.max_time": "time limit",
+}
+
+
+def titled(setting: str | None) -> str:
+    """A setting in words. Most need only lose their punctuation, and the table that they are in."""
+    if setting is None:
+        return "all runs"
+    own = re.sub(r"^(network(\.topology)?|protocol(\.variant)?)\.(?!kind)|\.kind$", "", setting)
+    return label(_SETTINGS.get(setting, re.sub("[._]", " ", own)))
 
 
 class Cells:
@@ -54,7 +87,9 @@ class Cells:
         self.rest = order[2:]
         combinations = product(*(self.grid[name] for name in self.rest))
         self.panels = [dict(zip(self.rest, each, strict=True)) for each in combinations]
-        self.frame = self.kept(_with_limits(sweep))
+        asked = sweep.questions.get("boundary")  # whose own runs belong to no cell
+        self.runs = sweep.runs.filter(pl.col(asked["setting"]).is_null() if asked else True)
+        self.frame = self.kept(_with_limits(sweep, self.runs))
 
     def kept(self, frame: pl.DataFrame) -> pl.DataFrame:
         for name, values in self.grid.items():
@@ -88,7 +123,8 @@ class Cells:
         ]
 
     def title(self, measure: str) -> str:
-        title = MEASURES.get(measure, Measure(label(measure.replace("_", " ")))).title
+        own = textwrap.fill(label(measure.replace("_", " "), 60), 32)
+        title = MEASURES.get(measure, Measure(own)).title
         return self.timed(title) if measure == "median_time" else title
 
     def timed(self, title: str) -> str:
@@ -145,10 +181,8 @@ def _kept(sweep: Sweep, where: Mapping[str, Any]) -> dict[str, list[Any]]:
     return kept
 
 
-def _with_limits(sweep: Sweep) -> pl.DataFrame:
-    cut, names = sweep.runs.filter(reason="time-limit"), list(sweep.grid)
-    if asked := sweep.questions.get("boundary"):
-        cut = cut.filter(pl.col(asked["setting"]).is_null())
+def _with_limits(sweep: Sweep, runs: pl.DataFrame) -> pl.DataFrame:
+    cut, names = runs.filter(reason="time-limit"), list(sweep.grid)
     limit = pl.col("time").min().alias("limit")
     if not names:
         return sweep.cells.with_columns(pl.lit(cut.select(limit).item(), pl.Float64).alias("limit"))

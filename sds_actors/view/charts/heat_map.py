@@ -11,9 +11,9 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
-from sds_actors.view.charts.cells import Cell, Cells, column, is_share, spoken
+from sds_actors.view.charts.cells import Cell, Cells, column, is_share, spoken, titled
 from sds_actors.view.charts.panels import mark_values, panel_width, panels
-from sds_actors.view.charts.style import GREY, INK, PALE, RED, label, legend, round_ticks
+from sds_actors.view.charts.style import GREY, INK, PALE, RED, legend, round_ticks
 
 Segment = list[tuple[float, float]]
 
@@ -42,7 +42,7 @@ def heat_map(cells: Cells, measure: str, width: float) -> Figure:
             line.set_label("predicted limit of a cluster")
         mark_values(axes.xaxis, across, inches)
         mark_values(axes.yaxis, upward, height - 0.8)
-        axes.set(xlabel=label(cells.x), ylabel=label(cells.series))
+        axes.set(xlabel=titled(cells.x), ylabel=titled(cells.series))
         axes.spines[:].set_visible(False)
     bar = figure.colorbar(mesh, ax=figure.axes, aspect=9 * figure.get_figheight(), pad=0.02)
     bar.set_label(cells.title(measure))

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from sds_actors.study.labels import setting_of
-from sds_actors.view.charts.cells import PANELS, Cell, Cells, spoken
+from sds_actors.study.labels import CASE
+from sds_actors.view.charts.cells import PANELS, Cell, Cells, spoken, titled
 from sds_actors.view.charts.style import COLOURS, LETTERS_PER_INCH, add_axes, blank, label
 
 
@@ -26,7 +26,10 @@ def lay_out(shown: list[dict[str, Any]], width: float, height: float) -> tuple[F
     rows = -(-len(shown) // columns)
     figure = blank(width, rows * (height + 0.2 * len(shown[0])))
     for place, panel in enumerate(shown, 1):
-        title = (label(setting_of(name, spoken(value)), 38) for name, value in panel.items())
+        title = (
+            textwrap.fill(f"{titled(name)}: " * (name != CASE) + label(spoken(value), 38), 40)
+            for name, value in panel.items()
+        )
         add_axes(figure, rows, columns, place).set_title("\n".join(title), fontsize=9.5)
     return figure, figure.axes
 

@@ -1,6 +1,6 @@
 """The figures of one run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sds_actors.view.charts import style as charts
 from sds_actors.view.charts.picture import picture
+from sds_actors.view.charts.points import points
 from sds_actors.view.charts.style import (
     AMBER,
     BLUE,
@@ -129,7 +130,7 @@ def messages(run: Run, width: float) -> Figure:
             color="white" if is_inside else INK,
             fontsize=9,
         )
-    axes.set(xlim=(0, 1.05 * most), xlabel="messages")
+    axes.set(xlim=(0, 1.05 * most), xlabel="messages", ylabel="fate")
     axes.xaxis.set_major_locator(MaxNLocator(int(width) - 2, integer=True))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.invert_yaxis()
@@ -137,10 +138,10 @@ def messages(run: Run, width: float) -> Figure:
 
 
 CHARTS: dict[str, Callable[[Run, float], Figure | None]] = {
-    each.__name__: each for each in (activation, clusters, picture, tree, messages)
+    each.__name__: each for each in (activation, clusters, picture, points, tree, messages)
 }
 
 
-def run_charts(run: Run, width: float) -> dict[str, Figure]:
-    drawn = {name: draw(run, width) for name, draw in CHARTS.items()}
+def run_charts(run: Run, width: float, but: Container[str] = ()) -> dict[str, Figure]:
+    drawn = {name: draw(run, width) for name, draw in CHARTS.items() if name not in but}
     return {name: figure for name, figure in drawn.items() if figure is not None}

@@ -2,16 +2,19 @@
 
 import io
 import textwrap
+from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator
 from numpy.typing import ArrayLike, NDArray
 
 from sds_actors.view.words import number, plain
 
-WIDE, NARROW = 8.0, 4.0  # inches: a page, and one column or a phone
+WIDE, NARROW = 8.0, 4.0  # inches: a page, and one column
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = BLUE, RED, GREEN, PINK, AMBER, SKY = (
@@ -31,6 +34,13 @@ LETTERS_PER_INCH = 14  # of nine points
 
 class Chart(Figure):
     """A matplotlib figure that a notebook shows even without pyplot."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """With TrueType fonts, since publishers refuse matplotlib's usual Type 3."""
+        # PdfPages embeds its fonts when it closes, so it must keep to the user's own setting.
+        fonts: Any = {} if isinstance(fname, PdfPages) else {"pdf.fonttype": 42, "ps.fonttype": 42}
+        with matplotlib.rc_context(fonts):
+            super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         picture = io.BytesIO()
@@ -53,6 +63,7 @@ def add_axes(figure: Figure, rows: int, columns: int, place: int) -> Axes:
     axes.spines[["left", "bottom"]].set_color(GREY)
     axes.tick_params(color=GREY, labelsize=9)
     axes.set_axisbelow(True)
+    axes.xaxis.label.set_wrap(True)
     return axes
 
 
@@ -72,12 +83,14 @@ def legend(figure: Figure, title: str | None = None) -> None:
         for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = _columns(list(entries), (figure.get_figwidth() - 0.1) * LETTERS_PER_INCH)
-        rows = -(-len(entries) // columns)
+        room = (figure.get_figwidth() - 0.1) * LETTERS_PER_INCH
+        names = [textwrap.fill(name, int(room) - 10) for name in entries]
+        columns = _columns(list(entries), room)
+        rows = -(-len(entries) // columns) + "".join(names).count("\n")
         figure.set_figheight(figure.get_figheight() + 0.2 * (rows + bool(title)))
         figure.legend(
             list(entries.values()),
-            list(entries),
+            names,
             loc="outside lower center",
             ncols=columns,
             title=title,

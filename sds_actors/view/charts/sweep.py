@@ -1,5 +1,7 @@
 """The figures of a sweep, and among them its curves with intervals."""
 
+from collections.abc import Container
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, NullLocator
 
 from sds_actors.view.charts import style as charts
-from sds_actors.view.charts.answers import boundaries, mean_curves, searches
-from sds_actors.view.charts.cells import MEASURES, Cell, Cells, column, is_numeric, is_share, spoken
+from sds_actors.view.charts.answers import boundaries, converged_by, mean_curves, searches
+from sds_actors.view.charts.cells import (
+    MEASURES,
+    Cell,
+    Cells,
+    column,
+    is_numeric,
+    is_share,
+    spoken,
+    titled,
+)
 from sds_actors.view.charts.heat_map import heat_map
 from sds_actors.view.charts.panels import mark_values, panel_width, panels, spread
 from sds_actors.view.charts.style import COLOURS, INK, MARKERS, PALE, label
@@ -18,18 +29,20 @@ _WIDE_SPAN = 30  # a ratio from which an axis is logarithmic
 _PLAIN = FuncFormatter(lambda value, _: spoken(value))
 
 
-def sweep_charts(cells: Cells, width: float) -> dict[str, Figure]:
-    figures = {measure: curves(cells, measure, width) for measure in cells.measures}
+def sweep_charts(cells: Cells, width: float, but: Container[str] = ()) -> dict[str, Figure]:
+    drawings = {measure: partial(curves, cells, measure) for measure in cells.measures}
     if cells.series:
-        figures |= {f"{each}_map": heat_map(cells, each, width) for each in cells.measures}
+        drawings |= {f"{each}_map": partial(heat_map, cells, each) for each in cells.measures}
+    if "median_time" in cells.measures:
+        drawings["converged_by"] = partial(converged_by, cells)
     curved, found = cells.sweep.curves, cells.sweep.boundary
     if curved is not None and len(curved):
-        figures["curves"] = mean_curves(cells, curved, width)
+        drawings["curves"] = partial(mean_curves, cells, curved)
     if found is not None:
-        figures["searches"] = searches(cells, found, width)
+        drawings["searches"] = partial(searches, cells, found)
         if len(found) > 1 and found["value"].count():
-            figures["boundary"] = boundaries(cells, found, width)
-    return figures
+            drawings["boundary"] = partial(boundaries, cells, found)
+    return {name: draw(width) for name, draw in drawings.items() if name not in but}
 
 
 def curves(cells: Cells, measure: str, width: float) -> Figure:
@@ -42,8 +55,7 @@ def curves(cells: Cells, measure: str, width: float) -> Figure:
         places, room = _across(axes, cells, panel_width(figure) - 0.8)
         for rank, row in enumerate(shown):
             look: dict[str, Any] = {"color": COLOURS[rank], "marker": MARKERS[rank], "ms": 5.5}
-            name = f"{cells.series} = {spoken(series[row])}" if cells.series else "measured"
-            name = spoken(series[row]) if cells.series and not is_numeric(series) else name
+            name = spoken(series[row]) if cells.series else "measured"
             keys[label(name)] = look | {"ls": ""}
             # Series stand a little apart, so that none hides another's interval.
             apart = room * (rank - (len(shown) - 1) / 2)
@@ -51,14 +63,14 @@ def curves(cells: Cells, measure: str, width: float) -> Figure:
         _upward(axes, cells, measure)
     for name, look in sorted(keys.items(), key=lambda key: key[1]["color"] == INK):
         figure.axes[0].plot([], [], label=name, **look)
-    charts.legend(figure, None if is_numeric(series) else cells.series and label(cells.series))
+    charts.legend(figure, cells.series and titled(cells.series))
     return figure
 
 
 def _across(axes: Axes, cells: Cells, width: float) -> tuple[Any, Any]:
     """Where each value lies, and the step from one series to the next there."""
     values = cells.values(cells.x)
-    axes.set_xlabel(label(cells.x or "all runs"))
+    axes.set_xlabel(titled(cells.x))
     if not is_numeric(values) or len(values) == 1:
         mark_values(axes.xaxis, values, width)
         axes.set_xlim(-0.5, len(values) - 0.5)

@@ -23,12 +23,13 @@ _ROWS = 12
 
 def run_page(run: Run) -> str:
     log, settings = run.log, run.scenario.to_dict(base_names=True)
+    repeats = ["clusters"] * (len(run.ranking) < 2)  # the activation chart has the largest
     return page.render(
         "run.html",
         **_common(run),
         title=_title(settings["problem"]),
         source=log.path.name if log else None,
-        images=page.images(run_charts.run_charts(run, WIDE)),
+        images=page.images(run_charts.run_charts(run, WIDE, repeats)),
         lineage=_lineage(run),
         staleness=log.staleness() if log and log.has("messages") else None,
         settings=page.settings_tables(settings),
@@ -81,7 +82,7 @@ _UNNAMED = {"text": "a text", "image": "a picture", "video": "a video"}
 def _marked(cluster: Cluster, run: Run) -> Iterator[tuple[bool, str]]:
     """The found text in stretches that agree with the target, or differ from it."""
     problem: Any = run.scenario.problem
-    atoms: Iterable[tuple[bool, str]] = [(True, cluster.found)]
+    atoms: Iterable[tuple[bool, str]] = []
     if problem.kind == "text":
         atoms = compare_text(problem, cluster.found)
     elif problem.kind == "fasta":

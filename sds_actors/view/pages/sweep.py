@@ -1,5 +1,9 @@
 """A sweep as a report."""
 
+from itertools import combinations
+
+import numpy as np
+
 from sds_actors.view import answers
 from sds_actors.view.charts.cells import PANELS, Cell, Cells, is_share, spoken
 from sds_actors.view.charts.style import COLOURS, WIDE
@@ -19,6 +23,11 @@ def sweep_page(cells: Cells) -> str:
     )
     grid = {name: ", ".join(map(spoken, values)) for name, values in sweep.grid.items()}
 
+    # A measure gets one chart: curves, or a map where they cannot show every cell.
+    repeats, is_mapped = _repeats(cells), len(cells.values(cells.series)) > len(COLOURS)
+    left_out = {*repeats, *(f"{each}_map" for each in repeats)}
+    left_out |= {each if is_mapped else f"{each}_map" for each in measures}
+
     def labels(row: Cell) -> list[str]:
         return [shortened(spoken(row[name]), 60) for name in sweep.grid]
 
@@ -29,7 +38,8 @@ def sweep_page(cells: Cells) -> str:
         sweep=sweep,
         cells=cells,
         converged=sweep.done - sweep.errors - sweep.summary["censored"].sum(),
-        images=page.images(sweep_charts(cells, WIDE)),
+        images=page.images(sweep_charts(cells, WIDE, left_out)),
+        repeats=repeats,
         most_panels=PANELS,
         most_series=len(COLOURS),
         has_theory=bool(sweep.summary["predicted_plateau"].count()),
@@ -48,6 +58,16 @@ def sweep_page(cells: Cells) -> str:
             {"grid": grid, "questions": sweep.questions} | sweep.scenario | {"seed": sweep.seed}
         ),
     )
+
+
+def _repeats(cells: Cells) -> dict[str, str]:
+    """The shares whose chart would look like that of an earlier one."""
+    values = {each: cells.frame[each].to_numpy() for each in filter(is_share, cells.measures)}
+    return {
+        later: earlier
+        for earlier, later in reversed(list(combinations(values, 2)))
+        if np.allclose(values[earlier], values[later], rtol=0, atol=0.005, equal_nan=True)
+    }
 
 
 def _listed(names: list[str]) -> str:

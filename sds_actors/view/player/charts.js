@@ -1,7 +1,7 @@
 // The activation curve and, for a few agents, the sequence chart and the table of hypotheses.
 
 const ROWS = 14;
-const brief = (name) => name?.replace(/^(mapping|character|base) /, "");
+const brief = (name) => name?.replace(/^(mapping|character|hypothesis) (?=#?\d+$)/, "");
 
 function drawCurve(svg, story) {
   const [times, shares] = story.curve;

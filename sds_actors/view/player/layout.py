@@ -63,7 +63,7 @@ def _moving(log: RunLog, topology: Moving, shown: Ints, end: float) -> dict[str,
     most = min(_PLACES // len(shown), _WORK // (log.scenario.agents or 1))
     steps = min(math.ceil(way / _STRIDE), most)
     times = np.linspace(0, end, steps + 1).tolist()
-    note = f"Positions are exact every {duration(end / (steps or 1))} units of time."
+    note = f"Positions are known every {duration(end / (steps or 1))} units, and guessed between."
     return {
         "places": [each[shown].round(3) for each in log.positions(times)],
         "links": [],

@@ -7,12 +7,12 @@ const player = document.querySelector(".player");
 const part = (name) => player.querySelector(`.${name}`);
 const story = await Story.unpack(player.dataset.story);
 const stage = new Stage(part("stage"), story);
-const chronicle = story.shown <= FEW && new Chronicle(story);
+const chronicle = story.agents.length <= FEW && new Chronicle(story);
 const [speed, chooser, scrubber, clock] = ["speed", "chooser", "scrubber", "clock"].map(part);
 const kinds = new Set(story.events.map((event) => event.kind));
 const LEGEND = [ // key, name, look, colour
   ...story.clusters.map(([name, colour], at) => [at, name, "active", colour]),
-  [-1, "active elsewhere", "active", INK],
+  [-1, story.clusters.length ? "active elsewhere" : "active", "active", INK],
   ["inactive", "inactive", "inactive", INK],
   ...Object.entries({ crashed: "crash", faulty: "faulty", decided: "decide", waiting: "send" })
     .filter(([, kind]) => kinds.has(kind)).map(([look]) => [look, look, look, INK]),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 import polars as pl
+from scipy.spatial import KDTree
 
 from sds_actors.analysis.log import RunLog
 from sds_actors.events.schema import EVENTS
@@ -14,7 +15,7 @@ from sds_actors.scenario.timing import Timing
 from sds_actors.view.charts.style import COLOURS, thinned, time_unit
 from sds_actors.view.player.layout import Ints, standing
 from sds_actors.view.run import Run
-from sds_actors.view.words import number, plain, shortened
+from sds_actors.view.words import number, plain, point, shortened
 
 AGENTS = 5000
 CHANGES, MESSAGES = 350_000, 200_000  # events at each level
@@ -93,6 +94,14 @@ def _story(run: Run, log: RunLog, changes: Sample, messages: Sample) -> dict[str
     named = named.unique(maintain_order=True)  # the shown agents, then their peers
     labels = dict(log.events("node").select("agent", "label").iter_rows())
     mappings = events["mapping"].drop_nulls().unique().sort()
+    leading = pl.Series(run.ranking[: len(COLOURS)], dtype=pl.Int64)
+    if run.bounds is None:
+        names, clusters = [_text(run.name(mapping)) for mapping in mappings], mappings
+    else:
+        names, clusters = _points(run, log, events, mappings)
+        notes.append(
+            "A point has the colour of the nearest cluster that was ever within its reach."
+        )
     per_unit = Timing.of(run.scenario).per_unit
     ticks = (events["time"].to_numpy() * per_unit).round().astype(np.int64)
     texts = events.select("event", "message", detail=_detail(events))
@@ -109,8 +118,9 @@ def _story(run: Run, log: RunLog, changes: Sample, messages: Sample) -> dict[str
         "shown": len(shown),
         "followed": np.isin(shown, followed),
         "agents": [_text(labels.get(agent, agent)) for agent in named],
-        "mappings": [_text(run.name(mapping)) for mapping in mappings],
-        **_clusters(run, mappings),
+        "mappings": names,
+        "clusters": [(_text(run.name(each)), COLOURS[at]) for at, each in enumerate(leading)],
+        "clusterOf": _places(clusters, leading),
         "words": list(map(_text, words)),
         "columns": {
             "gap": np.diff(ticks, prepend=0),
@@ -135,13 +145,23 @@ def _detail(events: pl.DataFrame) -> pl.Expr:
     return pl.concat_str(parts, *said, separator=", ", ignore_nulls=True)
 
 
-def _clusters(run: Run, mappings: pl.Series) -> dict[str, Any]:
-    """The clusters that get a colour, and which of them each mapping is in."""
-    leading = run.ranking[: len(COLOURS)]
-    return {
-        "clusters": [(_text(run.name(each)), COLOURS[at]) for at, each in enumerate(leading)],
-        "clusterOf": _places(mappings, pl.Series(leading, dtype=pl.Int64)),
-    }
+def _points(
+    run: Run, log: RunLog, events: pl.DataFrame, keys: pl.Series
+) -> tuple[list[str], pl.Series]:
+    """In a box, the name and cluster of each point. The log has those that were held or copied."""
+    known = events.select("mapping", "point").drop_nulls().unique("mapping", maintain_order=True)
+    names = dict(zip(known["mapping"], map(point, known["point"].to_list()), strict=True))
+    leaders, clusters = log.events("leader"), {}
+    if len(known) and len(leaders):
+        reach = np.ptp(np.asarray(run.bounds), axis=1) * (run.scenario.halt.radius or 1)
+        centres, held = (np.array(each["point"].to_list()) / reach for each in (leaders, known))
+        _, nearest = KDTree(centres).query(held, p=np.inf, distance_upper_bound=1)
+        numbers = np.append(leaders["mapping"], -1)[nearest]
+        clusters = dict(zip(known["mapping"], numbers.tolist(), strict=True))
+    return (
+        [names.get(key, "a point") for key in keys],
+        pl.Series([clusters.get(key) for key in keys], dtype=pl.Int64),
+    )
 
 
 def _places(values: pl.Series, known: pl.Series) -> Any:

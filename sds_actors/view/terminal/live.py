@@ -15,7 +15,7 @@ from sds_actors.errors import InputError
 from sds_actors.problems.loading import load_problem
 from sds_actors.result import Cluster, Sample
 from sds_actors.scenario import Scenario
-from sds_actors.view.words import number, place, plain
+from sds_actors.view.words import is_named, number, place, plain
 
 _WIDEST = 110
 _CHART_ROWS, _CLUSTER_ROWS, _OTHER_ROWS = 6, 5, 8
@@ -105,10 +105,13 @@ def live(scenario: Scenario, pace: float | None = None) -> Iterator[Callable[[Sa
 
         @lru_cache(256)
         def name(mapping: int) -> str:
+            if problem.axes:  # only the run's own monitor knows where a cluster is
+                return f"cluster {mapping}"
             record = {"mapping": mapping, "share": 0, "score": 0, **problem.describe(mapping)}
             cluster = Cluster.of(record)
-            where = place(cluster).partition(" (line")[0]
-            return f"{where}  {plain(cluster.found)}".rstrip()
+            if is_named(cluster):
+                return place(cluster)
+            return f"{place(cluster).partition(' (line')[0]}  {plain(cluster.found)}".rstrip()
 
         board = Board(name)
 

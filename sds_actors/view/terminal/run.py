@@ -11,6 +11,7 @@ from sds_actors.view.words import (
     connectivity,
     decisions,
     faulty,
+    is_named,
     network_read,
     number,
     outcome,
@@ -62,7 +63,7 @@ def _lines(result: Result, check: Check | None) -> Iterator[str]:
 
 
 def _shown(cluster: Cluster) -> Iterator[str]:
-    if cluster.found:
+    if cluster.found and not is_named(cluster):
         before, found, after = (
             plain(part.replace("\n", " "))
             for part in (cluster.before, cluster.found, cluster.after)
