@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from sds_actors.errors import InputError
 from sds_actors.inputs.graphs import NUMBER, SETTINGS, Reals, number_nodes
 from sds_actors.inputs.labels import read_ends
-from sds_actors.inputs.tables import Table
+from sds_actors.inputs.tables import CLOCK, Table
 
 _TIMES = ("time", "end", "duration")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _LONG_FRACTION = re.compile(r"[.,][0-9]{6}")
-_CLOCK = re.compile(r"[0-9]{1,2}(:[0-9]{2}){1,2}(\.[0-9]+)?")
+_RUN_TOGETHER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){1,2})?")
 _DAYS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d"),
@@ -62,7 +62,7 @@ def _paired(events: Reals, states: list[str]) -> Reals:
     contacts, rows, time = [], events.T.tolist(), 0.0
     for row in np.argsort(events[0], kind="stable").tolist():
         time, a, b, _ = rows[row]
-        if states[row].lower() == "up":
+        if states[row].lower() in ("up", "connect"):
             since.setdefault((a, b), time)
         elif (start := since.pop((a, b), None)) is not None:
             contacts.append((start, a, b, time - start))
@@ -73,7 +73,7 @@ def _paired(events: Reals, states: list[str]) -> Reals:
 def _read_times(table: Table) -> tuple[Reals, Reals]:
     """When each row starts, and how long it lasts: 0 if the table does not say."""
     columns = table.columns
-    if all(map(_CLOCK.fullmatch, columns["a"])):
+    if all(map(CLOCK.fullmatch, columns["a"])):
         repair = "Put date and time in one column, in double quotes."
         table.refuse(columns["a"][0], f"a time where an agent should be. {repair}", "a")
     moments = columns["time"] + columns.get("end", [])
@@ -120,6 +120,9 @@ def _from_numbers(table: Table, texts: list[str]) -> list[Decimal]:
     if any(map(_LONG_FRACTION.search, texts)) and all(map(_is_serial_date, texts)):
         repair = "Format the column like 2024-01-31 08:00:20, or count from 0."
         table.refuse(texts[0], f"which looks like a spreadsheet's date in days. {repair}", *_TIMES)
+    if all(map(_RUN_TOGETHER.fullmatch, texts)):
+        repair = "Write it like 2024-01-31 08:00:20, or count from 0."
+        table.refuse(texts[0], f"which looks like a date without its marks. {repair}", *_TIMES)
     return [Decimal(text.replace(",", ".")) for text in texts]
 
 

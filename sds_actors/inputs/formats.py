@@ -16,6 +16,7 @@ from sds_actors.inputs.matrices import from_matrix
 from sds_actors.inputs.rows import MAX_LINES, cells
 from sds_actors.scenario.network import MAX_AGENTS
 
+_GEXF = b'xmlns="http://www.gexf.net/1.2draft"'
 Edge = tuple[str, str, bool, dict[str, Any]]  # its ends, whether it is one-way, and its attributes
 
 
@@ -44,7 +45,7 @@ def _mixed(nodes: list[str], edges: list[Edge]) -> Edges:
 
 
 def read_graphml(path: Path, data: bytes) -> Edges:
-    # networkx's reader skips nested graphs, refuses mixed ones, and fails on unused attributes.
+    # networkx drops nested graphs in silence, and fails on attributes such as graph-tool's vectors.
     with _parsing(path, "GraphML"):
         root = ElementTree.fromstring(data)
     graphs = root.findall("{*}graph")
@@ -78,6 +79,8 @@ def read_graphml(path: Path, data: bytes) -> Edges:
 def read_gexf(path: Path, data: bytes) -> Edges:
     import networkx
 
+    # Tools name many versions, which differ in nothing that is read here. networkx knows few.
+    data = re.sub(rb"""xmlns=["'][^"']*gexf[^"']*["']""", _GEXF, data, count=1)
     with _parsing(path, "GEXF"):
         return edges_of(networkx.read_gexf(io.BytesIO(data)))
 
@@ -113,7 +116,7 @@ def read_matrix_market(path: Path, lines: list[str]) -> Edges:
 
 
 def read_pajek(path: Path, lines: list[str]) -> Edges:
-    # networkx misreads lists of edges, and files that have both arcs and edges.
+    # networkx misreads *Edgeslist, *Arcs beside *Edges and repeated labels, all in silence.
     labels: list[str] = []
     edges: list[Edge] = []
     section, place, left = "", 0, 0
@@ -124,6 +127,8 @@ def read_pajek(path: Path, lines: list[str]) -> Edges:
             first, *rest = cells(line, " ") or line.split()
             if first.startswith("*"):
                 section, place = first.lower(), 0
+                if section in ("*partition", "*vector"):  # what a project file adds
+                    break
                 if section == "*vertices":
                     if labels or int(rest[0]) > MAX_AGENTS:
                         raise ValueError(f"one network of up to {MAX_AGENTS:,} vertices is read")
@@ -143,7 +148,8 @@ def read_pajek(path: Path, lines: list[str]) -> Edges:
                 raise ValueError(f"vertices are numbered from 1 to {len(labels)}")
             if section == "*vertices" and rest:
                 labels[ends[0] - 1] = rest[0]
-            edges += [(str(ends[0]), str(end), "arcs" in section, {}) for end in ends[1:]]
+            one_way = "arcs" in section or (section == "*matrix" and not left)
+            edges += [(str(ends[0]), str(end), one_way, {}) for end in ends[1:]]
     numbers = [str(i + 1) for i in range(len(labels))]
     name = dict(zip(numbers, labels if len(set(labels)) == len(labels) else numbers, strict=True))
     return _mixed(list(name.values()), [(name[a], name[b], *rest) for a, b, *rest in edges])  # type: ignore[misc]

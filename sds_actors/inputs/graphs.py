@@ -157,7 +157,8 @@ def edges_of(graph: networkx.Graph[Any]) -> Edges:
                 f"{SETTINGS} has {count} nodes that read {label!r}, but each agent needs a "
                 "label of its own. Rename them with networkx.relabel_nodes."
             )
-    edges = list(graph.edges(data=True))
+    usual = graph.graph.get("edge_default") or {}  # from GraphML and GEXF
+    edges = [(a, b, usual | data if usual else data) for a, b, data in graph.edges(data=True)]
     keys = filter(is_attribute, dict.fromkeys(key for _, _, data in edges for key in data))
     return Edges(
         [names[node] for node, _, _ in edges],

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 
 from sds_actors.inputs.rows import Row
 
@@ -27,9 +28,17 @@ _ENDS = [
     ),
     *((a, b) for a, b in _MARKS if a.isalpha()),
 ]
-_STARTS = "start starttime timestart tstart starts begin begintime onset firstseen from t1 t0"
 _TIMES = "time t timestamp ts times timesec seconds timestep contacttime unixtime datetime date"
-_STOPS = "end endtime timeend tend ends stop stoptime tstop finish terminus until lastseen to t2"
+
+
+def _timed(words: str) -> str:
+    """Such as start, start_time and time_start."""
+    pairs = product(words.split(), ["", *_TIMES.split()])
+    return " ".join(f"{word}{time} {time}{word}" for word, time in pairs)
+
+
+_STARTS = f"{_timed('start begin')} starts onset firstseen timein from t1 t0"
+_STOPS = f"{_timed('end stop finish')} ends timeout terminus until lastseen to t2"
 _SECONDS = ("", "s", "sec", "secs", "seconds")
 
 
@@ -70,20 +79,17 @@ def names_positions(header: Row) -> bool:
     return re.search(r"\b(pos)?x\b.*\b(pos)?y\b|\blat(itude)?\b.*\bl(on|ng)", names) is not None
 
 
-def chosen_places(header: Row, columns: Sequence[str | int]) -> list[int] | None:
-    """Where the header has the user's columns, if it has each exactly once."""
-    places = []
-    for column in columns:
+def chosen_places(header: Row, columns: Sequence[str | int]) -> list[int]:
+    """Where the header has the user's columns. Empty unless it has each exactly once."""
+
+    def find(column: str | int) -> list[int]:
         if isinstance(column, int):
-            found = [column - 1]
-        else:
-            found = [place for place, name in enumerate(header) if name == column] or [
-                place for place, name in enumerate(header) if _plain(name) == _plain(column)
-            ]
-        if len(found) != 1:
-            return None
-        places += found
-    return places
+            return [column - 1] * (column > 0)
+        alike = [place for place, name in enumerate(header) if _plain(name) == _plain(column)]
+        return [place for place in alike if header[place] == column] or alike
+
+    found = list(map(find, columns))
+    return [places[0] for places in found] if all(len(each) == 1 for each in found) else []
 
 
 def _plain(name: str) -> str:

@@ -13,6 +13,7 @@ FEW = 3  # this many odd labels are slips; more are the way that the file names 
 
 _AS_FLOAT = re.compile(r"(0|[1-9][0-9]{0,39})\.0|[0-9](\.[0-9]{1,40})?[eE]\+[0-9]{2}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_GAP = re.compile(r"[\s,;|]+")
 _IF_MEANT = "If it is an agent of its own, write the line twice."
 
 
@@ -27,6 +28,10 @@ def read_ends(table: Table) -> tuple[list[str], list[str]]:
     if len(words) <= FEW and len(counts) > FEW * (len(words) + 1):
         _check_words_among_numbers(table, words, counts)
     _check_spellings(table, words, counts)
+    lists = [word for word in words if _GAP.search(word) and counts.keys() >= set(_GAP.split(word))]
+    if 2 * len(lists) > len(set(b)) and set(lists).isdisjoint(a):
+        repair = f'Give each a column, and set {SETTINGS}.format = "adjacency-list".'
+        table.refuse(lists[0], f"which looks like a list of agents. {repair}", "b")
     whole = {label: _whole(table, label) for label in filter(_AS_FLOAT.fullmatch, counts)}
     a, b = list(map(whole.get, a, a)), list(map(whole.get, b, b))
     if table.is_two_mode:

@@ -85,10 +85,24 @@ def _are_counts(first: Row, rows: int, labels: int) -> bool:
     )
 
 
-class Layouts:
-    """The readings of rows whose columns have no known names."""
+def readings(sheet: Sheet, rows: list[Row], *, timed: bool, lengths: bool) -> list[Changes]:
+    """Of rows whose columns have no known names. A first column that counts may be no time."""
+    found = _Layouts(sheet, rows, timed, lengths).plausible()
+    if not (timed and rows[2:] and all(row[3:] for row in rows) and _is_count(rows)):
+        return found
+    later = _Layouts(sheet, [row[1:] for row in rows], timed, lengths).plausible()
+    shifted = [{key: np.add(each[key], 1).tolist() for key in each} for each in later]
+    return [*shifted, *(each for each in found if each not in shifted)]
 
-    def __init__(self, sheet: Sheet, rows: list[Row], *, timed: bool, lengths: bool) -> None:
+
+def _is_count(rows: list[Row]) -> bool:
+    """Whether the first column goes up in ones."""
+    firsts = (float(row[0]) if NUMBER.fullmatch(row[0]) else np.nan for row in rows)
+    return all(later == earlier + 1 for earlier, later in pairwise(firsts))
+
+
+class _Layouts:
+    def __init__(self, sheet: Sheet, rows: list[Row], timed: bool, lengths: bool) -> None:
         self.sheet, self.rows, self.timed, self.lengths = sheet, rows, timed, lengths
         self.width = min(_WIDEST, *map(len, rows[:HEAD]))
         self.column = cache(lambda place: [row[place] for row in rows if len(row) > place])
@@ -111,8 +125,7 @@ class Layouts:
         rivals = [*pairwise(range(1, self.width)), *[(0, 2)] * (self.kinds[1] == "word")]
         scores = {(0, 1): self._score(0, 1) * FAVOURED}
         scores |= {pair: self._score(*pair) for pair in rivals if self._are_alike(*pair)}
-        numbers = self._numbers(0)
-        if numbers and all(later == earlier + 1 for earlier, later in pairwise(numbers)):
+        if _is_count(self.rows):
             scores[0, 1] = 0  # it may number the rows
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         is_clear = all(CLEAR * scores[pair] <= scores[0, 1] for pair in list(scores)[1:])
@@ -162,7 +175,8 @@ class Layouts:
             yield {"columns": columns, "duration": other + 1}
 
     def _are_alike(self, a: int, b: int) -> bool:
-        return {self.kinds[a], self.kinds[b]} in ({"whole"}, {"word"})
+        varies = self.width < 5 or len(self.labels(a)) + len(self.labels(b)) > 2
+        return varies and {self.kinds[a], self.kinds[b]} in ({"whole"}, {"word"})
 
     def _score(self, a: int, b: int) -> float:
         """The share of labels that two columns have in common. Agents seldom meet themselves."""

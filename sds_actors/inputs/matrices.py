@@ -1,5 +1,6 @@
 """Adjacency matrices and lists."""
 
+import re
 from collections.abc import Sequence
 from itertools import dropwhile
 from typing import Any
@@ -12,6 +13,7 @@ from sds_actors.inputs.rows import HEAD, Row, Sheet
 from sds_actors.scenario.network import MAX_AGENTS
 
 Labels = Sequence[str] | None
+_WORDS = dict.fromkeys((*MISSING, "false"), 0) | {"true": 1}
 
 
 def from_matrix(
@@ -23,16 +25,32 @@ def from_matrix(
     height, width = matrix.shape
     if height == width:
         left, right = left or right, right or left
+        if left and right and set(left) != set(right):
+            right = left if _repeats(right, left) else right
+            left = right if _repeats(left, right) else left
     left = left or [str(base + i) for i in range(height)]
     right = right or [str(base + i) for i in range(width)]
     if len(set(left)) < height or len(set(right)) < width:
         raise InputError(f"{source} gives two rows or columns one label. Rename one of them.")
-    if set(left) != set(right) and not set(left).isdisjoint(right):
+    if {*left[-1:]} & {*right[-1:]} & {"All", "Total", "Sum"}:
+        raise InputError(f"{source} ends with a row and a column of totals. Remove both.")
+    if set(left) != set(right) and any(map(NUMBER.fullmatch, set(left) & set(right))):
         left, right = [f"left {each}" for each in left], [f"right {each}" for each in right]
     if isinstance(matrix, np.ndarray):
         matrix = np.nan_to_num(matrix, posinf=0)
     a, b = (ends.tolist() for ends in matrix.nonzero())
     return Edges([left[i] for i in a], [right[i] for i in b], [*left, *right])
+
+
+def _repeats(side: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether one side of a square is just numbered, or has the other's labels in R's spelling."""
+    own, theirs = ([re.sub(r"^[XV](?=\d)|\W", "", x) for x in each] for each in (side, other))
+    return own == theirs or _is_numbered(own)
+
+
+def _is_numbered(labels: Sequence[str]) -> bool:
+    numbers = list(map(str, range(len(labels) + 1)))
+    return list(labels) in (numbers[:-1], numbers[1:])
 
 
 def read_matrix(sheet: Sheet, header: bool | None) -> Edges:
@@ -48,9 +66,14 @@ def read_matrix(sheet: Sheet, header: bool | None) -> Edges:
     return from_matrix(sheet.source, matrix, left, right)
 
 
-def read_adjacency(rows: list[Row], skip: int = 0) -> Edges:
+def read_adjacency(sheet: Sheet, header: bool | None, skip: int) -> Edges:
     """Each row is a node, `skip` other cells, and the node's neighbours."""
-    rows = [(row[0].removesuffix(":"), *row[1:]) for row in rows]
+    rows = sheet.rows[bool(header) :]
+    if all(row[0].endswith(":") or ": " in row[0] for row in rows):  # as in 1: [2, 3]
+        rows = [(*row[0].split(": ", 1), *row[1:]) for row in rows]
+        rows = [tuple(cell.strip("[]{}:,' ") for cell in row) for row in rows]
+    elif sheet.attributes is not None:
+        raise InputError(f"{sheet.source} is a multiline adjacency list. Save it as an edge list.")
     pairs = [(row[0], other) for row in rows for other in row[1 + skip :] if other]
     return Edges([a for a, _ in pairs], [b for _, b in pairs], [row[0] for row in rows])
 
@@ -98,8 +121,7 @@ def _parts(sheet: Sheet, header: bool | None) -> tuple[Labels, Labels, list[Row]
     first, width = rows[0], max(map(len, rows[1:HEAD]))
     has_words = not all(map(_is_entry, first[1:]))
     has_corner = not _is_entry(first[0]) and _is_entry(rows[1][0])
-    numbers = tuple(map(str, range(width + 1)))
-    is_numbered = len(rows) == width + 1 and first in (numbers[:-1], numbers[1:])
+    is_numbered = len(rows) - 1 == width == len(first) and _is_numbered(first)
     header = header if sheet.header is None else sheet.header
     if header is None:
         is_odd = has_words or has_corner or is_numbered or not first[0] or len(first) < width
@@ -109,14 +131,15 @@ def _parts(sheet: Sheet, header: bool | None) -> tuple[Labels, Labels, list[Row]
     is_labelled = not _is_entry(names[0]) or (
         header and (not first[0] or names in (list(first), list(first[1:])) or len(first) < width)
     )
+    is_labelled = is_labelled or (4 < len(body) == width - 1 and _is_numbered(names))
     if not is_labelled or len(set(names)) < len(names):
         return None, first if header else None, body
     return names, first[len(first) >= width :] if header else None, [row[1:] for row in body]
 
 
 def _is_entry(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell.replace(",", "."))) or cell.casefold() in MISSING
+    return bool(NUMBER.fullmatch(cell.replace(",", "."))) or cell.casefold() in _WORDS
 
 
 def _entry(cell: str) -> float:
-    return 0 if cell.casefold() in MISSING else float(cell.replace(",", "."))
+    return _WORDS[word] if (word := cell.casefold()) in _WORDS else float(cell.replace(",", "."))

@@ -40,7 +40,10 @@ _BY_START = {
     "konect": r"\s*%\s*(sym|asym|bip)\b",
     "one": r"(.*\n)*?[ \t]*[0-9.e+]+[\s,;]+conn[\s,;].*\b(up|down)\b",
 }
-_OTHERS = ".dot .gv .graph .json .mat .metis .npy .npz .ods .parquet .tar .tgz .xls .xlsx .zst"
+_OTHERS = (
+    ".dimacs .dl .dot .gdf .gv .graph .json .leda .lgl .mat .metis .npy .npz .ods .parquet .tar "
+    ".tgf .tgz .xls .xlsx .zst"
+)
 
 
 def read_graph(form: GraphFile) -> Graph:
@@ -132,11 +135,24 @@ def _to_graph(sheet: Sheet, form: GraphFile) -> Graph:
     if name == "matrix":
         edges = matrices.read_matrix(sheet, form.header)
     elif name in ("adjacency-list", "sif"):
-        edges = matrices.read_adjacency(sheet.rows[bool(form.header) :], skip=name == "sif")
+        edges = matrices.read_adjacency(sheet, form.header, skip=name == "sif")
     else:
         table = read_table(sheet, form)
         edges = Edges(*read_ends(table), attributes=dict(table.attributes))
+        if not (form.format or form.columns or table.attributes):
+            _check_not_every_pair(sheet, edges)
     return edges.graph(sheet.source, form.directed, form.attributes)
+
+
+def _check_not_every_pair(sheet: Sheet, edges: Edges) -> None:
+    """A matrix in long form would pass for a complete graph."""
+    nodes, rows = len({*edges.a, *edges.b}), sheet.rows[-len(edges.a) :]
+    is_full = len(rows) in (nodes**2, nodes * (nodes - 1), nodes * (nodes - 1) // 2)
+    if nodes > 4 and is_full and len(set(zip(edges.a, edges.b, strict=True))) == len(rows):
+        for row, a, b in zip(rows, edges.a, edges.b, strict=True):
+            if a != b and row[-1] in ("0", "0.0") and row[-1] not in (a, b):
+                cause = "lists every pair, and some end in 0. Remove those that are not links"
+                raise Doubt(f"{cause}, or keep them all", [{"format": "table"}])
 
 
 def _shape(sheet: Sheet, form: GraphFile) -> str:
@@ -169,18 +185,15 @@ def _settled(sheet: Sheet, form: Any, read: Callable[[Sheet, Any], _Read]) -> _R
     try:
         return read(sheet, form)
     except Doubt as doubt:
+        cause = f"{sheet.source} {doubt}."
         tried = list(_readings(partial(read, sheet), form, doubt, {}))
-        raise _refusal(f"{sheet.source} {doubt}.", tried) from None
-
-
-def _refusal(cause: str, tried: list[str | InputError]) -> InputError:
     lines = [each for each in tried if isinstance(each, str)]
     errors = [each for each in tried if isinstance(each, InputError)]
     if not lines:
-        return errors[0] if errors else InputError(cause)
+        raise errors[0] if errors else InputError(cause)
     if errors and (len(lines) == 1 or errors[0] is tried[0]):  # a slip may spoil the right one
         lines.append(f"  Read in another way, {errors[0]}")
-    return InputError("\n".join([f"{cause} Add the settings of the right reading:", *lines]))
+    raise InputError("\n".join([f"{cause} Add the settings of the right reading:", *lines]))
 
 
 def _readings(

@@ -28,6 +28,7 @@ Row = tuple[str, ...]
 _COMMENT = re.compile(r"\s*([#%]|//(?!\w)|```|sep=.$)")
 _REMARK = re.compile(r"\s*([#%](?!\w)|//(?!\w)|```|sep=.$)")  # where #python is a label
 _TUPLE = re.compile(r"(?<![^\s,;|])\([^()\"]*,[^()\"]*\)(?![^\s,;|])")
+_BRACKETED = re.compile(r"\s*[(\[]+([^()\[\]]+)[)\]]+,?")  # a whole row, as Python prints it
 _UNSPLIT = re.compile(r"[\t;,|]|^[0-9.]+ +[0-9.]+( |$)")
 
 
@@ -55,6 +56,7 @@ def _unzip(path: Path) -> IO[bytes]:
 
 PACKED: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
+    ".graphmlz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zip": _unzip,
@@ -183,6 +185,8 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
         """Without a closing remark or networkx's {attributes}, and with its (0, 1) in quotes."""
         if line.endswith("}") and (attributes := re.search(r"[\t;,| ]\{['}]", line)):
             line = line[: attributes.start()]
+        if line.endswith(("]", ")", "],", "),")) and (inside := _BRACKETED.fullmatch(line)):
+            line = inside[1]
         if " # " in line and '"' not in line:
             line = line.partition(" # ")[0]
         if "(" in line and '"' not in line:

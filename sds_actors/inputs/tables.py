@@ -1,5 +1,6 @@
 """From rows of cells to the columns that an edge list or a contact trace needs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
@@ -7,17 +8,14 @@ from typing import NoReturn
 from sds_actors.errors import InputError
 from sds_actors.inputs import headers
 from sds_actors.inputs.graphs import SETTINGS, is_attribute
-from sds_actors.inputs.layouts import (
-    Changes,
-    Doubt,
-    Layouts,
-    resemble,
-    starts_with_header,
-)
+from sds_actors.inputs.layouts import Changes, Doubt, readings, resemble, starts_with_header
 from sds_actors.inputs.rows import HEAD, Row, Sheet, quoted
 from sds_actors.scenario.network import ContactFile, GraphFile
 
 Form = GraphFile | ContactFile
+CLOCK = re.compile(r"[0-9]{1,2}(:[0-9]{2}){1,2}(\.[0-9]+)?")
+_DAY = re.compile(r"\d+([-/.])\w+\1\d+")
+_STATE = re.compile("up|down|(dis)?connect", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,6 @@ def is_header(form: Form, row: Row) -> bool:
 def read_table(sheet: Sheet, form: Form) -> Table:
     """Raises Doubt if the rows have more than one plausible reading."""
     timed = isinstance(form, ContactFile)
-    _check_columns(form, timed)
     names, start = _header(sheet, form, timed) if sheet.rows else ((), 0)
     rows, lines = sheet.rows[start:], sheet.lines[start:]
     if names in rows:  # files that were joined
@@ -58,6 +55,10 @@ def read_table(sheet: Sheet, form: Form) -> Table:
     places = _places(sheet, form, names, rows)
     _check_rows(sheet, form, names, zip(lines, rows, strict=True), list(places.values()))
     columns = {role: [row[place] for row in rows] for role, place in places.items()}
+    for day in {places["time"] - 1, places["time"]} - {-1, len(rows[0]) - 1} if timed else ():
+        is_split = _DAY.fullmatch(rows[0][day]) and CLOCK.fullmatch(rows[0][day + 1])
+        if is_split and day + 1 != places["a"] and form.format != "first-columns":
+            columns["time"] = [" ".join(row[day : day + 2]) for row in rows]
     own: dict[str, Sequence[str]] = {
         name: [row[place] if place < len(row) else "" for row in rows]
         for place, name in enumerate(names)
@@ -70,18 +71,6 @@ def read_table(sheet: Sheet, form: Form) -> Table:
 
 def _roles(timed: bool) -> str:
     return "the time and the two agents" if timed else "the two ends of an edge"
-
-
-def _check_columns(form: Form, timed: bool) -> None:
-    columns = form.columns
-    if columns is None:
-        return
-    if len(columns) not in ((3, 4) if timed else (2,)) or any(
-        isinstance(column, int) and column < 1 for column in columns
-    ):
-        _refuse_columns(form, f"it names {_roles(timed)}, by header name or by number from 1")
-    if form.header is False and _by_name(form):
-        _refuse_columns(form, f"{SETTINGS}.header is false, so columns have only numbers")
 
 
 def find_header(sheet: Sheet, form: Form) -> int | None:
@@ -138,30 +127,31 @@ def _are_row_names(rows: list[Row]) -> bool:
 
 
 def _places(sheet: Sheet, form: Form, names: Row, rows: list[Row]) -> dict[str, int]:
-    changes = {"columns": form.columns} if form.columns else _settle(sheet, form, names, rows)
-    chosen = headers.chosen_places(names, changes["columns"])
-    if not chosen:
-        _refuse_columns(form, f"{sheet.source} starts with {quoted(names or rows[0])}")
-    if len(set(chosen)) < len(chosen):
-        _refuse_columns(form, "it names one column twice")
+    timed = isinstance(form, ContactFile)
+    columns = form.columns or _settle(sheet, form, names, rows)["columns"]
+    chosen = headers.chosen_places(names, columns)
+    if len(chosen) not in ((3, 4) if timed else (2,)) or len(set(chosen)) < len(chosen):
+        raise InputError(
+            f"{SETTINGS}.columns is {list(columns)}, and {sheet.source} has "
+            f"{f'the header {quoted(names)}' if names else 'no header'}. Give {_roles(timed)}, by "
+            f"header name or by number from 1, and no column twice, as in {[1, 2, 3][: 2 + timed]}."
+        )
     if isinstance(form, GraphFile):
         return dict(zip("ab", chosen, strict=True))
     places = dict(zip(("time", "a", "b"), chosen, strict=False))
     if form.contact_length and form.format == "first-columns":
         return places
     for place in range(len(rows[0])):
-        if all("".join(row[place : place + 1]).lower() in ("up", "down") for row in rows):
+        if all(row[place:] and _STATE.fullmatch(row[place]) for row in rows):
             return places | {"state": place}
-    if form.contact_length:
-        return places
-    return places | _length(sheet, form, names, chosen)
+    return places if form.contact_length else places | _length(sheet, form, names, chosen)
 
 
 def _length(sheet: Sheet, form: ContactFile, names: Row, chosen: list[int]) -> dict[str, int]:
     """The column of a contact's end or duration, if there is one."""
     if form.duration is not None:
         found = headers.chosen_places(names, [form.duration])
-        if not found or found[0] < 0 or found[0] in chosen[:3]:
+        if not found or found[0] in chosen[:3]:
             raise InputError(
                 f"{SETTINGS}.duration is {form.duration!r}, but that is not a further column of "
                 f"{sheet.source}. Give its header name, or its number from 1."
@@ -201,7 +191,7 @@ def _settle(sheet: Sheet, form: Form, names: Row, rows: list[Row]) -> Changes:
         choices = [{"columns": [place + 1 for place in (time, *pairs[0])]} for time in times]
         raise Doubt(f"has the header {quoted(names)}, with no usual name for a time", choices)
     lengths = isinstance(form, ContactFile) and not (form.contact_length or form.duration)
-    choices = choices or Layouts(sheet, rows, timed=timed, lengths=lengths).plausible()
+    choices = choices or readings(sheet, rows, timed=timed, lengths=lengths)
     if len(choices) > 1 or "duration" in choices[0]:
         start = quoted(names or rows[0])
         raise Doubt(f"starts with {start}, which leaves its columns in doubt", choices)
@@ -235,11 +225,3 @@ def _check_rows(
                 'hold the separator in double quotes, and "# " before a title.'
                 + ("" if names else f" If the rows are right, set {SETTINGS}.columns."),
             )
-
-
-def _refuse_columns(form: Form, problem: str) -> NoReturn:
-    example = [1, 2, 3] if isinstance(form, ContactFile) else [1, 2]
-    raise InputError(
-        f"{SETTINGS}.columns is {list(form.columns or ())}, but {problem}. Give "
-        f"{len(example)} different columns of the file, as in {example}."
-    )

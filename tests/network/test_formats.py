@@ -84,7 +84,26 @@ def lasting(length):
 BOTH_WAYS = {*PAIRS, *((b, a) for a, b in PAIRS)}
 EVENTS = "".join(sorted(rows("{start} CONN {a} {b} up\n{end} CONN {b} {a} down").splitlines(True)))
 VERTICES = "".join(f'{i} "the {name}" 0.1 0.2\n' for i, name in enumerate(WORDS, 1))
+NAMED = pd.DataFrame(MATRIX, *[[f"{name} b" for name in WORDS]] * 2)
 GRAPHS = {
+    "1.2.gexf": written(nx.write_gexf, GRAPH, ...).replace(
+        b"www.gexf.net/1.2draft", b"gexf.net/1.2"
+    ),
+    "a.graphmlz": gzip.compress(written(nx.write_graphml, GRAPH, ...)),
+    "nested.graphml": rows(
+        '<edge source="{a}" target="{b}"/>',
+        '<graphml><key id="p" for="node" attr.name="pos" attr.type="vector_float"/>'
+        '<graph edgedefault="undirected"><node id="1"><graph>',
+    )
+    + "</graph></node></graph></graphml>",
+    "a.paj": rows("{a} {b}", "*Network a\n*Vertices 7\n*Edges\n") + "*Partition p\n*Vertices 7\n1",
+    "printed.adjlist": "".join(f"{a}: {list(GRAPH[a])}\n" for a in GRAPH),
+    "printed.txt": rows("[{a} {b}]"),
+    "r numbers.csv": pd.DataFrame(MATRIX, list(GRAPH), [f"V{i}" for i in GRAPH]).to_csv(),
+    "r names.csv": NAMED.rename(columns=lambda name: name.replace(" ", ".")).to_csv(),
+    "index.csv": NAMED.reset_index(drop=True).to_csv(),
+    "side numbers.csv": pd.DataFrame(MATRIX).to_csv(header=False),
+    "flags.csv": (NAMED > 0).to_csv(),
     "a.graphml": written(nx.write_graphml, GRAPH, ...),
     "graphml.txt": written(nx.write_graphml, GRAPH, ...),
     "a.gexf": written(nx.write_gexf, GRAPH, ...),
@@ -166,8 +185,18 @@ def test_a_graph_is_read_from_python(data):
             rows("{start},{a},{b},-70\n{start},{a},-1,0\n0,{b},-2,-9", "# t,user_a,user_b,rssi\n"),
             20,
         ),
+        (rows("{a},{b},{start},{end}", "i,j,timestamp,end_timestamp\n"), 200),
+        (EVENTS.replace("CONN ", "").replace("up", "connect").replace("down", "disconnect"), 200),
+        (
+            "from,to,date,hour\n"
+            + "".join(
+                f"{a},{b},2024-01-31,8:{50 * i // 60:02}:{50 * i % 60:02}\n"
+                for i, (a, b) in enumerate(PAIRS)
+            ),
+            20,
+        ),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_a_trace_is_read_from_each_layout(load, content, length):
     setup = load(content, kind="contacts", at_end="silence")
@@ -192,8 +221,10 @@ def test_a_trace_is_read_from_each_layout(load, content, length):
         (rows("{a} {b} {start} 200"), "contacts", lasting(200)),
         (rows("{a} {b} 1 {start}"), "contacts", lasting(20)),
         (rows("{a},{b},3,{start}", "source,target,weight,when\n"), "contacts", lasting(20)),
+        (rows("{i},{start},{a},{b}"), "contacts", lasting(20)),
+        (rows("{i},{a},{b},{start},0", ",u,i,ts,label\n"), "contacts", lasting(20)),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_every_repair_gives_what_it_says_and_one_is_right(load, content, kind, right):
     with pytest.raises(InputError) as refusal:
@@ -251,12 +282,37 @@ def test_a_file_that_says_it_is_directed_is(load, write):
         ("<gexf>", {}, "not GEXF"),
         ("0 1 0\n1 0 x\n0 1 0", {"format": "matrix", "header": False}, "line 2"),
         (np.zeros((2, 2, 2)), {}, "shape"),
+        (pd.crosstab(*np.transpose(sorted(BOTH_WAYS)), margins=True).to_csv(), {}, "totals"),
+        (NAMED.stack().rename_axis(["from", "to"]).to_csv(), {}, "every pair"),
+        (
+            "from,to\n" + "".join(f"{a},{' '.join(map(str, GRAPH[a]))}\n" for a in GRAPH),
+            {},
+            "list of",
+        ),
+        (
+            "\n".join(nx.generate_multiline_adjlist(GRAPH)),
+            {"format": "adjacency-list"},
+            "multiline",
+        ),
+        ("t,i,j\n20240131235959,1,2\n20240201000000,1,2", {"kind": "contacts"}, "like a date"),
+        (rows("a contact +{start} +{end} {a} {b}"), {"kind": "contacts"}, "columns"),
     ],
-    ids=range(16),
+    ids=range(22),
 )
 def test_what_cannot_be_read_names_the_cause(load, content, settings, message):
     with pytest.raises(InputError, match=message):
         load(content, **settings)
+
+
+def test_pajek_keeps_the_direction_of_arcs_and_of_a_matrix(load):
+    one_way = {(1, 2), (2, 1), (2, 3)}
+    assert links(load('*Vertices 3\n1 "x"\n2 "x"\n*Arcs\n2 3\n*Edges\n1 2')) == one_way
+    assert links(load("*Vertices 3\n*Matrix\n0 1 0\n1 0 1\n0 0 0")) == one_way
+
+
+def test_a_cross_table_of_names_has_each_agent_once(load):
+    setup = load(",bee,cow,doe\nant,1,1,0\nbee,0,1,1", format="matrix")
+    assert setup.labels == ("ant", "bee", "cow", "doe")
 
 
 def test_contacts_within_contacts_and_single_sightings(load):

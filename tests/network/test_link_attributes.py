@@ -49,6 +49,13 @@ def test_values_lie_beside_the_neighbours(tmp_path, write, kind, expected):
     assert values({"file": nx.to_pandas_edgelist(graph), **directed}) == expected
 
 
+def test_an_edge_without_a_value_has_the_default_of_its_file(tmp_path):
+    graph = nx.Graph([(1, 2, {"loss": 0.5}), (2, 3)], edge_default={"loss": 0.25})
+    for write in (nx.write_gexf, nx.write_graphml):
+        write(graph, tmp_path / "graph")
+        assert values({"file": tmp_path / "graph"}) == [None, [0.5, 0.5, 0.25, 0.25]]
+
+
 def test_a_repeated_edge_has_the_mean_of_its_values():
     frame = pl.DataFrame({"a": [1, 2, 1, 1], "b": [2, 1, 2, 1], "Latency": [1, 4, None, 9]})
     assert values(frame) == [[2.5, 2.5], None]
