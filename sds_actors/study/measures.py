@@ -42,13 +42,8 @@ MEASURES = {
     "cluster": Measure("cluster", "level", is_compared=False),
     "messages_per_decision": Measure("messages", "median"),
 }
-PREDICTIONS: tuple[str, ...] = (
-    "predicted_plateau",
-    "predicted_cluster",
-    "weakest_match",
-    "first_hit",
-)
-PREDICTIONS += ("predicted_converged", "predicted_time")
+PREDICTIONS = ["predicted_plateau", "predicted_cluster", "weakest_match", "first_hit"]
+PREDICTIONS += ["predicted_converged", "predicted_time"]
 # Where agents can decide, these are measured as a user's own are.
 DECISIONS = {name: "mean" if name.endswith("_decision") else "level" for name in Decisions._fields}
 COUNTS = ("runs", "errors", "censored")
@@ -131,17 +126,8 @@ def own(measures: object, settings: Iterable[str]) -> dict[str, Callable[..., An
     """The user's measures, checked."""
     if not isinstance(measures, Mapping):
         raise InputError(f'measures is {show(measures)}, but it is a dict: {{"name": function}}.')
-    taken = {
-        *settings,
-        *Row._fields,
-        *MEASURES,
-        *DECISIONS,
-        *PREDICTIONS,
-        *COUNTS,
-        "precision",
-        "limit",
-    }
-    taken.add("agents")  # a column where it is derived
+    taken = {*settings, *Row._fields, *MEASURES, *DECISIONS, *PREDICTIONS, *COUNTS}
+    taken |= {"precision", "limit", "agents"}  # the last is a column where it is derived
     for name, function in measures.items():
         if not (isinstance(name, str) and name.isidentifier()):
             raise InputError(f"measures has {show(name)}. Use letters, digits and _ in a name.")
