@@ -30,6 +30,7 @@ SHOWN = {
     "own_variant.py": ["up to 0: time-limit", "up to 3: converged"],
     "partition.toml": ["mapping 0: 9", "partition"],
     "read_log.py": ["found the match at time", "had moved on"],
+    "robots.toml": ["Winner: mapping 0", "Connectivity"],
     "several_matches.toml": ["mapping 0", "mapping 1", "mapping 2"],
     "study.py": ["predicted_plateau", "0.745"],
 }
