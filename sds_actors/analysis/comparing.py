@@ -28,8 +28,8 @@ def compare_engines(scenario: Scenario) -> Difference | None:
     """
     with tempfile.TemporaryDirectory() as folder:
         logs = Path(folder, "actors"), Path(folder, "compiled")
-        compiled = simulate(scenario, engine="compiled", log=logs[1], log_level="messages")
-        actors = simulate(compiled.scenario, log=logs[0], log_level="messages")
+        actors = simulate(scenario, log=logs[0], log_level="messages")  # first: its errors say more
+        compiled = simulate(actors.scenario, engine="compiled", log=logs[1], log_level="messages")
         with logs[0].open("rb") as one, logs[1].open("rb") as other:
             for lines in zip_longest(one, other):
                 if lines[0] != lines[1]:

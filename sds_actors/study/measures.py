@@ -28,6 +28,7 @@ Floats = NDArray[np.float64]
 class Measure(NamedTuple):
     field: str  # of a row
     # share: of true flags. level: a mean between 0 and 1. mean: of any numbers.
+    # part: of a swarm, which in a rare run goes wholly the other way, so it is bounded as a share.
     # median: of what a run has used by its halt, which for a censored run is only a lower bound.
     kind: str = "mean"
     is_compared: bool = True
@@ -45,7 +46,7 @@ MEASURES = {
 PREDICTIONS = ["predicted_plateau", "predicted_cluster", "weakest_match", "first_hit"]
 PREDICTIONS += ["predicted_converged", "predicted_time"]
 # Where agents can decide, these are measured as a user's own are.
-DECISIONS = {name: "mean" if name.endswith("_decision") else "level" for name in Decisions._fields}
+DECISIONS = {name: "mean" if name.endswith("_decision") else "part" for name in Decisions._fields}
 COUNTS = ("runs", "errors", "censored")
 
 
@@ -65,9 +66,9 @@ class Series(NamedTuple):
         kind, values, converged = self.known()
         if not len(values):
             return Estimate()
-        if kind == "share":
+        if kind in ("share", "part"):
             share = statistics.exact_share if is_stopped else statistics.share
-            return share(int(values.sum()), len(values))
+            return share(float(values.sum()), len(values))
         tail = statistics.STOPPED_TAIL if is_stopped else statistics.TAIL
         if kind == "median":
             return statistics.median(values[converged].tolist(), values[~converged].tolist(), tail)

@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
     high: float | None = None
 
 
-def share(hits: int, trials: int) -> Estimate:
+def share(hits: float, trials: int) -> Estimate:
     """With Wilson's interval."""
     if not trials:
         return Estimate()
@@ -31,7 +31,7 @@ def share(hits: int, trials: int) -> Estimate:
 
 
 @lru_cache(4096)
-def exact_share(hits: int, trials: int) -> Estimate:
+def exact_share(hits: float, trials: int) -> Estimate:
     """With Clopper and Pearson's interval. Wilson's covers too seldom if it stops the runs."""
     from scipy.special import betaincinv
 

@@ -122,6 +122,7 @@ def test_a_sweep_summarises_decisions_where_agents_can_make_them(tmp_path):
     study = Study(DECIDING, grid, replicates=2, plateau=False)
     swept = sweep(study, tmp_path, workers=1, engine="actors")
     assert swept.summary["decided"].to_list() == [None, 1]
+    assert swept.summary["decided_rightly_low"][1] < 0.5  # two runs cannot rule out a wrong swarm
     last = swept.runs.row(-1, named=True)
     made = simulate(study.scenario(last)).decisions._asdict()
     assert made == {name: last[name] for name in made}

@@ -20,6 +20,7 @@ from sds_actors import Study, figures, sweep
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "findings.md"
 FORMS = {"median_time": ".6g", "plateau": ".3f", "cluster": ".3f"}
+FORMS |= {"messages_per_decision": ",.0f", "median_decision": ".1f", "agreement": ".1%"}
 
 
 def estimate(cell, measure):
@@ -31,7 +32,7 @@ def estimate(cell, measure):
         for end in ("", "_low", "_high")
     )
     if not value:
-        return "censored" if measure == "median_time" else ""
+        return "censored" if measure in ("median_time", "messages_per_decision") else ""
     interval = f"{low.rstrip('%')} to {high.rstrip('%')}" if high else f"{low} or more"
     return f"{value} ({interval})" if low else value
 
@@ -57,6 +58,16 @@ def pivot(down, across, *measures, show=estimate):
 def beside_theory(cell, measure):
     predicted = cell["predicted_cluster"]
     return f"{cell[measure]:.0%}" + (f" [{predicted:.2f}]" if predicted else "")
+
+
+def turning_points(result):
+    scores, background = (result.scenario["problem"][key] for key in ("scores", "background"))
+    yield "| Score of the liars' mapping | Share of liars at which half of the runs are wrong |"
+    yield "|---|---|"
+    for cell in result.boundary.to_dicts():
+        score = [*scores, background][cell["protocol.variant.mapping"]]
+        yield "| {} | {value:.1%} ({value_low:.1%} to {value_high:.1%}) |".format(score, **cell)
+    yield ""
 
 
 class Finding(NamedTuple):
@@ -93,6 +104,13 @@ FINDINGS = {
         {"agreement": agreement},
     ),
     "hubs": Finding(None, pivot("network.service.time", "network.topology", "median_time")),
+    "recruitment": Finding(
+        "converged", pivot("network.loss", "protocol.variant", "converged", "messages_per_decision")
+    ),
+    "quorum": Finding(
+        None, pivot("protocol.variant.threshold", "case", "right", "agreement", "median_decision")
+    ),
+    "liars": Finding(None, turning_points),
 }
 
 

@@ -116,7 +116,7 @@ class Compiled:
             return self._program.call(self._address, job, argument)
         except Exception as error:
             time = max(self._state["now"], 0) / self._setup.timing.per_unit
-            error.add_note(f"In compiled code, at time {time:g}. The actors can show the line.")
+            error.add_note(f"In compiled code, at time {time:g}. Run on the actors for the line.")
             raise
 
     def survey(self) -> tuple[int, NDArray[np.int64]]:

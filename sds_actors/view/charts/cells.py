@@ -140,7 +140,7 @@ class Cells:
 
 def is_share(measure: str) -> bool:
     known = measures.MEASURES.get(measure)
-    return (known.kind if known else measures.DECISIONS.get(measure)) in ("share", "level")
+    return known.kind in ("share", "level") if known else measures.DECISIONS.get(measure) == "part"
 
 
 def is_numeric(values: list[Any]) -> bool:
