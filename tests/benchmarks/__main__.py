@@ -8,8 +8,10 @@ import random
 import string
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+import numpy as np
 import sds
 
 from sds_actors import Scenario, simulate
@@ -136,6 +138,22 @@ def features(folder):
         yield name, *ratios
 
 
+def variants(folder):
+    def cost(variant):
+        """CPU time for a message, in a swarm that has found its match."""
+        swarm = workload(1000, 1000, {"protocol.variant": variant, "start.share": 0.5})
+        start = time.process_time()
+        sent = simulate(swarm, engine="compiled", threads=1).messages.sent
+        return (time.process_time() - start) / sent
+
+    honest = ("active", "dual", "several-peers", "hermit", "optimist")
+    chosen = [{"kind": name} for name in honest] + [{"kind": "quorum", "threshold": 0.89}]
+    yield "Variant", "Time per message over the standard protocol"
+    for variant in chosen + [{"kind": name, "share": 0.1} for name in ("liar", "mute")]:
+        plain, changed = np.min([(cost(None), cost(variant)) for _ in range(9)], axis=0)
+        yield f"`{variant['kind']}`", f"{changed / plain:.2f}x"
+
+
 def commands(folder):
     scenario = folder / "short.toml"
     scenario.write_text("agents = 100\n[problem]\nsize = 100\n[halt]\nmax_time = 10\n")
@@ -151,7 +169,19 @@ def commands(folder):
 
 SECTIONS = {
     each.__name__: each
-    for each in (engines, lockstep, scale, cores, logs, features, growth, commands, sweeps, viewing)
+    for each in (
+        engines,
+        lockstep,
+        scale,
+        cores,
+        logs,
+        features,
+        variants,
+        growth,
+        commands,
+        sweeps,
+        viewing,
+    )
 }
 
 

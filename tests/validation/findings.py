@@ -20,7 +20,7 @@ from sds_actors import Study, figures, sweep
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "findings.md"
 FORMS = {"median_time": ".6g", "plateau": ".3f", "cluster": ".3f"}
-FORMS |= {"messages_per_decision": ",.0f", "median_decision": ".1f", "agreement": ".1%"}
+FORMS |= {"messages_per_decision": ",.0f", "median_decision": ".1f"}
 
 
 def estimate(cell, measure):
@@ -73,11 +73,6 @@ def turning_points(result):
 class Finding(NamedTuple):
     figure: str | None  # its name in `figures(sweep)`
     table: Callable  # from the sweep to lines of Markdown
-    measures: dict | None = None
-
-
-def agreement(result):
-    return result.decisions.agreement
 
 
 FINDINGS = {
@@ -101,7 +96,6 @@ FINDINGS = {
         pivot(
             "network.topology.range", "network.topology.speed", "median_time", "agreement", "right"
         ),
-        {"agreement": agreement},
     ),
     "hubs": Finding(None, pivot("network.service.time", "network.topology", "median_time")),
     "recruitment": Finding(
@@ -131,8 +125,8 @@ def draw(figure, picture):
 
 def main(names):
     for name in names:
-        figure, table, measures = FINDINGS[name]
-        study = Study.load(ROOT / "examples" / "studies" / f"{name}.toml", measures=measures)
+        figure, table = FINDINGS[name]
+        study = Study.load(ROOT / "examples" / "studies" / f"{name}.toml")
         with tempfile.TemporaryDirectory() as folder:
             result = sweep(study, folder)
         PAGE.write_text(with_table(PAGE.read_text("utf-8"), name, table(result)), "utf-8")
