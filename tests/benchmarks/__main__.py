@@ -140,18 +140,18 @@ def features(folder):
 
 def variants(folder):
     def cost(variant):
-        """CPU time for a message, in a swarm that has found its match."""
+        """CPU time for a message and for a cycle, in a swarm that has found its match."""
         swarm = workload(1000, 1000, {"protocol.variant": variant, "start.share": 0.5})
         start = time.process_time()
-        sent = simulate(swarm, engine="compiled", threads=1).messages.sent
-        return (time.process_time() - start) / sent
+        result = simulate(swarm, engine="compiled", threads=1)
+        return (time.process_time() - start) / np.array([result.messages.sent, result.cycles])
 
     honest = ("active", "dual", "several-peers", "hermit", "optimist")
     chosen = [{"kind": name} for name in honest] + [{"kind": "quorum", "threshold": 0.89}]
-    yield "Variant", "Time per message over the standard protocol"
+    yield "Compiled time over the standard protocol", "Per message", "Per cycle"
     for variant in chosen + [{"kind": name, "share": 0.1} for name in ("liar", "mute")]:
         plain, changed = np.min([(cost(None), cost(variant)) for _ in range(9)], axis=0)
-        yield f"`{variant['kind']}`", f"{changed / plain:.2f}x"
+        yield f"`{variant['kind']}`", *(f"{ratio:.2f}x" for ratio in changed / plain)
 
 
 def commands(folder):
@@ -167,22 +167,8 @@ def commands(folder):
     yield "a short `run`, compiled", f"{command_seconds(*compiled, env=env):.2f}"
 
 
-SECTIONS = {
-    each.__name__: each
-    for each in (
-        engines,
-        lockstep,
-        scale,
-        cores,
-        logs,
-        features,
-        variants,
-        growth,
-        commands,
-        sweeps,
-        viewing,
-    )
-}
+_RUNS = (engines, lockstep, scale, cores, logs, features, variants, growth)
+SECTIONS = {each.__name__: each for each in (*_RUNS, commands, sweeps, viewing)}
 
 
 def main(names):
