@@ -51,8 +51,8 @@ def simulate(
     Ctrl-C completes the log and raises `Interrupted`, which holds the result so far.
     """
     setup = assemble(_checked(scenario), to_run=True)
-    engine = choose_engine(engine, setup)
     level = _level(log, log_level)
+    engine = choose_engine(engine, setup, level=level)
     watched = _watched(watch)
     monitoring = _monitoring(setup, log, level, force, on_sample, monitor)
     if engine == "compiled":
@@ -124,14 +124,14 @@ def search(
     return simulate(search_scenario(target, file, changes), engine=engine, **options)
 
 
-def choose_engine(engine: str, setup: Setup, runs: int = 1) -> str:
+def choose_engine(engine: str, setup: Setup, runs: int = 1, level: int = SAMPLES) -> str:
     """The engine that `engine` stands for, if `runs` runs like this one are to be made."""
     engine = _option("engine", engine, ENGINES)
     if engine == "auto":
         is_large = runs * expected_cycles(setup) >= WORTH_COMPILING or setup.agents > MAX_ACTORS
-        engine = "compiled" if is_large and _compiles(setup) else "actors"
+        engine = "compiled" if is_large and _compiles(setup, level) else "actors"
     elif engine == "compiled":
-        _compile(setup)
+        _compile(setup, level)
     if engine == "actors" and setup.agents > MAX_ACTORS:
         raise InputError(
             f"The swarm has {setup.agents:,} agents, but the actors' limit is {MAX_ACTORS:,}. "
@@ -140,16 +140,16 @@ def choose_engine(engine: str, setup: Setup, runs: int = 1) -> str:
     return engine
 
 
-def _compile(setup: Setup) -> None:
+def _compile(setup: Setup, level: int) -> None:
     from sds_actors.engines.compiled.swarm import program
 
     setup.problem.check_compiles()
-    program(setup)
+    program(setup, level)
 
 
-def _compiles(setup: Setup) -> bool:
+def _compiles(setup: Setup, level: int) -> bool:
     try:
-        _compile(setup)
+        _compile(setup, level)
     except CannotCompile as error:
         warnings.warn(f"Running on the actors, which are slower. {error}", stacklevel=4)
         return False

@@ -207,6 +207,7 @@ class Agent:
             self.on_beat(now)
         elif kind == QUESTION or kind == SERVED:
             self.reply(now, letter)
+            return  # answering ends no phase
         elif kind == HINT:
             self.waiting -= 1
             self.on_hint(now, letter.sender, opened(letter.content, NONE), letter.mark)
@@ -227,7 +228,8 @@ class Agent:
         if self.is_paused:
             self.is_paused = False
             return
-        self.beat = max(self.beat + self.draw_gap(), now)
+        beat = self.beat + self.draw_gap()
+        self.beat = beat if beat > now else now
         if self.has_decided:
             self.advertise(now)
             self.rest(now)

@@ -4,7 +4,7 @@ from typing import Any
 
 from sds_actors.agent.variant import Variant, checked_peer, refuse, truth, whole
 from sds_actors.core.happenings import ACTIVATE, DEACTIVATE, VARIED
-from sds_actors.core.letters import NONE, Letter
+from sds_actors.core.letters import NONE, QUESTION, SERVED, Letter
 
 _NO_OUTCOME = "test returned {}. Return True or False."
 
@@ -18,6 +18,8 @@ class Guarded(Variant):
     def receive(self, letter: Letter) -> None:
         self.woken_at = now = letter.tick
         super().receive(letter)
+        if letter.kind == QUESTION or letter.kind == SERVED:  # a variant may have asked meanwhile
+            self.proceed(now)
         if self.active and self.mapping != self.active_on:  # a variant has moved it
             self.port.note(now, self.id, DEACTIVATE, NONE, self.active_on, VARIED)
             self.active_on = self.check_mapping(self.mapping)

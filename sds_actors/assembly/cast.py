@@ -48,14 +48,18 @@ class Cast:
     fields: dict[str, Any]  # each role's starting values
 
     @cached_property
+    def refinements(self) -> dict[type[Variant], object]:
+        return _refinements(self.protocol)
+
+    @cached_property
     def actors(self) -> Stack:
-        used = (Layer(traits(cls)) for cls, is_on in _refinements(self.protocol).items() if is_on)
+        used = (Layer(traits(cls)) for cls, is_on in self.refinements.items() if is_on)
         return stack((*self.layers, *used))
 
     @cached_property
     def compiled(self) -> Stack:
         """A refinement that is off does nothing, so one compile serves every mixture of them."""
-        refinements = _refinements(self.protocol)
+        refinements = self.refinements
         used = (Layer(traits(cls)) for cls in refinements if any(refinements.values()))
         return stack((*self.layers, *used))
 

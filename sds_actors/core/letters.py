@@ -5,9 +5,8 @@ then by a seeded hash of the tick, receiver and sender, then in the order in whi
 A beat that is set for the tick in hand comes after all of that tick's other letters.
 """
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from sds_actors.core.randomness import scatter
 
@@ -26,7 +25,8 @@ ROUND_TRIP = 2
 NONE = -1  # no mapping, no peer
 
 
-class Letter(NamedTuple):
+@dataclass(slots=True)
+class Letter:
     tick: int  # of arrival
     kind: int
     to: int
@@ -35,10 +35,6 @@ class Letter(NamedTuple):
     fate: int
     mark: int  # a question's phase; whether a hint's mapping is crowded
     content: Any  # a mapping; for a question, the draw that routes its hint
-
-
-# As Letter(*fields), in a third of the time.
-sealed: Callable[[tuple[Any, ...]], Letter] = partial(tuple.__new__, Letter)
 
 
 def opened(content: Any, blank: Any) -> Any:

@@ -14,6 +14,7 @@ _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _30, _27, _31, _11 = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(11)
 _LOW = 0xFFFFFFFF
 _BLOCK = np.arange(1, 161, dtype=np.uint64) * STEP
+_TOGETHER = 64  # streams whose first blocks are made at once
 
 
 def mix(bits: Any) -> Any:
@@ -60,13 +61,17 @@ def pick(seed: int, purpose: str, count: int, among: int) -> NDArray[np.intp]:
     return np.argsort(streams(seed, purpose, among if count else 0))[:count]
 
 
-def draws(counter: int) -> Callable[[], float]:
-    """A function that gives a stream's next draw. NumPy makes them in blocks."""
-    return chain.from_iterable(_blocks(counter)).__next__
+def draws(counters: NDArray[np.uint64]) -> Iterator[Callable[[], float]]:
+    """For each stream, a function that gives its next draw. NumPy makes them in blocks."""
+    for low in range(0, len(counters), _TOGETHER):
+        some = counters[low : low + _TOGETHER]
+        for counter, first in zip(some.tolist(), chance(some[:, None] + _BLOCK), strict=True):
+            yield chain.from_iterable(_blocks(counter, first.copy())).__next__
 
 
-def _blocks(counter: int) -> Iterator[Any]:
+def _blocks(counter: int, block: NDArray[np.float64]) -> Iterator[Any]:
     stride = int(_BLOCK[-1])
     while True:
-        yield memoryview(chance(_BLOCK + np.uint64(counter)))
+        yield block.data
         counter = (counter + stride) % 2**64
+        block = chance(_BLOCK + np.uint64(counter))

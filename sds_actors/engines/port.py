@@ -18,7 +18,7 @@ from sds_actors.core.happenings import (
     TIME_OUT,
     Row,
 )
-from sds_actors.core.letters import HINT, NONE, OWN, QUESTION, RELEASE, Letter, opened, sealed
+from sds_actors.core.letters import HINT, NONE, OWN, QUESTION, RELEASE, Letter, opened
 from sds_actors.monitor.swarm import Tally
 from sds_actors.network.network import Network
 
@@ -62,14 +62,14 @@ class WorldPort:
         chance: float,
     ) -> None:
         tick, fate = self._network.route(sender, to, now, chance)
-        letter = sealed((tick, kind, to, sender, number, fate, mark, content))
+        letter = Letter(tick, kind, to, sender, number, fate, mark, content)
         self._tally.sent += 1
         if self._level == MESSAGES:
             note_letter(self._journal, now, sender, SEND, to, letter, 0)
         self._outbox.send_nowait(letter)
 
     def alarm(self, tick: int, kind: int, agent: int, number: int) -> None:
-        self._outbox.send_nowait(sealed((tick, kind, agent, agent, number, ARRIVES, ALARM, 0)))
+        self._outbox.send_nowait(Letter(tick, kind, agent, agent, number, ARRIVES, ALARM, 0))
 
     def draw_peer(self, agent: int, now: int, chance: float) -> int:
         return self._network.peers.pick(agent, now, chance)

@@ -23,7 +23,6 @@ from sds_actors.core.letters import (
     SERVED,
     TIMEOUT,
     Letter,
-    sealed,
     tie,
 )
 from sds_actors.core.randomness import derive
@@ -85,7 +84,7 @@ class World:
     @seldom
     def queue(self, question: Letter) -> bool:
         """Put a question in its peer's queue. True if it is answered within this tick."""
-        now, _, to, asker, number, _, mark, content = question
+        now, to, asker = question.tick, question.to, question.sender
         # Its place in the order of the tick is its moment, so the queue knows nothing of ticks.
         moment = now + tie(self.ties, question) * 2.0**-32
         if self.busy_until[to] - moment > self.network.longest_wait:
@@ -98,7 +97,16 @@ class World:
         done = int(self.busy_until[to])
         if done > now:
             self.outbox.send_nowait(
-                sealed((done, SERVED, to, asker, number, ARRIVES, mark, content))
+                Letter(
+                    done,
+                    SERVED,
+                    to,
+                    asker,
+                    question.number,
+                    ARRIVES,
+                    question.mark,
+                    question.content,
+                )
             )
         return done == now
 
@@ -115,7 +123,7 @@ class World:
         """Tell an agent of a cluster to go on exploring. The monitor's link is never faulty."""
         if agent.active and is_among(mappings, agent.mapping):
             fate = RECEIVER_DOWN if self.network.outages.is_down(agent.id, now + 1) else ARRIVES
-            letter = sealed((now + 1, RELEASE, agent.id, NONE, 0, fate, 0, agent.mapping))
+            letter = Letter(now + 1, RELEASE, agent.id, NONE, 0, fate, 0, agent.mapping)
             self.tally.sent += 1
             if self.level == MESSAGES:
                 note_letter(self.journal, now, NONE, SEND, agent.id, letter, 0)

@@ -35,6 +35,12 @@ class TimeRule:
         self.streaks = Streaks(setup.timing.tick(setup.scenario.halt.hold))
         self.least = setup.cast.honest + 1  # the smallest cluster that it looks at
 
+    @property
+    def is_idle(self) -> bool:
+        """Would a sample with no cluster of `least` agents leave it just as it is?"""
+        is_by_size = type(self) in (TimeRule, ClusterRule, StableRule)
+        return is_by_size and not (self.streaks.since or self.setup.problem.axes)
+
     def census(self, now: int, swarm: Swarm, least: int) -> Census:
         up, held = swarm.survey()
         return count(now, up, clustered(held, swarm, self.setup), least)

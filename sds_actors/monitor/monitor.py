@@ -6,6 +6,9 @@ from collections.abc import Callable, Sequence
 from inspect import isawaitable
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sds_actors.assembly import Setup
 from sds_actors.core.fates import FATES
 from sds_actors.core.letters import NONE
@@ -74,6 +77,28 @@ class Monitor:
         self.next_tick = self._next_sample
         if self._changes:
             self.next_tick = min(self.next_tick, self._changes[0])
+
+    def lull(self) -> tuple[int, int]:
+        """The tick before which only a cluster of the given size needs the monitor's eye."""
+        if self.log or self.on_sample or self.observers or self._changes or not self._rule.is_idle:
+            return 0, 0
+        return self.setup.last_tick, self._rule.least
+
+    def skimmed(self, samples: NDArray[np.int64]) -> None:
+        """An engine took these by itself, from `next_tick` on: up, active and largest cluster."""
+        if not len(samples):
+            return
+        (up, active, largest), every = samples.T, self.setup.sample_every
+        ticks = self.next_tick + every * np.arange(len(samples))
+        columns = (
+            ticks / self.setup.timing.per_unit,
+            active / np.maximum(up, 1),
+            largest / self.setup.cast.honest,
+        )
+        for column, values in zip(self._trace, columns, strict=True):
+            column.frombytes(values.tobytes())
+        self._sampled = int(ticks[-1])
+        self.next_tick = self._next_sample = self._sampled + every
 
     def interrupt(self) -> None:
         self.interrupted = True

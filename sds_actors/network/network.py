@@ -63,7 +63,7 @@ class Network:
         arrival = now + self.delays[int(chance * 2.0**53) & (len(self.delays) - 1)]
         if self.is_uneven:
             return self.route_link(sender, receiver, arrival, chance)
-        return arrival, LOST if chance < self.loss else ARRIVES
+        return arrival, LOST if self.loss and chance < self.loss else ARRIVES
 
     @seldom
     def route_link(

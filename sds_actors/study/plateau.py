@@ -93,6 +93,11 @@ class Settling(Monitor):
         self.reason = self.result.reason if is_over else None
         self.next_tick = now + self.setup.sample_every
 
+    def lull(self) -> tuple[int, int]:
+        if self.result is None or self.setup.problem.axes:
+            return super().lull()
+        return self.setup.timing.tick(self.due), self.setup.agents + 1
+
     def finish(self, swarm: Swarm, engine: str) -> Result:
         return self.result or super().finish(swarm, engine)
 

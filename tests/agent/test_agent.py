@@ -85,7 +85,7 @@ def test_timeout_policies(policy, stays):
     bench = Bench(protocol__on_timeout=policy, network__loss=1)
     old = bench.agent.mapping
     assert bench.give(BEAT) == [QUESTION, TIMEOUT]
-    assert bench.sent[-1][0] == bench.now + 50
+    assert bench.sent[-1].tick == bench.now + 50
     bench.give(TIMEOUT)
     assert (bench.agent.mapping == old) == stays
     assert bench.world.tally.cycles == 1
@@ -117,7 +117,7 @@ def test_it_answers_at_once_also_while_it_waits(active, shown):
     bench = Bench(active, protocol__relate="context-free")
     bench.give(BEAT)
     assert bench.give(QUESTION, 0.5, DIFFUSING, number=41) == [HINT]
-    assert bench.sent[-1] == (bench.now + 1, HINT, 4, 3, 41, 0, 0, shown)
+    assert bench.sent[-1] == Letter(bench.now + 1, HINT, 4, 3, 41, 0, 0, shown)
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_beats_during_a_wait_are_skipped(wait, next_beat):
     bench.give(BEAT)
     began = bench.now
     bench.give(HINT, NONE, after=wait)
-    assert bench.sent[-1][0] == began + next_beat
+    assert bench.sent[-1].tick == began + next_beat
 
 
 def test_a_release_frees_only_its_own_mapping():

@@ -1,66 +1,26 @@
-"""Time the product beside SimPy and the `sds` package.
+"""Time the product, and write the tables into the manual.
 
 python -m tests.benchmarks [SECTION ...]
 """
 
+import inspect
 import os
 import random
-import string
+import re
 import sys
 import tempfile
-import time
+import zlib
 from pathlib import Path
 
-import numpy as np
-import sds
-
-from sds_actors import Scenario, simulate
-from tests.benchmarks import simpy_model
+from sds_actors import __version__, simulate
+from tests.benchmarks.beside import headline, others, variants
 from tests.benchmarks.growth import growth
-from tests.benchmarks.measure import WORKLOAD, command_seconds, cycles, peak_bytes, rates, workload
+from tests.benchmarks.measure import command_seconds, cycles, peak_bytes, rates, workload
 from tests.benchmarks.studies import sweeps
 from tests.benchmarks.viewing import viewing
+from tests.validation.findings import ROOT, with_table
 
-
-def engines(folder):
-    yield "Agents", "SimPy, cycles/s", "Actors", "Compiled"
-    for agents in (100, 1000, 10_000):
-        duration = max(100_000 // agents, 30)
-        simpy, actors, compiled = rates(
-            lambda agents=agents, duration=duration: simpy_model.run(agents, duration, WORKLOAD)[0],
-            cycles(workload(agents, duration), "actors"),
-            cycles(workload(agents, 30 * duration), "compiled"),
-        )
-        yield f"{agents:,}", f"{simpy:,.0f}", f"{actors / simpy:.2f}x", f"{compiled / simpy:.0f}x"
-
-
-def lockstep(folder):
-    rng = random.Random(1)
-    text, target = ("".join(rng.choices(string.ascii_lowercase, k=k)) for k in (200_000, 24))
-    tests = [lambda at, i=i: text[at + i] == target[i] for i in range(len(target))]
-
-    def package(agents, iterations):
-        swarm = sds.Swarm(agent_count=agents)
-        explore = sds.DH_uniform(hypotheses=range(len(text) - len(target) + 1), rng=rng)
-        diffuse = sds.D_passive(DH=explore, swarm=swarm, rng=rng)
-        test = sds.T_boolean(TM=sds.TM_uniform(tests, rng=rng))
-        sds.SDS(I=sds.I_sync(D=diffuse, T=test, swarm=swarm), H=sds.H_fixed(iterations))
-        return agents * iterations
-
-    yield "Agents", "`sds`, cycles/s", "Compiled"
-    for agents in (1000, 100_000):
-        iterations = 1_000_000 // agents
-        scenario = Scenario(
-            seed=1,
-            agents=agents,
-            problem={"space": text, "target": target},
-            clock={"kind": "lockstep"},
-            halt={"rule": "time", "max_time": 10 * iterations},
-        )
-        theirs, ours = rates(
-            lambda a=agents, i=iterations: package(a, i), cycles(scenario, "compiled")
-        )
-        yield f"{agents:,}", f"{theirs:,.0f}", f"{ours / theirs:.1f}x"
+PAGES = ROOT / "docs" / "performance.md", ROOT / "README.md"
 
 
 def scale(folder):
@@ -126,6 +86,9 @@ def features(folder):
         "near-miss landing": {"protocol.near_miss": 1},
         "three tests, any": {"protocol.tests": 3, "protocol.combine": "any"},
         "verification": {"verify": True},
+        "tests that take time": {"protocol.test_time": 0.1},
+        "service with a queue": {"network.service": {"time": 0.05, "queue": 10}},
+        "movement": {"network.topology": {"kind": "mobile", "range": 0.056, "speed": 0.02}},
     }
     yield "Time per cycle over the plain workload", "Actors", "Compiled"
     for name, change in changes.items():
@@ -138,22 +101,6 @@ def features(folder):
         yield name, *ratios
 
 
-def variants(folder):
-    def cost(variant):
-        """CPU time for a message and for a cycle, in a swarm that has found its match."""
-        swarm = workload(1000, 1000, {"protocol.variant": variant, "start.share": 0.5})
-        start = time.process_time()
-        result = simulate(swarm, engine="compiled", threads=1)
-        return (time.process_time() - start) / np.array([result.messages.sent, result.cycles])
-
-    honest = ("active", "dual", "several-peers", "hermit", "optimist")
-    chosen = [{"kind": name} for name in honest] + [{"kind": "quorum", "threshold": 0.89}]
-    yield "Compiled time over the standard protocol", "Per message", "Per cycle"
-    for variant in chosen + [{"kind": name, "share": 0.1} for name in ("liar", "mute")]:
-        plain, changed = np.min([(cost(None), cost(variant)) for _ in range(9)], axis=0)
-        yield f"`{variant['kind']}`", *(f"{ratio:.2f}x" for ratio in changed / plain)
-
-
 def commands(folder):
     scenario = folder / "short.toml"
     scenario.write_text("agents = 100\n[problem]\nsize = 100\n[halt]\nmax_time = 10\n")
@@ -162,25 +109,37 @@ def commands(folder):
     compiled = ("run", scenario, "--engine", "compiled")
     yield "Command", "Seconds"
     yield "first compile", f"{command_seconds(*compiled, env=env, rounds=1):.1f}"
+    varied = (*compiled, "--set", "protocol.variant=dual")
+    yield "first compile of a variant", f"{command_seconds(*varied, env=env, rounds=1):.1f}"
     yield "`--help`", f"{command_seconds('--help', env=env):.2f}"
     yield "a short `run`, actors", f"{command_seconds('run', scenario, env=env):.2f}"
     yield "a short `run`, compiled", f"{command_seconds(*compiled, env=env):.2f}"
 
 
-_RUNS = (engines, lockstep, scale, cores, logs, features, variants, growth)
-SECTIONS = {each.__name__: each for each in (*_RUNS, commands, sweeps, viewing)}
+_BESIDE = headline, others, variants
+SECTIONS = {
+    each.__name__: each
+    for each in (*_BESIDE, scale, cores, logs, features, growth, commands, sweeps, viewing)
+}
+
+
+def stamp(name):
+    """A table is stale once its section has changed, or the release."""
+    source = inspect.getsource(SECTIONS[name])
+    return f"<!-- {__version__} {zlib.crc32(source.encode()):08x} -->"
 
 
 def main(names):
     for engine in ("actors", "compiled"):
         simulate(workload(10, 1), engine=engine)
     for name in names or SECTIONS:
-        print(f"\n{name}\n")
         with tempfile.TemporaryDirectory() as folder:
-            for index, row in enumerate(SECTIONS[name](Path(folder))):
-                print("|", " | ".join(row), "|", flush=True)
-                if index == 0:
-                    print("|---" * len(row) + "|")
+            head, *rows = (f"| {' | '.join(row)} |" for row in SECTIONS[name](Path(folder)))
+        rows = [re.sub(r"(?<=\d)x\b", "\N{MULTIPLICATION SIGN}", row) for row in rows]
+        lines = [stamp(name), "", head, "|---" * head.count(" |") + "|", *rows, ""]
+        print(name, *lines[1:], sep="\n", flush=True)
+        for page in PAGES if name == "headline" else PAGES[:1]:
+            page.write_text(with_table(page.read_text("utf-8"), name, lines), "utf-8")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,10 @@ import networkx as nx
 import numpy as np
 from PIL import Image
 
+from examples.sum_of_terms import Sphere
 from sds_actors import Scenario, simulate
+from sds_actors.assembly import assemble
+from sds_actors.simulation import choose_engine
 
 LETTERS = np.frombuffer(b"ACGT", np.uint8)
 
@@ -87,6 +90,16 @@ FEATURES = {
     "1,000 agents, all refinements": lambda f, s: _swarm(
         s, verify=True, protocol={"near_miss": 2, "tests": 2, "relate": "context-free"}
     ),
+    "1,000 agents, four variants": lambda f, s: _swarm(
+        s, protocol__variant=["dual", "hermit", "quorum", {"kind": "liar", "share": 0.1}]
+    ),
+    "1,000 agents that move": lambda f, s: _swarm(
+        s, network__topology={"kind": "mobile", "range": 0.05 / s**0.5, "speed": 0.02}
+    ),
+    "1,000 agents with queues and slow tests": lambda f, s: _swarm(
+        s, network__service={"time": 0.2, "queue": 2}, protocol__test_time=0.3
+    ),
+    "1,000 agents in a box of 8 axes": lambda f, s: _swarm(s, problem=Sphere(range(-4, 4))),
     "1,000 samples, rule `stable`": lambda f, s: {
         "agents": 20,
         "start.active": 20,
@@ -110,8 +123,9 @@ def _as_command(scenario, engine, folder):
     if any(name.endswith(".python") for name in settings):
         return None
     file = _file(folder, "run.toml", "".join(f"{k} = {_toml(v)}\n" for k, v in settings.items()))
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     command = [sys.executable, "-m", "sds_actors", "run", file, "--engine", engine]
+    choose_engine(engine, assemble(scenario))  # the first compile is timed elsewhere
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 

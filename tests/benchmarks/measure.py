@@ -1,38 +1,28 @@
 """The workload, and ways of measuring it."""
 
 import gc
+import random
 import statistics
+import string
 import subprocess
 import sys
 import time
 
 from sds_actors import Scenario, simulate
+from tests.benchmarks import rivals
 
-WORKLOAD = {
-    "size": 10**12,
-    "score": 0.8,
-    "background": 0.1,
-    "loss": 0.05,
-    "latency": (0.01, 0.05),
-    "timeout": 0.2,
-}
+_LETTERS = random.Random(1).choices(string.ascii_lowercase, k=200_024)
+TEXT, TARGET = "".join(_LETTERS[24:]), "".join(_LETTERS[:24])
 
 
 def workload(agents, duration, changes=None):
-    low, high = WORKLOAD["latency"]
+    latency = {"kind": "uniform", "low": rivals.QUICKEST, "high": rivals.SLOWEST}
     return Scenario(
         seed=1,
         agents=agents,
-        problem={
-            "size": WORKLOAD["size"],
-            "scores": [WORKLOAD["score"]],
-            "background": WORKLOAD["background"],
-        },
-        network={
-            "loss": WORKLOAD["loss"],
-            "latency": {"kind": "uniform", "low": low, "high": high},
-        },
-        protocol={"timeout": WORKLOAD["timeout"]},
+        problem={"space": TEXT, "target": TARGET},
+        network={"loss": rivals.LOSS, "latency": latency},
+        protocol={"timeout": rivals.TIMEOUT},
         halt={"rule": "time", "max_time": duration},
     ).replace(changes or {})
 
@@ -45,6 +35,8 @@ def cycles(scenario, engine, **options):
 def rates(*jobs, rounds=3):
     """Each job's median work per second. Jobs take turns, so that drift hits all alike."""
     measured = [[] for _ in jobs]
+    for job in jobs if rounds > 1 else ():
+        job()  # compiles and loads
     for _ in range(rounds):
         for job, own in zip(jobs, measured, strict=True):
             gc.collect()

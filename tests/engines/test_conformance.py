@@ -5,6 +5,9 @@ from dataclasses import replace
 import pytest
 
 from sds_actors import simulate
+from sds_actors.assembly import assemble
+from sds_actors.core.happenings import CHANGES
+from sds_actors.engines.compiled import lockstep
 from sds_actors.scenario.timing import delays
 from tests.engines.scenarios import NEWER, PINNED, scenario
 from tests.support import read_log, synthetic
@@ -102,3 +105,18 @@ def test_mappings_above_32_bits_travel_whole(tmp_path):
     vast = synthetic(1, 1, agents=50, time=20, problem__size=2**53, start__mapping=far)
     result = both(vast.replace({"problem.background": 0.99}), tmp_path)
     assert result.clusters[0].mapping == far
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_short_lockstep_schedule_makes_the_same_run(seed, tmp_path):
+    network = {
+        "topology": ["complete", "scale-free", {"kind": "ring", "degree": 4}][seed % 3],
+        "loss": seed % 2 * 0.3,
+        "links": {"up": 0.7, "spell": 2} if seed > 7 else None,
+        "partitions": [{"start": 2, "end": 5}] * (seed > 3),
+    }
+    classic = synthetic(agents=[5, 130, 300][seed // 4], time=15, seed=seed, clock__kind="lockstep")
+    scenario = classic.replace({"network": network, "halt.rule": "cluster", "halt.hold": 4})
+    assert lockstep.fits(assemble(scenario), CHANGES)
+    logged = both(scenario, tmp_path, "changes")
+    assert replace(simulate(scenario, engine="compiled"), engine="actors") == logged

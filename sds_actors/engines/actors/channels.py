@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Generator
 from types import coroutine
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import outcome
 import trio
 from trio.lowlevel import Abort, Task, current_task, reschedule, wait_task_rescheduled
 
+from sds_actors.agent.cycle import Agent
 from sds_actors.core.letters import Letter
+from sds_actors.engines.world import World
 
 WAKE = outcome.Value(None)  # nobody unwraps it, so one serves every wake-up
 # What a task yields to trio to be parked. It too is made once.
@@ -36,6 +38,13 @@ def _closed(_: Letter) -> NoReturn:
     raise trio.ClosedResourceError
 
 
+class Post(Protocol):
+    world: World
+    busy: int  # the agents that have not finished the tick
+
+    def hand_out(self) -> None: ...
+
+
 class Inbox(trio.abc.ReceiveChannel[Letter]):
     """The channel to one agent. It gives the letters that the agent may read, in the stated order.
 
@@ -44,52 +53,62 @@ class Inbox(trio.abc.ReceiveChannel[Letter]):
     message would, so only the first of them is a checkpoint.
     """
 
-    __slots__ = ("admits", "ending", "finish", "is_busy", "mail", "task")
+    __slots__ = ("agent", "ending", "is_busy", "mail", "post", "task")
 
-    def __init__(self, admits: Callable[[Letter], bool], finish: Callable[[], None]) -> None:
-        self.admits, self.finish = admits, finish
+    def __init__(self, agent: Agent, post: Post) -> None:
+        self.agent, self.post = agent, post
         self.mail: list[Letter] = []  # the next one last
         self.is_busy = True  # with a tick that it has not yet finished
-        self.task: Task | None = None  # the one that waits here
+        self.task: Task | None = None  # the one that reads it
         self.ending: type[Exception] | None = None
 
     @coroutine
-    def __anext__(self) -> Generator[Any, Any, Letter]:
-        mail = self.mail
+    def read_each(self, read: Callable[[Letter], object]) -> Generator[Any, Any, None]:
+        """As `async for letter in inbox: read(letter)`, until `read` returns true."""
         if self.task:
-            raise trio.BusyResourceError("Another task is waiting on this inbox.")
-        while not self.ending:
-            while mail:
-                letter = mail.pop()
-                if self.admits(letter):
-                    return letter
-            if self.is_busy:
-                self.is_busy = False
-                self.finish()
-            self.task = task = current_task()
-            try:
+            raise trio.BusyResourceError("Another task is reading this inbox.")
+        self.task = task = current_task()
+        mail, agent, post, admits = self.mail, self.agent, self.post, self.post.world.admits
+        try:
+            while not self.ending:
+                while mail:
+                    letter = mail.pop()
+                    if admits(agent, letter) and read(letter):
+                        return
+                if self.is_busy:
+                    self.is_busy = False
+                    post.busy -= 1
+                    if not post.busy:
+                        post.hand_out()
                 if mail:  # it was the last to finish one tick, and has mail in the next
                     yield from trio.lowlevel.checkpoint().__await__()
                 else:
                     task.custom_sleep_data = True  # trio clears this whenever it wakes a task
                     if (woken := (yield _PARK)) is not WAKE:
                         woken.unwrap()
-            finally:
-                self.task = None
-        raise self.ending
+        finally:
+            self.task = None
+        if self.ending is not trio.EndOfChannel:
+            raise self.ending
 
     async def receive(self) -> Letter:
         await trio.lowlevel.checkpoint()
-        try:
-            return await anext(self)
-        except StopAsyncIteration:
-            raise trio.EndOfChannel from None
+        letters: list[Letter] = []
+
+        def keep(letter: Letter) -> bool:
+            letters.append(letter)
+            return True
+
+        await self.read_each(keep)
+        if not letters:
+            raise trio.EndOfChannel
+        return letters[0]
 
     async def aclose(self) -> None:
         self.end(trio.ClosedResourceError)
         await trio.lowlevel.checkpoint()
 
-    def end(self, ending: type[Exception] = StopAsyncIteration) -> None:
+    def end(self, ending: type[Exception] = trio.EndOfChannel) -> None:
         self.ending = ending
         if self.task and self.task.custom_sleep_data:
             reschedule(self.task)

@@ -1,8 +1,8 @@
 """The post office. It owns virtual time, and hands each agent its mail tick by tick."""
 
 from collections.abc import Sequence
-from functools import partial
 from heapq import heappop, heappush
+from operator import attrgetter
 
 import trio
 from trio.lowlevel import reschedule
@@ -19,11 +19,10 @@ class PostOffice:
     """It has no task of its own: the last agent to finish a tick starts the next."""
 
     def __init__(self, world: World, agents: Sequence[Agent], outbox: Outbox) -> None:
-        finish = self._finish
-        self.inboxes = [Inbox(partial(world.admits, agent), finish) for agent in agents]
+        self.inboxes = [Inbox(agent, self) for agent in agents]
         self.busy = len(agents)  # those that have not finished the tick
         self.now = 0  # the tick in hand, or the last one finished
-        self._world, self._agents, self._outgoing = world, agents, outbox.letters
+        self.world, self._outgoing = world, outbox.letters
         self._calendar: dict[int, list[Letter]] = {}
         self._ticks: list[int] = []  # a heap of the calendar's keys
         self._until = self._budget = 0
@@ -33,16 +32,11 @@ class PostOffice:
         """Let time pass up to `until`, or for one slice. Returns the last tick finished."""
         self._until, self._budget, self._paused = until, _SLICE, trio.Event()
         if not self.busy:
-            self._hand_out()
+            self.hand_out()
         await self._paused.wait()
         return self.now
 
-    def _finish(self) -> None:
-        self.busy -= 1
-        if not self.busy:
-            self._hand_out()
-
-    def _hand_out(self) -> None:
+    def hand_out(self) -> None:
         ticks = self._ticks
         self._file_outgoing()
         while not self.busy:
@@ -58,38 +52,39 @@ class PostOffice:
 
     def _deliver(self, letters: list[Letter]) -> int:
         """Returns how many agents it woke."""
-        inboxes, agents, woken, several = self.inboxes, self._agents, 0, []
+        inboxes, woken, several = self.inboxes, 0, []
         for letter in letters:
-            _, kind, to, _, number, fate, _, _ = letter
-            if fate:
-                self._world.drop(letter, fate)
-            elif kind != TIMEOUT or number == agents[to].number:  # most have been answered
-                inbox = inboxes[to]
-                inbox.mail.append(letter)
-                if not inbox.is_busy:
-                    inbox.is_busy = True
-                    woken += 1
-                    if inbox.task and inbox.task.custom_sleep_data:
-                        reschedule(inbox.task, WAKE)
-                elif len(inbox.mail) == 2:
-                    several.append(inbox.mail)
+            inbox = inboxes[letter.to]
+            if letter.kind == TIMEOUT and letter.number != inbox.agent.number:
+                continue  # its question was answered, as most are
+            if letter.fate:
+                self.world.drop(letter, letter.fate)
+                continue
+            inbox.mail.append(letter)
+            if not inbox.is_busy:
+                inbox.is_busy = True
+                woken += 1
+                if (task := inbox.task) and task.custom_sleep_data:
+                    reschedule(task, WAKE)
+            elif len(inbox.mail) == 2:
+                several.append(inbox.mail)
         for mail in several:
             self._order(mail)
         return woken
 
     def _order(self, mail: list[Letter]) -> None:
         if len(mail) == 2 and mail[0].kind != mail[1].kind:
-            mail.sort()  # by tick and kind, without the costly hash
+            mail.sort(key=attrgetter("kind"))  # spares the hash
         else:
-            mail.sort(key=lambda letter: (letter.kind, tie(self._world.ties, letter)))
+            mail.sort(key=lambda letter: (letter.kind, tie(self.world.ties, letter)))
         mail.reverse()
 
     def _file_outgoing(self) -> None:
         calendar = self._calendar
         for letter in self._outgoing:
-            try:
-                calendar[letter[0]].append(letter)
-            except KeyError:
+            if letter.tick in calendar:
+                calendar[letter.tick].append(letter)
+            else:
                 calendar[letter.tick] = [letter]
                 heappush(self._ticks, letter.tick)
         self._outgoing.clear()

@@ -22,10 +22,9 @@ from sds_actors.monitor.swarm import Tally
 
 
 async def live(agent: Agent, inbox: Inbox, start: Callable[[Agent], None]) -> None:
-    """An agent's task. It owns the agent, which sends through its port."""
+    """An agent's task. It starts, and then reads one letter after another until the run ends."""
     start(agent)
-    async for letter in inbox:
-        agent.receive(letter)
+    await inbox.read_each(agent.receive)
 
 
 async def watch(monitor: Monitor, swarm: "Actors") -> None:
@@ -54,10 +53,10 @@ class Actors:
         stack, outbox = setup.cast.actors, Outbox()
         self.journal = ListJournal(stack)
         self.world = world = World(**furnish(setup, level, watched, outbox, self.journal))
-        columns = [column.tolist() for column in setup.newborn().values()]
+        streams, *columns = setup.newborn().values()
         self.agents = [
-            stack.cls(world.port, world.rules, world.space, draws(stream), *rest)
-            for stream, *rest in zip(*columns, strict=True)
+            stack.cls(world.port, world.rules, world.space, *own)
+            for own in zip(draws(streams), *(each.tolist() for each in columns), strict=True)
         ]
         setup.cast.endow(self.agents)
         self._honest = [agent for agent in self.agents if not world.faulty[agent.id]]

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from sds_actors.core.fields import Counts, Many
-from sds_actors.core.letters import OWN, Letter, sealed
+from sds_actors.core.letters import OWN, Letter
 from sds_actors.engines.compiled.memory import Words, put, words_at
 
 CHUNK_BITS = 5
@@ -21,10 +21,9 @@ _LOW = 0xFFFFFFFF
 
 
 def write(items: Any, at: int, letter: Letter) -> None:
-    tick, kind, to, sender, number, fate, mark, content = letter
-    rest = number & _LOW | fate << 32 | mark << 36 | kind << 40
-    put(items, at, (tick, to | sender << 32, rest))
-    put(items, at + HEAD, content)
+    rest = letter.number & _LOW | letter.fate << 32 | letter.mark << 36 | letter.kind << 40
+    put(items, at, (letter.tick, letter.to | letter.sender << 32, rest))
+    put(items, at + HEAD, letter.content)
 
 
 def read(items: Any, at: int, lane: int) -> Letter:
@@ -32,7 +31,7 @@ def read(items: Any, at: int, lane: int) -> Letter:
     tick, ends, rest = items[at], items[at + 1], items[at + 2]
     kind, number, fate = rest >> 40 if lane == OWN else lane, rest << 32 >> 32, rest >> 32 & 15
     content = words_at(items, at + HEAD)
-    return sealed((tick, kind, ends & _LOW, ends >> 32, number, fate, rest >> 36 & 15, content))
+    return Letter(tick, kind, ends & _LOW, ends >> 32, number, fate, rest >> 36 & 15, content)
 
 
 @dataclass

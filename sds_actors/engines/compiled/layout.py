@@ -34,6 +34,7 @@ class Array:
     item: np.dtype[Any]
     axes: int = 1
     is_users: bool = False
+    is_single: bool = False  # known to have one item
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:

@@ -101,3 +101,7 @@ def floats_at(items: Any, at: int, length: int) -> Any:
 
 def readonly(array: Any) -> Any:
     """The same array, for a user's code."""
+
+
+def lowest_bit(bits: int) -> Any:
+    """The place of the lowest bit that is set."""

@@ -10,8 +10,7 @@ from sds_actors.core.fields import UInt64, seldom
 from sds_actors.core.happenings import COLUMNS, Row
 from sds_actors.core.randomness import STEP, chance, imprint
 from sds_actors.engines.compiled.layout import STAND_INS, Shape, shape_for
-from sds_actors.engines.compiled.memory import Words, put, words_of
-from sds_actors.network.movement import Mobile
+from sds_actors.engines.compiled.memory import CACHE_LINE, Words, put, words_of
 from sds_actors.network.peers import Contacts, Everyone, Neighbours, Peers
 
 
@@ -41,17 +40,16 @@ class ArrayJournal:
 
 @dataclass
 class AnyPeers:
-    """The choice is made as it runs, so that a new network needs no new compile."""
+    """The choice is made as it runs, so that a new graph or trace needs no new compile."""
 
     which: int
     everyone: Everyone
     neighbours: Neighbours
     contacts: Contacts
-    mobile: Mobile
 
     @classmethod
     def of(cls, peers: Any) -> Self:
-        kinds = (Everyone, Neighbours, Contacts, Mobile)
+        kinds = (Everyone, Neighbours, Contacts)
         members: Any = (peers if type(peers) is kind else None for kind in kinds)
         return cls(kinds.index(type(peers)), *members)
 
@@ -60,13 +58,9 @@ class AnyPeers:
             return self.everyone.pick(agent, tick, chance)
         if self.which == 1:
             return self.neighbours.pick(agent, tick, chance)
-        if self.which == 3:
-            return self.mobile.pick(agent, tick, chance)
         return self.contacts.pick(agent, tick, chance)
 
     def in_touch(self, agent: int, peer: int, tick: int) -> bool:
-        if self.which == 3:
-            return self.mobile.in_touch(agent, peer, tick)
         return self.which < 2 or self.contacts.in_touch(agent, peer, tick)
 
 
@@ -83,4 +77,8 @@ class Drawing:
 
 @lru_cache(256)
 def agent_shape(cls: Any) -> Shape:
-    return shape_for(type(cls.__name__, (Drawing, cls), {"__module__": __name__}))
+    """An agent that nearly fills a cache line gets the whole of it, and so never straddles two."""
+    body: dict[str, Any] = {"__module__": __name__}
+    spare = CACHE_LINE - shape_for(type(cls.__name__, (Drawing, cls), body)).dtype.itemsize
+    hints = {f"spare_{word}": int for word in range(spare // 8)}
+    return shape_for(type(cls.__name__, (Drawing, cls), body | {"__annotations__": hints}))

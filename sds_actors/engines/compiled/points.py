@@ -68,10 +68,8 @@ class PointTable:
     def sweep(self, agents: Any, letters: Any) -> None:
         """Any word may be a mapping, since a variant can keep one in any field or message."""
         rows, size, kept = self.rows.items, POINT + self.axes, 1
-        for words in (agents, letters):
-            for word in words:
-                if FIRST_KEY <= word < 2 * FIRST_KEY:
-                    rows[self.find(word) + IS_HELD if self.has(word) else 0] = 1
+        self.mark(agents)
+        self.mark(letters)
         for bucket in range(len(self.buckets)):
             self.buckets[bucket] = 0
         for at in range(1, self.rows.used, size):
@@ -81,6 +79,12 @@ class PointTable:
                 self.link(kept)
                 kept += size
         self.rows.used, self.limit = kept, 2 * kept + _SPARE * size
+
+    def mark(self, words: Any) -> None:
+        for index in range(len(words)):
+            at = self.find(words[index]) if FIRST_KEY <= words[index] < 2 * FIRST_KEY else 0
+            if at:
+                self.rows.items[at + IS_HELD] = 1
 
     def copy_out(self, mappings: Any, out: Any) -> None:
         for row in range(len(mappings)):

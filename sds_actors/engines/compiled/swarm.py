@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from sds_actors.agent.port import Space
 from sds_actors.assembly import Setup
-from sds_actors.core.happenings import COLUMNS, MESSAGES
-from sds_actors.core.letters import HINT, OWN, QUESTION, SERVED
-from sds_actors.engines.compiled import loop, memory
+from sds_actors.core.happenings import COLUMNS, MESSAGES, SAMPLES
+from sds_actors.core.letters import HINT, NONE, OWN, QUESTION, SERVED
+from sds_actors.engines.compiled import lockstep, loop, memory
 from sds_actors.engines.compiled.cache import Program, program_for
 from sds_actors.engines.compiled.calendar import HEAD, LANES, Calendar
 from sds_actors.engines.compiled.layout import (
@@ -26,23 +26,39 @@ from sds_actors.engines.compiled.layout import (
 from sds_actors.engines.compiled.ordering import Sorter
 from sds_actors.engines.compiled.parts import ArrayJournal, agent_shape
 from sds_actors.engines.compiled.points import NoPoints, PointTable, buckets_for
+from sds_actors.engines.compiled.ticking import Ticking
 from sds_actors.engines.world import furnish
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.monitor.swarm import Tally
+from sds_actors.network.movement import Mobile
 
 _MAX_SLOTS = 2**20
+_MOST_SKIMMED = 50_000  # agents
 _MESSAGE_LANES = sum(1 << kind for kind in (QUESTION, SERVED, HINT, OWN))
 
 
-def program(setup: Setup) -> Program:
+def program(setup: Setup, level: int = SAMPLES) -> Program:
     """Compiles it, unless that is done. Raises CannotCompile."""
-    stack = setup.cast.compiled
+    stack, is_lockstep = setup.cast.compiled, lockstep.fits(setup, level)
     cls: Any = stack.cls
     agent, blank = agent_shape(cls), object.__new__
+    rules: dict[str, Any] = {}
+    network: dict[str, Any] = {}
+    if isinstance(setup.network.peers, Mobile):  # most runs need not wait for this to compile
+        network["peers"] = shape_for(Mobile)
+    if is_lockstep:
+        rules = {"lockstep": Constant(True), "gaps": Array(np.dtype(np.float32), is_single=True)}
+        network |= {
+            "delays": Array(np.dtype(np.int64), is_single=True),
+            "service_time": Constant(0.0),
+        }
+    stride = Constant(HEAD + max(stack.width, 1))
     shape = shape_of(
-        blank(loop.Loop),
+        blank(lockstep.Lockstep if is_lockstep else Ticking),
+        rules=shape_of(setup.rules, **rules),
+        network=shape_of(setup.network, **network),
         space=shape_of(setup.problem.space),
-        outbox=shape_of(blank(Calendar), stride=Constant(HEAD + max(stack.width, 1))),
+        outbox=shape_of(blank(lockstep.Trays if is_lockstep else Calendar), stride=stride),
         journal=shape_of(blank(ArrayJournal), width=Constant(stack.width)),
         points=shape_for(PointTable if setup.problem.axes else NoPoints),
         agents=Array(agent.dtype),
@@ -67,22 +83,36 @@ class Compiled:
         self._fields = shape.fields["agent"].value.fields
         self._agents = memory.aligned(count, shape.fields["agents"].item)
         for name, values in (setup.cast.starts() | newborn).items():
-            own = values[low : low + count] if name == "roles" else values
-            self._agents[name] = self._stored(name, own)
-        slots = min(1 << (5 * setup.timing.per_unit).bit_length(), _MAX_SLOTS)
-        ends, busy = np.zeros(slots * LANES, np.int64), np.zeros(slots, np.uint8)
-        calendar = Calendar(None, ends, busy, low, low + count)
-        # The built-in agent's letters commute, so their order shows only in the log or a queue.
-        is_ordered = bool(setup.cast.roles or level == MESSAGES or setup.network.service_time)
-        world = loop.Loop(
-            **furnish(setup, level, watched, calendar, ArrayJournal(None)),
+            block = values[low : low + count] if name == "roles" else values
+            self._agents[name] = self._stored(name, block)
+        outbox: Any = lockstep.Trays(None, np.zeros(count * (HEAD + 1), np.int64))
+        own: dict[str, Any] = {}
+        if shape.cls is Ticking:
+            slots = min(1 << (5 * setup.timing.per_unit).bit_length(), _MAX_SLOTS)
+            ends, busy = np.zeros(slots * LANES, np.int64), np.zeros(slots, np.uint8)
+            outbox = Calendar(None, ends, busy, low, low + count)
+            # The standard agent's letters commute, so their order shows only in the log or a queue.
+            is_ordered = bool(setup.cast.roles or level == MESSAGES or setup.network.service_time)
+            own = {
+                "ordered": _MESSAGE_LANES * is_ordered,
+                "sorter": Sorter(np.zeros(count * is_ordered, np.int64)),
+                "agent_words": self._agents.view(np.int64),
+            }
+        self._skims = count <= _MOST_SKIMMED
+        world = shape.cls(
+            **furnish(setup, level, watched, outbox, ArrayJournal(None)),
+            **own,
+            points=_points(setup),
             agents=self._agents,
             agent=None,
-            ordered=_MESSAGE_LANES * is_ordered,
-            sorter=Sorter(np.zeros(count * is_ordered, np.int64)),
-            points=_points(setup),
-            agent_words=self._agents.view(np.int64),
+            low=low,
             held=np.empty(count, np.int64),
+            sizes=np.zeros(4 << count.bit_length() if self._skims else 0, np.int64),
+            samples=memory.Words(),
+            given=(),
+            wanted=(),
+            now=NONE,
+            budget=0,
         )
         self._held, self._dropped = world.held, world.dropped
         self._kept: list[Any] = []  # the arrays that compiled code points into
@@ -97,7 +127,15 @@ class Compiled:
     def run(self, monitor: Monitor) -> None:
         self.start()
         while not monitor.reason:
-            monitor.look(self, self._do(loop.ADVANCE, monitor.next_tick))
+            last, least = monitor.lull() if self._skims else (0, 0)
+            if monitor.next_tick + self._setup.sample_every > last:
+                now = self._do(loop.ADVANCE, monitor.next_tick)
+            else:  # in a small swarm, a sample in Python costs more than the cycles before it
+                given = np.array([self._setup.sample_every, last, least])
+                self._state["given"] = address_of(given), len(given)
+                now = self._do(loop.SKIM, monitor.next_tick)
+                monitor.skimmed(memory.take(self._state["samples"]).reshape(-1, 3))
+            monitor.look(self, now)
 
     def start(self) -> None:
         self._do(loop.START)

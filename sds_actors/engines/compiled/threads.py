@@ -20,6 +20,7 @@ from sds_actors.assembly import Setup
 from sds_actors.core.happenings import COLUMNS, SAMPLES
 from sds_actors.core.letters import NONE
 from sds_actors.engines.compiled.cache import Program
+from sds_actors.engines.compiled.lockstep import Lockstep
 from sds_actors.engines.compiled.swarm import Compiled, program
 from sds_actors.errors import InputError
 from sds_actors.monitor.monitor import Monitor
@@ -47,8 +48,8 @@ def compiled_swarm(
     elif not isinstance(threads, Integral) or threads < 1:
         raise InputError(f"threads is {threads!r}, but it is a whole number from 1 up.")
     threads = min(threads, setup.agents, MAX_THREADS)
-    code = program(setup)
-    if threads < 2 or level > SAMPLES or setup.problem.axes:
+    code = program(setup, level)
+    if threads < 2 or level > SAMPLES or setup.problem.axes or code.shape.cls is Lockstep:
         return Compiled(setup, level, watched, code, setup.newborn())
     return Threaded(setup, watched, code, threads, step)
 

@@ -45,7 +45,12 @@ def build(root: Shape, name: str) -> tuple[Any, str, bool]:
             function.name = f"run_{name}"
         elif not function.is_declaration:
             function.linkage = "internal"  # so that LLVM drops it once it is inlined
-    library.finalize()
+    # The rules' loops are a few steps long, so vector code would only cost time to make and enter.
+    usual, numba.config.LOOP_VECTORIZE = numba.config.LOOP_VECTORIZE, False
+    try:
+        library.finalize()
+    finally:
+        numba.config.LOOP_VECTORIZE = usual
     needs = [each.name for each in library._final_module.functions if each.is_declaration]
     return library, f"run_{name}", any(each.startswith("NRT") for each in needs)
 

@@ -1,6 +1,7 @@
 """The functions that the compiler writes itself. Each gives its result's type and its lowering."""
 
 from bisect import bisect_right
+from collections import namedtuple
 from collections.abc import Callable
 from typing import Any
 
@@ -14,8 +15,9 @@ from sds_actors.core import letters
 from sds_actors.engines.compiled import memory
 from sds_actors.engines.compiled.calendar import HEAD
 from sds_actors.engines.compiled.compiler.complaints import Complaint
+from sds_actors.engines.compiled.compiler.spans import WORD, item, load, store
 from sds_actors.engines.compiled.compiler.types import Routine, View
-from sds_actors.engines.compiled.compiler.views import WORD, array_at
+from sds_actors.engines.compiled.compiler.views import array_at
 from sds_actors.errors import InputError
 
 INTRINSICS: dict[Any, Callable[..., tuple[Any, Callable[..., Any]]]] = {}
@@ -47,10 +49,6 @@ def _parts(builder: Any, kind: Any, value: Any) -> list[tuple[Any, Any]]:
     return [(kind, value)]
 
 
-def _item(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-
-
 def _words(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     words = [
         builder.bitcast(context.cast(builder, part, each, types.float64), WORD)
@@ -68,12 +66,15 @@ def _words_of(kind: Any) -> Any:
     return _content(), lambda context, builder, value: _words(context, builder, kind, value)
 
 
-@_writes(letters.sealed)
-def _sealed(fields: Any) -> Any:
-    letter = types.BaseTuple.from_types([types.int64] * 7 + [_content()], letters.Letter)
+_Letter = namedtuple("_Letter", letters.Letter.__annotations__)  # type: ignore[misc]
 
-    def lower(context: Any, builder: Any, value: Any) -> Any:
-        *numbers, content = _parts(builder, fields, value)
+
+@_writes(letters.Letter)
+def _letter(*fields: Any) -> Any:
+    letter = types.BaseTuple.from_types([types.int64] * 7 + [_content()], _Letter)
+
+    def lower(context: Any, builder: Any, *given: Any) -> Any:
+        *numbers, content = zip(fields, given, strict=True)
         values = [context.cast(builder, part, each, types.int64) for each, part in numbers]
         return context.make_tuple(builder, letter, [*values, _words(context, builder, *content)])
 
@@ -181,11 +182,11 @@ def _external(builder: Any, name: str, result: Any, *args: Any) -> Any:
 @_writes(memory.enlarged)
 def _enlarged(items: Any, _: Any) -> Any:
     def lower(context: Any, builder: Any, array: Any, length: Any) -> Any:
-        old = builder.bitcast(_item(context, builder, items, array, WORD(0)), cgutils.voidptr_t)
+        old = builder.extract_value(array, 0)
         size = builder.mul(length, WORD(8))
         new = _external(builder, "PyMem_RawRealloc", cgutils.voidptr_t, old, size)
         _raise_if(context, builder, cgutils.is_null(builder, new), MemoryError)
-        return array_at(context, builder, items, builder.bitcast(new, WORD.as_pointer()), [length])
+        return cgutils.pack_struct(builder, [new, length])
 
     return items, lower
 
@@ -193,7 +194,9 @@ def _enlarged(items: Any, _: Any) -> Any:
 @_writes(memory.prefetch)
 def _prefetch(items: Any, _: Any) -> Any:
     def lower(context: Any, builder: Any, array: Any, index: Any) -> None:
-        place = builder.bitcast(_item(context, builder, items, array, index), cgutils.voidptr_t)
+        place = builder.bitcast(
+            item(context, builder, items, array, index, False), cgutils.voidptr_t
+        )
         flags = map(ir.IntType(32), (1, 3, 1))
         _external(builder, "llvm.prefetch.p0", ir.VoidType(), place, *flags)
 
@@ -203,38 +206,35 @@ def _prefetch(items: Any, _: Any) -> Any:
 @_writes(memory.resident)
 def _resident(agents: Any, _: Any, loop: View) -> Any:
     def lower(context: Any, builder: Any, array: Any, index: Any, view: Any) -> Any:
-        place = _item(context, builder, agents, array, index)
+        place = item(context, builder, agents, array, index)
         return builder.insert_value(view, builder.bitcast(place, cgutils.voidptr_t), 0)
 
     return View(loop.root.fields["agent"].value, loop.root), lower
 
 
-def _span(context: Any, builder: Any, items: Any, array: Any, at: Any, count: int) -> list[Any]:
-    if numba.config.BOUNDSCHECK:
-        length = context.make_array(items)(context, builder, array).nitems
-        is_outside = builder.icmp_unsigned(">", builder.add(at, WORD(count)), length)
-        _raise_if(context, builder, is_outside, IndexError, "index is out of bounds")
-    first = _item(context, builder, items, array, at)
-    return [builder.gep(first, [WORD(step)]) for step in range(count)]
-
-
 @_writes(memory.words_at)
 def _words_at(items: Any, _: Any) -> Any:
-    def lower(context: Any, builder: Any, array: Any, at: Any) -> Any:
-        places = _span(context, builder, items, array, at, len(_content()))
-        return context.make_tuple(builder, _content(), list(map(builder.load, places)))
+    def lower(context: Any, builder: Any, span: Any, at: Any) -> Any:
+        places = (builder.add(at, WORD(step)) for step in range(len(_content())))
+        words = [load(context, builder, items, span, place) for place in places]
+        return context.make_tuple(builder, _content(), words)
 
     return _content(), lower
 
 
 @_writes(memory.put)
 def _put(items: Any, _: Any, words: Any) -> Any:
-    def lower(context: Any, builder: Any, array: Any, at: Any, value: Any) -> None:
-        places = _span(context, builder, items, array, at, len(words))
-        for (each, part), place in zip(_parts(builder, words, value), places, strict=True):
-            builder.store(context.cast(builder, part, each, types.int64), place)
+    def lower(context: Any, builder: Any, span: Any, at: Any, value: Any) -> None:
+        for step, (each, part) in enumerate(_parts(builder, words, value)):
+            word = context.cast(builder, part, each, types.int64)
+            store(context, builder, items, span, builder.add(at, WORD(step)), word)
 
     return types.none, lower
+
+
+@_writes(memory.lowest_bit)
+def _lowest_bit(_: Any) -> Any:
+    return types.int64, lambda context, builder, bits: builder.cttz(bits, cgutils.true_bit)
 
 
 @_writes(memory.floats_at)
@@ -243,7 +243,7 @@ def _floats_at(items: Any, *_: Any) -> Any:
 
     def lower(context: Any, builder: Any, array: Any, at: Any, length: Any) -> Any:
         data = builder.bitcast(
-            _item(context, builder, items, array, at), ir.DoubleType().as_pointer()
+            item(context, builder, items, array, at), ir.DoubleType().as_pointer()
         )
         return array_at(context, builder, kind, data, [length])
 

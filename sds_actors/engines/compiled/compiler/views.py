@@ -4,17 +4,17 @@ from inspect import getattr_static, isfunction
 from typing import Any
 
 import numba
-from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.np.arrayobj import populate_array
 
 from sds_actors.core.code import is_ours
 from sds_actors.engines.compiled.compiler.complaints import Complaint
+from sds_actors.engines.compiled.compiler.spans import WORD, Span, apart
 from sds_actors.engines.compiled.compiler.types import Choice, Routine, View
 from sds_actors.engines.compiled.layout import Array, Constant, Link, Number, Shape
 
-WORD = ir.IntType(64)
 _MISSING = object()
 _WIDE = {"b": types.boolean, "i": types.int64, "f": types.float64}
 
@@ -42,7 +42,12 @@ def type_of(context: Any, view: View, name: str) -> Any:
     if isinstance(kind, Shape):
         return View(kind, view.root)
     if isinstance(kind, Array):
-        return types.Array(numba.from_dtype(kind.item), kind.axes, "C", readonly=kind.is_users)
+        item = numba.from_dtype(kind.item)
+        return (
+            types.Array(item, kind.axes, "C", readonly=True)
+            if kind.is_users
+            else Span(item, kind.is_single)
+        )
     if isinstance(kind, Number):
         # Narrow numbers are widened as they are read, so that arithmetic is as in Python.
         wide = _WIDE.get(kind.dtype.kind) if is_ours(shape.cls) else None
@@ -70,10 +75,10 @@ def _place(builder: Any, view: View, value: Any, name: str) -> Any:
     return builder.gep(record, [WORD(offset)], inbounds=True)
 
 
-def _is_fixed(shape: Shape, name: str) -> bool:
+def _is_fixed(shape: Shape) -> bool:
     """Told so, LLVM keeps the value in a register across stores."""
     is_frozen = getattr(getattr(shape.cls, "__dataclass_params__", None), "frozen", False)
-    return is_frozen or not is_ours(shape.cls) or name in getattr(shape.cls, "FIXED", ())
+    return is_frozen or not is_ours(shape.cls)
 
 
 @extending.lower_getattr_generic(View)
@@ -94,10 +99,12 @@ def _load(context: Any, builder: Any, view: View, value: Any, name: str) -> Any:
         loaded = builder.load(
             builder.bitcast(builder.gep(place, [WORD(8 * word)]), stored.as_pointer())
         )
-        if _is_fixed(shape, held_as):
+        if _is_fixed(shape):
             loaded.set_metadata("invariant.load", builder.module.add_metadata([]))
-        return loaded
+        return apart(builder, loaded, f"{shape.cls.__name__}.{held_as}")
 
+    if isinstance(result, Span):
+        return cgutils.pack_struct(builder, [load(cgutils.voidptr_t), load(WORD, 1)])
     if isinstance(kind, Array):
         data = load(context.get_data_type(result.dtype).as_pointer())
         return array_at(
@@ -122,14 +129,13 @@ def array_at(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any])
 @extending.lower_setattr_generic(View)
 def _store(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     (view, given), (value, new) = signature.args, args
-    kind, place = field_of(view, name)[2], _place(builder, view, value, name)
+    (shape, held_as, kind), place = field_of(view, name), _place(builder, view, value, name)
     if isinstance(kind, Array):
-        array = context.make_array(given)(context, builder, new)
-        words = builder.bitcast(place, WORD.as_pointer())
-        builder.store(builder.ptrtoint(array.data, WORD), words)
-        builder.store(array.nitems, builder.gep(words, [WORD(1)]))
-        return
-    stored = numba.from_dtype(kind.dtype)
-    number = context.cast(builder, new, types.int64 if kind.options else given, stored)
-    pointer = builder.bitcast(place, context.get_data_type(stored).as_pointer())
-    context.pack_value(builder, stored, number, pointer)
+        parts = [builder.extract_value(new, word) for word in range(2)]
+    else:
+        stored = numba.from_dtype(kind.dtype)
+        number = context.cast(builder, new, types.int64 if kind.options else given, stored)
+        parts = [context.data_model_manager[stored].as_data(builder, number)]
+    for word, part in enumerate(parts):
+        pointer = builder.bitcast(builder.gep(place, [WORD(8 * word)]), part.type.as_pointer())
+        apart(builder, builder.store(part, pointer), f"{shape.cls.__name__}.{held_as}")

@@ -1,0 +1,105 @@
+"""The engines beside what people would write, and users' own code beside the built-in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from examples.robust_fit import Line, measurements
+from sds_actors import NONE, Variant, simulate
+from tests.benchmarks import rivals
+from tests.benchmarks.measure import TARGET, TEXT, cycles, rates, workload
+
+
+class Tip(NamedTuple):
+    mapping: int
+    passes: int
+
+
+class Tipster(Variant):
+    """Two fields and two kinds of message."""
+
+    messages = {"tip": Tip, "thanks": int}  # noqa: RUF012
+    streak: int = 0
+    tip: int = NONE
+
+    def advertise(self, now):
+        self.streak += 1
+        self.tell(now, self.peer(now), "tip", Tip(self.mapping, self.streak))
+
+    def on_message(self, now, peer, message, content):
+        if message == "tip":
+            self.tip = content.mapping
+            self.tell(now, peer, "thanks", content.passes)
+        else:
+            self.streak = 0
+
+    def diffuse(self, now):
+        if self.active or self.tip == NONE:
+            super().diffuse(now)
+        else:
+            self.adopt(now, self.id, self.tip)
+        self.tip = NONE
+
+
+class Letters:
+    """The workload's text, as a user's own problem."""
+
+    def __init__(self):
+        self.text, self.target = (np.frombuffer(each.encode(), np.uint8) for each in (TEXT, TARGET))
+        self.hypotheses = range(len(TEXT) - len(TARGET) + 1)
+
+    def test(self, place, chance):
+        offset = int(chance * len(self.target))
+        return self.text[place + offset] == self.target[offset]
+
+
+def _row(name, agents, engine, rival, changes=None):
+    """The faster side runs for longer, so that each round takes a similar time."""
+    ours = max((50_000 if engine == "actors" else 4_000_000) // agents, 30)
+    theirs = ours if rival is rivals.with_numpy else max(50_000 // agents, 30)
+    own, other = rates(
+        cycles(workload(agents, ours, changes), engine),
+        lambda: rival(TEXT, TARGET, agents, theirs)[0],
+        rounds=5,
+    )
+    beside = {rivals.with_simpy: "SimPy", rivals.with_heapq: "`heapq`"}.get(rival, "NumPy")
+    return name, f"{agents:,}", f"{own:,.0f}", beside, f"{own / other:.{1 + (own < 3 * other)}f}x"
+
+
+LOCKSTEP = {"clock.kind": "lockstep", "network": {}, "protocol": {}}
+HEAD = "Work", "Agents", "Cycles a second", "Beside", "Times as fast"
+
+
+def headline(folder):
+    yield HEAD
+    yield _row("actors", 1000, "actors", rivals.with_simpy)
+    yield _row("actors", 1000, "actors", rivals.with_heapq)
+    yield _row("compiled", 1000, "compiled", rivals.with_heapq)
+    own = {"protocol.variant": Tipster}
+    yield _row("compiled, your own variant", 1000, "compiled", rivals.with_heapq, own)
+    for agents in (1000, 100_000):
+        yield _row("compiled, lock-step", agents, "compiled", rivals.with_numpy, LOCKSTEP)
+
+
+def others(folder):
+    yield HEAD
+    for agents in (100, 10_000):
+        yield _row("actors", agents, "actors", rivals.with_simpy)
+        yield _row("compiled", agents, "compiled", rivals.with_heapq)
+    box = {"problem": Line(*measurements(1))}
+    for name, changes in (("your own problem", {"problem": Letters()}), ("a box", box)):
+        yield _row(f"compiled, {name}", 1000, "compiled", rivals.with_heapq, changes)
+
+
+def variants(folder):
+    def messages(variant):
+        scenario = workload(1000, 2000, {"protocol.variant": variant})
+        return lambda: simulate(scenario, engine="compiled").messages.sent
+
+    faulty = [{"kind": name, "share": 0.1} for name in ("liar", "mute")]
+    named = ("active", "dual", "several-peers", "hermit", "optimist", "quorum")
+    yield "Variant", "Time for each message, over the standard protocol's"
+    for variant in (*named, *faulty, Tipster):
+        plain, varied = rates(messages(None), messages(variant), rounds=5)
+        name = f"10% `{variant['kind']}`" if isinstance(variant, dict) else f"`{variant}`"
+        yield "your own" if variant is Tipster else name, f"{plain / varied:.2f}x"
