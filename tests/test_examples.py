@@ -30,9 +30,12 @@ SHOWN = {
     "own_variant.py": ["up to 0: time-limit", "up to 3: converged"],
     "partition.toml": ["mapping 0: 9", "partition"],
     "read_log.py": ["found the match at time", "had moved on"],
+    "restaurants.py": ["eat Sushi"],
     "robots.toml": ["Winner: mapping 0", "Connectivity"],
+    "robust_fit.py": ["y = 1.5", "fits 7"],
     "several_matches.toml": ["mapping 0", "mapping 1", "mapping 2"],
     "study.py": ["predicted_plateau", "0.745"],
+    "sum_of_terms.py": ["[ 1. -2.  3.]"],
 }
 
 

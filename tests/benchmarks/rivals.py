@@ -5,6 +5,7 @@ log, a monitor or a fingerprint.
 """
 
 from heapq import heapify, heappop, heappush
+from math import log
 from random import Random
 
 import numpy as np
@@ -57,12 +58,14 @@ def with_simpy(text, target, agents, duration):
 def with_heapq(text, target, agents, duration):
     beat, question, outcome = range(3)
     rng, places, width = Random(1), len(text) - len(target) + 1, SLOWEST - QUICKEST
-    uniform, gap = rng.random, rng.expovariate
+    uniform = rng.random
     held, turns, cycles = [-1] * agents, [0] * agents, 0
-    events = [(gap(1), beat, me, 0, -1) for me in range(agents)]
+    events = [(-log(1 - uniform()), beat, me, 0, -1) for me in range(agents)]
     heapify(events)
-    while events[0][0] <= duration:
+    while True:
         time, what, me, turn, mapping = heappop(events)
+        if time > duration:
+            break
         if what == question:
             if uniform() >= LOSS:
                 shown = held[int(uniform() * agents)]
@@ -79,7 +82,7 @@ def with_heapq(text, target, agents, duration):
             held[me] = mapping if text[mapping + offset] == target[offset] else -1
             turns[me] += 1
             cycles += 1
-            heappush(events, (time + gap(1), beat, me, 0, -1))
+            heappush(events, (time - log(1 - uniform()), beat, me, 0, -1))
     return cycles, 1 - held.count(-1) / agents
 
 

@@ -3,7 +3,7 @@
 import sys
 from enum import Enum
 from functools import lru_cache
-from inspect import isfunction
+from inspect import get_annotations, isfunction
 from types import ModuleType
 from typing import Any
 
@@ -84,7 +84,11 @@ class _Reader(Digest):
         if isinstance(thing, tuple):
             return [type(thing).__name__, repr(getattr(thing, "_fields", ())), *thing]
         if isinstance(thing, type):
-            members = list(thing) if issubclass(thing, Enum) else getattr(thing, "_fields", ())
+            members = (
+                list(thing)
+                if issubclass(thing, Enum)
+                else getattr(thing, "_fields", [*get_annotations(thing)])
+            )
             return [thing.__qualname__, repr((members, getattr(thing, "_field_defaults", ())))]
         is_value = isinstance(thing, int | float | complex | str | bytes | np.generic | Enum)
         name = getattr(thing, "__name__", None)
