@@ -93,7 +93,7 @@ def of_movement(scenario: Scenario, time: float) -> Connectivity | None:
         moments = max(min(_MOMENTS, _PLACES // agents, ticks // step), 1)
     starts = mobile.shift + np.arange(moments) * max(ticks // moments, step)
     places = positions(mobile, np.column_stack([starts, starts + step]).ravel().tolist())
-    crowd = agents * min(np.pi * mobile.reach, 1)
+    crowd = agents * min(np.pi * mobile.range**2, 1)
     watched = int(np.clip(_PAIRS / moments / crowd, 1, agents))
     box: Any = 1 if mobile.wraps else None
     near = alone = parted = 0
@@ -104,7 +104,9 @@ def of_movement(scenario: Scenario, time: float) -> Connectivity | None:
         pairs = some.sparse_distance_matrix(everyone, settings.range, output_type="ndarray")
         pairs = pairs[pairs["i"] != pairs["j"]]
         apart = after[pairs["i"]] - after[pairs["j"]]
-        parted += int((((apart - apart.round() * mobile.wraps) ** 2).sum(1) > mobile.reach).sum())
+        parted += int(
+            (((apart - apart.round() * mobile.wraps) ** 2).sum(1) > mobile.range**2).sum()
+        )
         near, alone = near + len(pairs), alone + watched - len(np.unique(pairs["i"]))
     had = Connectivity(near / watched / moments, alone / watched / moments)
     if parted >= _FEWEST_ENDS:

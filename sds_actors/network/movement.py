@@ -20,11 +20,20 @@ from sds_actors.scenario.network import Moving
 from sds_actors.scenario.timing import Timing
 
 MEAN_LEG = 0.5  # under random direction; about that of waypoints
-_FILING = 1.5  # the cost of filing an agent in the grid, over that of trying one as a peer
+_FILING = 0.6  # the cost of filing an agent in the grid, over that of trying one as a peer
 
 # x and y as they would be at tick 0, their change in a tick, the last tick, and the leg's number.
 Leg = tuple[float, float, float, float, float, float]
 _LEG = 6
+
+# An entry of the grid is one word: an agent, then its y and x in so many bits each.
+_BITS = 19
+_WHOLE, _HALF, _MASK = 2**_BITS, 2 ** (_BITS - 1), 2**_BITS - 1
+_ROUGHNESS = 4 / _WHOLE
+
+
+def _rough(coordinate: float) -> int:
+    return min(int(coordinate * _WHOLE), _MASK)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +41,7 @@ class Mobile:
     """Calls of `pick` come in order of their ticks, and `in_touch` looks no further back."""
 
     key: int
-    reach: float  # the range, squared
+    range: float
     speed: float  # in a tick
     has_waypoints: bool
     wraps: bool
@@ -44,12 +53,12 @@ class Mobile:
     expiry: Counts = ()  # one item: the tick at which the grid is out of date
     first: Counts = ()  # cell `i` holds `members[first[i]:first[i + 1]]`
     members: Counts = ()
-    cells: Counts = ()  # by agent
+    entries: Counts = ()  # the members, by agent
 
     def fresh(self) -> Self:
         """A copy with a grid, for one run or one thread to move."""
         agents = len(self.legs) // _LEG
-        sizes = {"expiry": 1, "first": self.side**2 + 1, "members": agents, "cells": agents}
+        sizes = {"expiry": 1, "first": self.side**2 + 1, "members": agents, "entries": agents}
         grid = {name: np.zeros(size, np.int64).data for name, size in sizes.items()}
         return replace(self, legs=np.array(self.legs).data, **grid)  # type: ignore[arg-type]
 
@@ -59,8 +68,10 @@ class Mobile:
         if tick >= self.expiry[0]:
             self.file(tick - tick % self.epoch)
         x, y = self.place(agent, tick)
-        side = self.side
-        row, column = int(y * side), int(x * side) % side
+        own_x, own_y = _rough(x), _rough(y)
+        row, column = own_y * self.side >> _BITS, own_x * self.side >> _BITS
+        drift = abs(tick - self.expiry[0] + (self.epoch + 1) // 2) * self.speed
+        farthest = int(min(self.range + drift + _ROUGHNESS, 1.0) * _WHOLE)
         below, here, above = (
             self.strip(row - 1, column),
             self.strip(row, column),
@@ -75,7 +86,13 @@ class Mobile:
             at = draw * count >> 32 if attempt < 0 else attempt
             _, end, low, length = below if at < below[0] else here if at < two else above
             at += end - (below[0] if at < below[0] else two if at < two else count)
-            peer = self.members[at if at >= low else at + length]
+            entry = self.members[at if at >= low else at + length]
+            # Most are ruled out by where they were filed, which spares a cache miss for their leg.
+            across = ((entry - own_x + _HALF) & _MASK) - _HALF
+            up = (((entry >> _BITS) - own_y + _HALF) & _MASK) - _HALF
+            if across * across + up * up > farthest * farthest:
+                continue
+            peer = entry >> 2 * _BITS
             if peer != agent and self.is_near(peer, tick, x, y):
                 if attempt < 0:
                     return int(peer)
@@ -98,7 +115,7 @@ class Mobile:
         across, up = abs(other_x - x), abs(other_y - y)
         if self.wraps:
             across, up = 0.5 - abs(across - 0.5), 0.5 - abs(up - 0.5)
-        return across * across + up * up <= self.reach
+        return across * across + up * up <= self.range * self.range
 
     def place(self, agent: int, tick: int) -> tuple[float, float]:
         legs, at = self.legs, agent * _LEG
@@ -141,21 +158,26 @@ class Mobile:
     @seldom
     def file(self, start: int) -> None:
         """Sort the agents into cells, by where they are in the middle of an epoch."""
-        first, cells, side = self.first, self.cells, self.side
+        first, entries = self.first, self.entries
         self.expiry[0], middle = start + self.epoch, start + self.epoch // 2
         for cell in range(len(first)):
             first[cell] = 0
-        for agent in range(len(cells)):
+        for agent in range(len(entries)):
             if self.legs[agent * _LEG + 4] < start:
                 self.walk(agent, start)
             x, y = self.place(agent, middle)
-            cells[agent] = cell = min(int(y * side), side - 1) * side + min(int(x * side), side - 1)
-            first[cell] += 1
+            entries[agent] = entry = (agent << _BITS | _rough(y)) << _BITS | _rough(x)
+            first[self.cell(entry)] += 1
         for cell in range(1, len(first)):
             first[cell] += first[cell - 1]
-        for agent in range(len(cells)):
-            first[cells[agent]] = at = first[cells[agent]] - 1
-            self.members[at] = agent
+        for agent in range(len(entries)):
+            cell = self.cell(entries[agent])
+            first[cell] = at = first[cell] - 1
+            self.members[at] = entries[agent]
+
+    def cell(self, entry: int) -> int:
+        side = self.side
+        return ((entry >> _BITS & _MASK) * side >> _BITS) * side + ((entry & _MASK) * side >> _BITS)
 
     def strip(self, row: int, column: int) -> tuple[int, int, int, int]:
         """Three cells of a row, which is a ring: their size and end, and its start and length."""
@@ -173,7 +195,7 @@ def set_moving(settings: Moving, agents: int, seed: int, timing: Timing) -> Mobi
     side, epoch = _grid(settings, agents)
     return Mobile(
         key=derive(seed, "turns", 32),
-        reach=settings.range**2,
+        range=settings.range,
         speed=speed,
         has_waypoints=has_waypoints,
         wraps=settings.wraps,
@@ -187,15 +209,16 @@ def set_moving(settings: Moving, agents: int, seed: int, timing: Timing) -> Mobi
 
 def _grid(settings: Moving, agents: int) -> tuple[int, float]:
     """The side, and the epoch in units. Wide cells last longer, but hold more who are too far."""
-    most = min(int(0.999 / settings.range), 2 * math.isqrt(agents))
+    reach = settings.range + _ROUGHNESS
+    most = min(int(1 / reach), 2 * math.isqrt(agents))
     if most < 4:  # the 3 by 3 cells are all there are
         return 3, MEAN_LEG / 4 / settings.speed if settings.speed else math.inf
     if not settings.speed:
         return most, math.inf
     sides = np.arange(3, most + 1)
-    epochs = 2 * (0.9999 / sides - settings.range) / settings.speed
+    epochs = 2 * (1 / sides - reach) / settings.speed
     tries = 9 / sides**2 / max(math.pi * settings.range**2, 1 / agents)
-    best = np.argmin(tries + _FILING / epochs)
+    best = np.argmin(tries + _FILING / (epochs + 1e-9))
     return int(sides[best]), float(epochs[best])
 
 
