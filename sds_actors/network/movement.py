@@ -24,7 +24,7 @@ _FILING = 0.6  # the cost of filing an agent in the grid, over that of trying on
 
 # x and y as they would be at tick 0, their change in a tick, the last tick, and the leg's number.
 Leg = tuple[float, float, float, float, float, float]
-_LEG = 6
+LEG = 6
 
 # An entry of the grid is one word: an agent, then its y and x in so many bits each.
 _BITS = 19
@@ -57,7 +57,7 @@ class Mobile:
 
     def fresh(self) -> Self:
         """A copy with a grid, for one run or one thread to move."""
-        agents = len(self.legs) // _LEG
+        agents = len(self.legs) // LEG
         sizes = {"expiry": 1, "first": self.side**2 + 1, "members": agents, "entries": agents}
         grid = {name: np.zeros(size, np.int64).data for name, size in sizes.items()}
         return replace(self, legs=np.array(self.legs).data, **grid)  # type: ignore[arg-type]
@@ -118,7 +118,7 @@ class Mobile:
         return across * across + up * up <= self.range * self.range
 
     def place(self, agent: int, tick: int) -> tuple[float, float]:
-        legs, at = self.legs, agent * _LEG
+        legs, at = self.legs, agent * LEG
         if tick <= legs[at + 4]:
             x, y = legs[at] + legs[at + 2] * tick, legs[at + 1] + legs[at + 3] * tick
         else:
@@ -131,7 +131,7 @@ class Mobile:
 
     @seldom
     def leg(self, agent: int, tick: int) -> Leg:
-        legs, at = self.legs, agent * _LEG
+        legs, at = self.legs, agent * LEG
         x, y, east, north = legs[at], legs[at + 1], legs[at + 2], legs[at + 3]
         end, number = legs[at + 4], legs[at + 5]
         while end < tick:
@@ -151,7 +151,7 @@ class Mobile:
 
     def walk(self, agent: int, tick: int) -> None:
         """Forget the legs that end before this tick."""
-        legs, at = self.legs, agent * _LEG
+        legs, at = self.legs, agent * LEG
         x, y, east, north, legs[at + 4], legs[at + 5] = self.leg(agent, tick)
         legs[at], legs[at + 1], legs[at + 2], legs[at + 3] = x, y, east, north
 
@@ -163,7 +163,7 @@ class Mobile:
         for cell in range(len(first)):
             first[cell] = 0
         for agent in range(len(entries)):
-            if self.legs[agent * _LEG + 4] < start:
+            if self.legs[agent * LEG + 4] < start:
                 self.walk(agent, start)
             x, y = self.place(agent, middle)
             entries[agent] = entry = (agent << _BITS | _rough(y)) << _BITS | _rough(x)
@@ -176,8 +176,8 @@ class Mobile:
             self.members[at] = entries[agent]
 
     def cell(self, entry: int) -> int:
-        side = self.side
-        return ((entry >> _BITS & _MASK) * side >> _BITS) * side + ((entry & _MASK) * side >> _BITS)
+        y, x, side = entry >> _BITS & _MASK, entry & _MASK, self.side
+        return int((y * side >> _BITS) * side + (x * side >> _BITS))
 
     def strip(self, row: int, column: int) -> tuple[int, int, int, int]:
         """Three cells of a row, which is a ring: their size and end, and its start and length."""
@@ -224,7 +224,7 @@ def _grid(settings: Moving, agents: int) -> tuple[int, float]:
 
 def _first_legs(agents: int, speed: float, has_waypoints: bool, seed: int) -> NDArray[np.float64]:
     """The steady state. Under random direction, each agent turns at once."""
-    chances, legs = Draws(derive(seed, "places", 32)).chances, np.zeros((agents, _LEG))
+    chances, legs = Draws(derive(seed, "places", 32)).chances, np.zeros((agents, LEG))
     legs[:, :2], legs[:, 4] = chances((agents, 2)), 0 if speed else math.inf
     waiting = np.arange(agents if has_waypoints else 0)
     while len(waiting):  # an agent is found on a leg in proportion to its length
@@ -243,7 +243,7 @@ def positions(mobile: Mobile, ticks: Iterable[int]) -> Iterator[NDArray[np.float
     walking, last = mobile.fresh(), 0
     for tick in map(mobile.moment, ticks):
         walking, last = mobile.fresh() if tick < last else walking, tick
-        legs = np.asarray(walking.legs).reshape(-1, _LEG)
+        legs = np.asarray(walking.legs).reshape(-1, LEG)
         for agent in np.flatnonzero(legs[:, 4] < tick).tolist():
             walking.walk(agent, tick)
         plane = legs[:, :2] + legs[:, 2:4] * tick

@@ -70,7 +70,9 @@ class ScaleFree(Settings):
 
 class Moving(Settings):
     kind: str = "mobile"
-    range: Annotated[float, number(1e-6, 2, "a distance above 0, in a square of side 1")] = 0.1
+    range: Annotated[
+        float, number(1e-6, 2, "a distance from 0.000001 to 2, in a square of side 1")
+    ] = 0.1
     speed: Annotated[float, number(0, 100, "a distance in one unit of time, from 0 to 100")] = 0.02
     movement: Annotated[str, one_of("random-direction", "waypoint")] = "random-direction"
     edges: Annotated[str, one_of("wrap", "reflect")] | None = None

@@ -16,6 +16,7 @@ from sds_actors import __version__, simulate
 from tests.benchmarks.beside import headline, others, variants
 from tests.benchmarks.growth import growth
 from tests.benchmarks.measure import command_seconds, cycles, peak_bytes, rates, workload
+from tests.benchmarks.moving import movement
 from tests.benchmarks.studies import sweeps
 from tests.benchmarks.viewing import viewing
 from tests.validation.findings import ROOT, with_table
@@ -117,10 +118,8 @@ def commands(folder):
 
 
 _BESIDE = headline, others, variants
-SECTIONS = {
-    each.__name__: each
-    for each in (*_BESIDE, scale, cores, logs, features, growth, commands, sweeps, viewing)
-}
+_COSTS = scale, cores, logs, features, movement, growth
+SECTIONS = {each.__name__: each for each in (*_BESIDE, *_COSTS, commands, sweeps, viewing)}
 
 
 def stamp(name):

@@ -117,6 +117,13 @@ def test_paths_depend_on_the_seed_alone():
     assert np.abs(places({"seed": 2}) - places({})).mean() > 0.2
 
 
+def test_a_swarm_that_is_large_enough_to_prefetch_is_one_run_on_any_threads():
+    scenario = moving(20_000, 3, range=0.012, speed=0.05)
+    one, two = (simulate(scenario, engine="compiled", threads=threads) for threads in (1, 2))
+    assert one == two
+    assert one.drops["no-contact"] > 100
+
+
 def test_only_a_mobile_run_has_positions(tmp_path):
     simulate(synthetic(agents=5, time=1), log=tmp_path / "run.jsonl")
     with pytest.raises(InputError, match="mobile topology"):

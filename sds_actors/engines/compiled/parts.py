@@ -10,7 +10,8 @@ from sds_actors.core.fields import UInt64, seldom
 from sds_actors.core.happenings import COLUMNS, Row
 from sds_actors.core.randomness import STEP, chance, imprint
 from sds_actors.engines.compiled.layout import STAND_INS, Shape, shape_for
-from sds_actors.engines.compiled.memory import CACHE_LINE, Words, put, words_of
+from sds_actors.engines.compiled.memory import CACHE_LINE, Words, prefetch, put, words_of
+from sds_actors.network.movement import LEG, Mobile
 from sds_actors.network.peers import Contacts, Everyone, Neighbours, Peers
 
 
@@ -63,8 +64,18 @@ class AnyPeers:
     def in_touch(self, agent: int, peer: int, tick: int) -> bool:
         return self.which < 2 or self.contacts.in_touch(agent, peer, tick)
 
+    def expect(self, agent: int) -> None:
+        """Only moving agents have anything to fetch early."""
+
 
 STAND_INS[Peers] = AnyPeers
+
+
+class MobilePeers(Mobile):
+    def expect(self, agent: int) -> None:
+        """Fetch an agent's leg early. It may straddle two cache lines."""
+        prefetch(self.legs, agent * LEG)
+        prefetch(self.legs, agent * LEG + LEG - 2)
 
 
 class Drawing:

@@ -24,7 +24,7 @@ from sds_actors.engines.compiled.layout import (
     shape_of,
 )
 from sds_actors.engines.compiled.ordering import Sorter
-from sds_actors.engines.compiled.parts import ArrayJournal, agent_shape
+from sds_actors.engines.compiled.parts import ArrayJournal, MobilePeers, agent_shape
 from sds_actors.engines.compiled.points import NoPoints, PointTable, buckets_for
 from sds_actors.engines.compiled.ticking import Ticking
 from sds_actors.engines.world import furnish
@@ -45,7 +45,7 @@ def program(setup: Setup, level: int = SAMPLES) -> Program:
     rules: dict[str, Any] = {}
     network: dict[str, Any] = {}
     if isinstance(setup.network.peers, Mobile):  # most runs need not wait for this to compile
-        network["peers"] = shape_for(Mobile)
+        network["peers"] = shape_for(MobilePeers)
     if is_lockstep:
         rules = {"lockstep": Constant(True), "gaps": Array(np.dtype(np.float32), is_single=True)}
         network |= {

@@ -38,7 +38,11 @@ def compiled_swarm(
 ) -> "Compiled | Threaded":
     """By default as many threads as pay. Writing agents' events would keep them all waiting."""
     per_tick = setup.agents / setup.timing.per_unit
-    step = max(1, min(setup.network.delays[0], setup.sample_every, int(_LONGEST_STEP / per_tick)))
+    quickest, own = setup.network.delays[0], setup.network.own.delays
+    # A user's variant may write to an agent that it has no link with.
+    if len(own) and not any(role.is_users for role in setup.cast.roles):
+        quickest += int(np.min(own))
+    step = max(1, min(quickest, setup.sample_every, int(_LONGEST_STEP / per_tick)))
     if threads is None:
         threads = int(step * per_tick / _WORTH_A_THREAD)
         if threads > 1:

@@ -1,6 +1,7 @@
 """The general schedule: tick by tick, through a calendar of letters."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,7 @@ class Ticking(Loop):
         """Have one lane's letters read. Returns how many there were."""
         calendar, agents, newest = self.outbox, self.agents, (end - 1) >> CHUNK_BITS
         chunk, count = calendar.after(newest), 0
+        peers: Any = self.network.peers
         if self.ordered >> kind & 1 and end != chunk * CHUNK + 1:
             self.sorter.order(now, end)
         while chunk:
@@ -57,7 +59,10 @@ class Ticking(Loop):
             further = calendar.after(following) * CHUNK - first if ahead else 0
             for at in range(first, last):
                 if ahead:
-                    prefetch(agents, calendar.letter(at + ahead, OWN).to - self.low)
+                    coming = calendar.letter(at + ahead, OWN)
+                    prefetch(agents, coming.to - self.low)
+                    peers.expect(coming.to)
+                    peers.expect(coming.sender)
                     prefetch(calendar.letters.items, (at + further) * calendar.stride)
                 letter = calendar.letter(at, kind)
                 if letter.tick != now:

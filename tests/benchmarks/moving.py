@@ -1,0 +1,29 @@
+"""What movement costs, with about ten peers for each agent."""
+
+import math
+import statistics
+import time
+
+from tests.benchmarks.measure import cycles, workload
+
+SPEEDS = (0, 0.02, 0.2)
+
+
+def cost(scenario, engine):
+    start = time.process_time()
+    work = cycles(scenario, engine, threads=1)()
+    return (time.process_time() - start) / work
+
+
+def movement(folder):
+    yield "CPU time per cycle over the plain workload", *(f"Speed {speed}" for speed in SPEEDS)
+    for engine, work, rounds in (("compiled", 2_000_000, 7), ("actors", 30_000, 1)):
+        for agents in (200, 10_000, 100_000):
+            plain = workload(agents, max(work // agents, 2))
+            topology = {"kind": "mobile", "range": math.sqrt(10 / math.pi / agents)}
+            ratios = []
+            for speed in SPEEDS:
+                moving = plain.replace({"network.topology": topology | {"speed": speed}})
+                pairs = (cost(moving, engine) / cost(plain, engine) for _ in range(rounds))
+                ratios.append(f"{statistics.median(pairs):.1f}x")
+            yield f"{engine}, {agents:,} agents", *ratios
