@@ -1,5 +1,6 @@
 """The engines beside what people would write, and users' own code beside the built-in."""
 
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -92,14 +93,17 @@ def others(folder):
 
 
 def variants(folder):
-    def messages(variant):
-        scenario = workload(1000, 2000, {"protocol.variant": variant})
-        return lambda: simulate(scenario, engine="compiled").messages.sent
+    def cost(variant):
+        """CPU time for a message and for a cycle, in a swarm that has found its match."""
+        found = {"problem": {"size": 10**12}, "start.share": 0.5, "protocol.variant": variant}
+        scenario, start = workload(1000, 1000, found), time.process_time()
+        result = simulate(scenario, engine="compiled")
+        return (time.process_time() - start) / np.array([result.messages.sent, result.cycles])
 
+    honest = [{"kind": name} for name in ("active", "dual", "several-peers", "hermit", "optimist")]
     faulty = [{"kind": name, "share": 0.1} for name in ("liar", "mute")]
-    named = ("active", "dual", "several-peers", "hermit", "optimist", "quorum")
-    yield "Variant", "Time for each message, over the standard protocol's"
-    for variant in (*named, *faulty, Tipster):
-        plain, varied = rates(messages(None), messages(variant), rounds=5)
-        name = f"10% `{variant['kind']}`" if isinstance(variant, dict) else f"`{variant}`"
-        yield "your own" if variant is Tipster else name, f"{plain / varied:.2f}x"
+    yield "Time over the standard protocol's", "For each message", "For each cycle"
+    for variant in (*honest, {"kind": "quorum", "threshold": 0.89}, *faulty, {"kind": Tipster}):
+        plain, changed = np.min([(cost(None), cost(variant)) for _ in range(9)], axis=0)
+        name = "your own" if variant["kind"] is Tipster else f"`{variant['kind']}`"
+        yield name, *(f"{ratio:.2f}x" for ratio in changed / plain)

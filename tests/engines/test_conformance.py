@@ -119,4 +119,5 @@ def test_the_short_lockstep_schedule_makes_the_same_run(seed, tmp_path):
     scenario = classic.replace({"network": network, "halt.rule": "cluster", "halt.hold": 4})
     assert lockstep.fits(assemble(scenario), CHANGES)
     logged = both(scenario, tmp_path, "changes")
-    assert replace(simulate(scenario, engine="compiled"), engine="actors") == logged
+    unlogged = simulate(scenario, engine="compiled", threads=1 + seed % 4 // 2)
+    assert replace(unlogged, engine="actors") == logged

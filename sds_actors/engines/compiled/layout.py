@@ -79,10 +79,9 @@ class Shape:
             yield from inner.within() if isinstance(inner, Shape) else ()
 
 
-def shape_of(value: Any, **given: Any) -> Shape:
-    """`given` has the types of some fields."""
+def shape_of(value: Any) -> Shape:
     cls: Any = type(value)
-    return _shape(cls, *_open_fields(value, given, 0).items(), *given.items())
+    return _shape(cls, *_open_fields(value, 0).items())
 
 
 @lru_cache(1024)
@@ -91,9 +90,9 @@ def _shape(cls: type, *chosen: tuple[str, Any]) -> Shape:
     return Shape(cls, declared | dict(chosen))
 
 
-def shape_for(cls: type) -> Shape:
-    """For a class that leaves no field open."""
-    return _shape(cls)
+def shape_for(cls: Any, **given: Any) -> Shape:
+    """`given` has the types of the fields that the class leaves open, and of any to override."""
+    return _shape(cls, *given.items())
 
 
 @lru_cache(1024)
@@ -120,7 +119,7 @@ def _kind(name: str, hint: Any) -> Any:
     return None if base is Any or getattr(base, "_is_protocol", False) else shape_for(base)
 
 
-def _open_fields(value: Any, given: dict[str, Any], depth: int) -> dict[str, Any]:
+def _open_fields(value: Any, depth: int) -> dict[str, Any]:
     cls: Any = type(value)
     if is_ours(cls):
         wanted = [name for name, kind in _declared(cls).items() if kind is None]
@@ -132,7 +131,7 @@ def _open_fields(value: Any, given: dict[str, Any], depth: int) -> dict[str, Any
             for name in sorted(mentioned | set(getattr(value, "__dict__", ())))
             if name in getattr(value, "__dict__", ()) or _is_data(value, name)
         ]
-    found = {name: _inferred(getattr(value, name), depth) for name in wanted if name not in given}
+    found = {name: _inferred(getattr(value, name), depth) for name in wanted}
     return {name: kind for name, kind in found.items() if kind is not None}
 
 
@@ -154,7 +153,7 @@ def _inferred(value: Any, depth: int) -> Any:
     is_plain = type(value).__module__.partition(".")[0] not in ("builtins", "pandas", "numpy")
     if depth < _DEEPEST and is_plain and not isinstance(value, type):
         cls: Any = type(value)
-        return _shape(cls, *_open_fields(value, {}, depth + 1).items())
+        return _shape(cls, *_open_fields(value, depth + 1).items())
     return None
 
 

@@ -7,9 +7,12 @@ changes what an agent shows. So a question can be answered as soon as it is aske
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from sds_actors.agent.port import Rules
 from sds_actors.assembly import Setup
 from sds_actors.core.fields import Counts, seldom
-from sds_actors.core.happenings import MESSAGES
+from sds_actors.core.happenings import MESSAGES, SAMPLES
 from sds_actors.core.letters import (
     BEAT,
     FIRST_BEAT,
@@ -19,9 +22,11 @@ from sds_actors.core.letters import (
     TIMEOUT,
     Letter,
 )
-from sds_actors.engines.compiled.calendar import read, write
+from sds_actors.engines.compiled.calendar import HEAD, read, write
+from sds_actors.engines.compiled.layout import Array, Constant, Shape, shape_for
 from sds_actors.engines.compiled.loop import Loop
-from sds_actors.engines.compiled.memory import prefetch, resident
+from sds_actors.engines.compiled.memory import prefetch, put, resident, words_of
+from sds_actors.network.network import Network
 
 _BLOCK = 128  # agents whose peers are fetched together
 
@@ -33,17 +38,46 @@ def fits(setup: Setup, level: int) -> bool:
     return setup.timing.lockstep and is_standard and not has_more and level < MESSAGES
 
 
+def shape(
+    setup: Setup, level: int, stride: Constant, network: dict[str, Any], fields: dict[str, Any]
+) -> Shape:
+    """What is known of the run becomes constants. The classic case gets a program of its own."""
+    is_classic = not (level or setup.network.loss or setup.network.is_uneven)
+    network = network | {
+        "delays": Array(np.dtype(np.int64), is_single=True),
+        "service_time": Constant(0.0),
+    }
+    if is_classic:
+        network |= {"loss": Constant(0.0), "is_uneven": Constant(False)}
+        fields = fields | {"level": Constant(SAMPLES)}
+    gaps = Array(np.dtype(np.float32), is_single=True)
+    return shape_for(
+        Lockstep,
+        rules=shape_for(Rules, lockstep=Constant(True), gaps=gaps),
+        network=shape_for(Network, **network),
+        outbox=shape_for(Trays, stride=stride, is_lossy=Constant(not is_classic)),
+        swarm=fields["agents"],
+        **fields,
+    )
+
+
 @dataclass
 class Trays:
     """One for each agent. It holds the agent's question, and then the answer."""
 
     stride: Any
+    is_lossy: Any  # if not, the draws that route letters are never worked out
     letters: Counts
+    low: int
 
     def send_nowait(self, letter: Letter) -> None:
-        if letter.kind == QUESTION or letter.kind == HINT:
-            asker = letter.sender if letter.kind == QUESTION else letter.to
-            write(self.letters, asker * self.stride, letter)
+        if letter.kind == HINT:
+            write(self.letters, (letter.to - self.low) * self.stride, letter)
+        elif letter.kind == QUESTION:
+            at = (letter.sender - self.low) * self.stride
+            write(self.letters, at, letter)
+            if not self.is_lossy:
+                put(self.letters, at + HEAD, words_of(0))
 
     def letter(self, agent: int, kind: int) -> Letter:
         return read(self.letters, agent * self.stride, kind)
@@ -51,25 +85,29 @@ class Trays:
 
 @dataclass(slots=True)
 class Lockstep(Loop):
+    swarm: Any  # all agents, with those of other threads, to put questions to
+
     def advance(self, until: int) -> None:
-        agents, self.now = len(self.agents), max(self.now, 0)
+        agents = len(self.agents)
         while self.now < until and self.may_go_on():
-            for first in range(0, agents, _BLOCK):
-                self.ask(self.now + FIRST_BEAT, first, min(first + _BLOCK, agents))
-            self.now += LOCKSTEP_TICKS
-            for index in range(agents):
-                self.test(self.now, index)
-            self.budget -= agents
+            self.now += 1
+            if self.now % LOCKSTEP_TICKS == FIRST_BEAT + 1:
+                for first in range(0, agents, _BLOCK):
+                    self.ask(self.now - 1, first, min(first + _BLOCK, agents))
+            elif self.now % LOCKSTEP_TICKS == 0 and self.now:
+                for index in range(agents):
+                    self.test(self.now, index)
+                self.budget -= agents
 
     def ask(self, now: int, first: int, last: int) -> None:
         for index in range(first, last):
             agent = resident(self.agents, index, self)
-            agent.receive(Letter(now, BEAT, index, index, agent.number, 0, 0, 0))
-            prefetch(self.agents, self.outbox.letter(index, QUESTION).to)
+            agent.receive(Letter(now, BEAT, agent.id, agent.id, agent.number, 0, 0, 0))
+            prefetch(self.swarm, self.outbox.letter(index, QUESTION).to)
         for index in range(first, last):
             question = self.outbox.letter(index, QUESTION)
             if question.tick > now:
-                peer = resident(self.agents, question.to, self)
+                peer = resident(self.swarm, question.to, self)
                 if question.fate:
                     self.drop(question, question.fate)
                 elif self.admits(peer, question):
@@ -84,7 +122,7 @@ class Lockstep(Loop):
                 agent.receive(hint)
                 return
         kind = BEAT if agent.is_paused else TIMEOUT
-        agent.receive(Letter(now, kind, index, index, agent.number, 0, 0, 0))
+        agent.receive(Letter(now, kind, agent.id, agent.id, agent.number, 0, 0, 0))
 
     @seldom
     def prepare(self, job: int) -> None:

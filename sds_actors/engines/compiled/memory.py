@@ -17,8 +17,9 @@ _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.python
 
 @dataclass
 class Words:
-    items: Counts = ()
+    items: Counts = ()  # at first any array, and once that is too short `block`
     used: int = 0
+    block: Counts = ()
 
     def reserve(self, length: int) -> None:
         """`items` may move, so read it anew afterwards."""
@@ -27,7 +28,10 @@ class Words:
 
     @seldom
     def enlarge(self, length: int) -> None:
-        self.items = enlarged(self.items, 2 * length + 512)
+        lent, count = self.items, 0 if len(self.block) else len(self.items)
+        self.items = self.block = enlarged(self.block, 2 * length + 512)
+        for index in range(count):
+            self.items[index] = lent[index]
 
     def claim(self, count: int) -> int:
         """Room for `count` more words. Returns where it begins."""
@@ -39,7 +43,7 @@ class Words:
 
 def take(words: Any) -> NDArray[np.int64]:
     """Empty the record of a `Words`, from Python."""
-    (address, _), used = words.item()
+    (address, _), used, _ = words.item()
     words["used"] = 0
     if not used:
         return np.zeros(0, np.int64)
@@ -49,7 +53,7 @@ def take(words: Any) -> NDArray[np.int64]:
 def owned(shape: Shape, offset: int = 0) -> Iterator[int]:
     """Where in a record the addresses of its `Words` are."""
     if shape.cls is Words:
-        yield offset
+        yield offset + shape.dtype.fields["block"][1]  # type: ignore[index]
     for name, kind in shape.stored.items():
         if isinstance(kind, Shape):
             yield from owned(kind, offset + shape.dtype.fields[name][1])  # type: ignore[index]

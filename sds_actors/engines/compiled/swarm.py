@@ -31,6 +31,7 @@ from sds_actors.engines.world import furnish
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.monitor.swarm import Tally
 from sds_actors.network.movement import Mobile
+from sds_actors.network.network import Network
 
 _MAX_SLOTS = 2**20
 _MOST_SKIMMED = 50_000  # agents
@@ -39,32 +40,29 @@ _MESSAGE_LANES = sum(1 << kind for kind in (QUESTION, SERVED, HINT, OWN))
 
 def program(setup: Setup, level: int = SAMPLES) -> Program:
     """Compiles it, unless that is done. Raises CannotCompile."""
-    stack, is_lockstep = setup.cast.compiled, lockstep.fits(setup, level)
+    stack, peers = setup.cast.compiled, setup.network.peers
     cls: Any = stack.cls
-    agent, blank = agent_shape(cls), object.__new__
-    rules: dict[str, Any] = {}
-    network: dict[str, Any] = {}
-    if isinstance(setup.network.peers, Mobile):  # most runs need not wait for this to compile
-        network["peers"] = shape_for(MobilePeers)
-    if is_lockstep:
-        rules = {"lockstep": Constant(True), "gaps": Array(np.dtype(np.float32), is_single=True)}
-        network |= {
-            "delays": Array(np.dtype(np.int64), is_single=True),
-            "service_time": Constant(0.0),
-        }
-    stride = Constant(HEAD + max(stack.width, 1))
-    shape = shape_of(
-        blank(lockstep.Lockstep if is_lockstep else Ticking),
-        rules=shape_of(setup.rules, **rules),
-        network=shape_of(setup.network, **network),
-        space=shape_of(setup.problem.space),
-        outbox=shape_of(blank(lockstep.Trays if is_lockstep else Calendar), stride=stride),
-        journal=shape_of(blank(ArrayJournal), width=Constant(stack.width)),
-        points=shape_for(PointTable if setup.problem.axes else NoPoints),
-        agents=Array(agent.dtype),
-        agent=Constant(agent),
-    )
-    return program_for(shape)
+    agent, stride = agent_shape(cls), Constant(HEAD + max(stack.width, 1))
+    # Most runs need not wait for movement to compile.
+    network: dict[str, Any] = {"peers": shape_for(MobilePeers)} if isinstance(peers, Mobile) else {}
+    fields: dict[str, Any] = {
+        "space": shape_of(setup.problem.space),
+        "journal": shape_for(ArrayJournal, width=Constant(stack.width)),
+        "points": shape_for(PointTable if setup.problem.axes else NoPoints),
+        "agents": Array(agent.dtype),
+        "agent": Constant(agent),
+    }
+    if lockstep.fits(setup, level):
+        return program_for(lockstep.shape(setup, level, stride, network, fields))
+    fields |= {
+        "outbox": shape_for(Calendar, stride=stride),
+        "network": shape_for(Network, **network),
+    }
+    return program_for(shape_for(Ticking, **fields))
+
+
+def empty_swarm(setup: Setup, code: Program) -> NDArray[Any]:
+    return memory.aligned(setup.agents, code.shape.fields["agents"].item)
 
 
 class Compiled:
@@ -76,21 +74,25 @@ class Compiled:
         level: int,
         watched: NDArray[np.int64],
         code: Program,
+        swarm: NDArray[Any],
         newborn: dict[str, NDArray[Any]],
     ) -> None:
         count, low = len(newborn["id"]), int(newborn["id"][0])
         self._program, self._setup, shape = code, setup, code.shape
         self._fields = shape.fields["agent"].value.fields
-        self._agents = memory.aligned(count, shape.fields["agents"].item)
+        self._agents = swarm[low : low + count]
         for name, values in (setup.cast.starts() | newborn).items():
             block = values[low : low + count] if name == "roles" else values
             self._agents[name] = self._stored(name, block)
-        outbox: Any = lockstep.Trays(None, np.zeros(count * (HEAD + 1), np.int64))
-        own: dict[str, Any] = {}
-        if shape.cls is Ticking:
+        own: dict[str, Any] = {"swarm": swarm}
+        if shape.cls is not Ticking:
+            outbox: Any = lockstep.Trays(None, None, np.zeros(count * (HEAD + 1), np.int64), low)
+        else:
             slots = min(1 << (5 * setup.timing.per_unit).bit_length(), _MAX_SLOTS)
             ends, busy = np.zeros(slots * LANES, np.int64), np.zeros(slots, np.uint8)
-            outbox = Calendar(None, ends, busy, low, low + count)
+            # NumPy asks for huge pages, which a large swarm needs. What is never touched is free.
+            pool = memory.aligned(16 * count * (count > _MOST_SKIMMED), np.dtype(np.int64))
+            outbox = Calendar(None, ends, busy, low, low + count, memory.Words(pool))
             # The standard agent's letters commute, so their order shows only in the log or a queue.
             is_ordered = bool(setup.cast.roles or level == MESSAGES or setup.network.service_time)
             own = {
@@ -142,12 +144,15 @@ class Compiled:
 
     def step(self, until: int, parcels: list[NDArray[np.int64]]) -> NDArray[np.int64]:
         """File other threads' messages, reach `until`, and give up the messages for them."""
-        for parcel in parcels:
+        for parcel in filter(len, parcels):
             self._state["given"] = address_of(parcel), len(parcel)
             self._do(loop.IMPORT)
         while self._do(loop.ADVANCE, until) < until:
             pass
-        return memory.take(self._state["outbox"]["exports"])
+        is_ticking = self._program.shape.cls is Ticking
+        return (
+            memory.take(self._state["outbox"]["exports"]) if is_ticking else np.zeros(0, np.int64)
+        )
 
     def _do(self, job: int, argument: int = 0) -> int:
         try:

@@ -20,8 +20,7 @@ from sds_actors.assembly import Setup
 from sds_actors.core.happenings import COLUMNS, SAMPLES
 from sds_actors.core.letters import NONE
 from sds_actors.engines.compiled.cache import Program
-from sds_actors.engines.compiled.lockstep import Lockstep
-from sds_actors.engines.compiled.swarm import Compiled, program
+from sds_actors.engines.compiled.swarm import Compiled, empty_swarm, program
 from sds_actors.errors import InputError
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.monitor.swarm import Tally
@@ -53,8 +52,8 @@ def compiled_swarm(
         raise InputError(f"threads is {threads!r}, but it is a whole number from 1 up.")
     threads = min(threads, setup.agents, MAX_THREADS)
     code = program(setup, level)
-    if threads < 2 or level > SAMPLES or setup.problem.axes or code.shape.cls is Lockstep:
-        return Compiled(setup, level, watched, code, setup.newborn())
+    if threads < 2 or level > SAMPLES or setup.problem.axes:
+        return Compiled(setup, level, watched, code, empty_swarm(setup, code), setup.newborn())
     return Threaded(setup, watched, code, threads, step)
 
 
@@ -64,8 +63,9 @@ class Threaded:
     ) -> None:
         split = {name: np.array_split(column, threads) for name, column in setup.newborn().items()}
         shares = [{name: parts[index] for name, parts in split.items()} for index in range(threads)]
+        block = partial(Compiled, setup, SAMPLES, watched, code, empty_swarm(setup, code))
         with ThreadPoolExecutor(threads) as pool:
-            self._blocks = list(pool.map(partial(Compiled, setup, SAMPLES, watched, code), shares))
+            self._blocks = list(pool.map(block, shares))
         self._step, self._now = step, 0
         self._parcels: dict[Compiled, NDArray[Any]] = {}  # sent in the last step, not yet filed
         self._pool: ThreadPoolExecutor | None = None  # while it runs

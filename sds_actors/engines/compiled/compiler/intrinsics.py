@@ -197,7 +197,7 @@ def _prefetch(items: Any, _: Any) -> Any:
         place = builder.bitcast(
             item(context, builder, items, array, index, False), cgutils.voidptr_t
         )
-        flags = map(ir.IntType(32), (1, 3, 1))
+        flags = map(ir.IntType(32), (0, 3, 1))
         _external(builder, "llvm.prefetch.p0", ir.VoidType(), place, *flags)
 
     return types.none, lower
