@@ -7,6 +7,8 @@ from dataclasses import replace
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sds_actors.agent.port import Rules
 from sds_actors.agent.reading import constants
 from sds_actors.assembly.cast import Cast, cast
@@ -14,6 +16,7 @@ from sds_actors.assembly.rules import rules_of
 from sds_actors.core.happenings import ACTIVATE, DEACTIVATE, RECRUIT
 from sds_actors.core.letters import BEAT, HINT, NONE, TIMEOUT, Letter
 from sds_actors.core.randomness import derive, draws
+from sds_actors.errors import InputError
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.timing import Timing, delays, periods
@@ -53,8 +56,10 @@ def rehearse(
             try:
                 actors = cast(chosen, problem, agents, 0)
                 _KNOWN[key] = _Stage(scenario, problem, rules, actors, score, arriving).perform()
-            except (Exception, SystemExit):  # the run itself reports a variant's mistakes
-                return None
+            except (Exception, SystemExit) as error:
+                if isinstance(error, InputError) or any(role.is_users for role in roles):
+                    return None  # the run itself reports a variant's mistakes
+                raise
         found.append(_KNOWN[key])
     return None if found[0] == found[1] else found[1]
 
@@ -72,7 +77,9 @@ class _Stage:
         arriving: float,
     ) -> None:
         self.draw, self.holds, self.score = problem.space.draw, problem.space.holds, score
-        self.random: Callable[[], float] = draws(derive(0, "rehearsal"))
+        self.random: Callable[[], float] = next(
+            draws(np.array([derive(0, "rehearsal")], np.uint64))
+        )
         latency = scenario.network.latency
         self.delays = [1] if latency is None else delays(latency, rules.per_unit).tolist()
         self.arrives = math.sqrt(arriving)  # one way
