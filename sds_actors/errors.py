@@ -1,5 +1,10 @@
 """The exception for everything that a user can put right."""
 
+NO_MEMORY = (
+    "There is not enough memory. "
+    "Use fewer agents or a smaller input, or have a variant send fewer messages."
+)
+
 
 class InputError(ValueError):
     """Bad input. The message names the setting or file, the value and the repair."""

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sds_actors.assembly import Setup, assemble
 from sds_actors.core.happenings import LEVELS, SAMPLES
 from sds_actors.core.interrupts import TrioRun, deferred_interrupt, rarer_collections
-from sds_actors.errors import CannotCompile, InputError
+from sds_actors.errors import NO_MEMORY, CannotCompile, InputError
 from sds_actors.monitor.monitor import Monitor, OnSample
 from sds_actors.result import Interrupted, LogFailed, Result
 from sds_actors.scenario import Scenario
@@ -227,6 +227,9 @@ def _monitoring(
     try:
         with closing(setup.problem):
             yield kind(setup, log, on_sample, observers(setup))
+    except MemoryError as error:
+        error.args = (NO_MEMORY,)
+        raise
     finally:
         if log:
             log.close()

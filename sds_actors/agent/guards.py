@@ -3,10 +3,13 @@
 from typing import Any
 
 from sds_actors.agent.variant import Variant, checked_peer, refuse, truth, whole
-from sds_actors.core.happenings import ACTIVATE, DEACTIVATE, VARIED
+from sds_actors.core.fields import seldom
+from sds_actors.core.happenings import ACTIVATE, CAUSES, DEACTIVATE, VARIED
 from sds_actors.core.letters import NONE, QUESTION, SERVED, Letter
 
 _NO_OUTCOME = "test returned {}. Return True or False."
+_NO_CAUSE = "cause is {}. Leave it out, or pass on the one that deactivate was given."
+_CAUSES = len(CAUSES)
 
 
 class Guarded(Variant):
@@ -15,11 +18,19 @@ class Guarded(Variant):
     woken_at: int = 0
     active_on: int = 0  # the mapping that the log has for it
 
+    @seldom
+    def start(self) -> None:
+        super().start()
+        self.check_mapping(self.mapping)
+
     def receive(self, letter: Letter) -> None:
         self.woken_at = now = letter.tick
+        before = self.mapping
         super().receive(letter)
         if letter.kind == QUESTION or letter.kind == SERVED:  # a variant may have asked meanwhile
             self.proceed(now)
+        if self.mapping != before:  # even an inactive agent shows it, for a comparison
+            self.check_mapping(self.mapping)
         if self.active and self.mapping != self.active_on:  # a variant has moved it
             self.port.note(now, self.id, DEACTIVATE, NONE, self.active_on, VARIED)
             self.active_on = self.check_mapping(self.mapping)
@@ -48,6 +59,12 @@ class Guarded(Variant):
     def set_timer(self, now: int, timer: str, delay: float) -> None:
         super().set_timer(self.check_now(now), timer, delay)
 
+    def log_event(self, now: int, event: str, value: float = 0.0) -> None:
+        super().log_event(self.check_now(now), event, value)
+
+    def decide(self, now: int) -> None:
+        super().decide(self.check_now(now))
+
     def passes(self, mapping: int, offset: int) -> bool:
         number = whole(offset, "An offset is {}. Make it a whole number.")
         if not 0 <= number < self.rules.offsets:
@@ -63,12 +80,16 @@ class Guarded(Variant):
         return checked_peer(whole(peer, "peer returned {}. Return an id."), self.rules.agents)
 
     def adopt(self, now: int, peer: int, mapping: int) -> None:
+        self.check_now(now)
         if not self.has_decided:
             if self.active:  # or the log would lose track of its cluster
                 self.deactivate(now, VARIED)
             super().adopt(now, checked_peer(peer, self.rules.agents), self.check_mapping(mapping))
 
     def deactivate(self, now: int, cause: int = VARIED) -> None:
+        self.check_now(now)
+        if not 0 <= whole(cause, _NO_CAUSE) < _CAUSES:
+            refuse(_NO_CAUSE, cause)
         if self.active and (self.down or not self.has_decided):
             super().deactivate(now, cause)
 

@@ -88,7 +88,7 @@ class Variant(Agent):
             self.rest(now)
 
 
-# The compiler settles these five itself, so compiled code pays nothing for them.
+# The compiler settles these six itself, so compiled code pays nothing for them.
 
 
 def declared(variant: Any, group: str, name: str) -> tuple[int, Any]:
@@ -118,6 +118,13 @@ def truth(value: Any, complaint: str) -> bool:
         getattr(value, "close", bool)()  # or Python warns that a coroutine was never awaited
         refuse(complaint, value)
     return bool(value)
+
+
+def real(value: Any, complaint: str) -> float:
+    """NaN would quietly lose every comparison, and make the other side lose it too."""
+    if isinstance(value, str) or not hasattr(value, "__float__") or value != value:
+        refuse(complaint, value)
+    return float(value)
 
 
 def refuse(complaint: str, value: Any) -> None:

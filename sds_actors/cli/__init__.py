@@ -19,7 +19,7 @@ from sds_actors.cli.report import report
 from sds_actors.cli.runs import run, search
 from sds_actors.cli.sweep import sweep
 from sds_actors.core.version import __version__
-from sds_actors.errors import InputError
+from sds_actors.errors import NO_MEMORY, InputError
 from sds_actors.view.words import plain
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
@@ -45,7 +45,7 @@ def _explained() -> Iterator[None]:
     except BrokenPipeError:
         _leave(CLOSED_PIPE)
     except MemoryError:
-        _leave(BAD_INPUT, "There is not enough memory. Use fewer agents or a smaller input.")
+        _leave(BAD_INPUT, NO_MEMORY)
     except OSError as error:
         _leave(BAD_INPUT, f"{error.filename or 'The output'}: {error.strerror or error}.")
     except Exception as error:

@@ -5,12 +5,14 @@ import signal
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from types import FrameType
 from typing import Any
 
 _pausing = threading.Lock()
+_thread = threading.local()
 _SCHEDULERS = ("trio.", "outcome.", "sds_actors.engines.actors.")
 
 Handler = Callable[[int, FrameType | None], object]
@@ -46,6 +48,23 @@ def _is_pythons(handler: object) -> bool:
     """`asyncio.run` has its own, which cancels a task and so cannot stop a plain call."""
     home = getattr(getattr(handler, "func", None), "__module__", None)
     return handler is signal.default_int_handler or home == "asyncio.runners"
+
+
+def heed() -> None:
+    """A user's long compiled loop calls this. Entering it gives signal handlers their turn."""
+    if (ended := getattr(_thread, "ended", None)) and ended.is_set():
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def heedful_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """No signal reaches its threads, so `heed` stops any that is still busy at the end."""
+    ended = threading.Event()
+    with ThreadPoolExecutor(threads, "", setattr, (_thread, "ended", ended)) as pool:
+        try:
+            yield pool
+        finally:
+            ended.set()
 
 
 class TrioRun:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sds_actors.agent.variant import truth
+from sds_actors.agent.variant import real, truth
 from sds_actors.errors import CannotCompile, InputError
-from sds_actors.problems.own_spaces import NO_OUTCOME, Listed, Own, Ranged, Tested
+from sds_actors.problems.own_spaces import NO_COST, NO_OUTCOME, Listed, Own, Ranged, Tested
 from sds_actors.problems.problem import Problem, Truth
 from sds_actors.problems.spaces import FINE
 from sds_actors.problems.waiting import Caller
@@ -92,7 +92,8 @@ class Custom(Problem):
     def _mean(self, hypothesis: Any) -> float:
         own, each = self.space.own, self.caller.map
         if self.settings.cost:
-            return -float(np.mean(each(lambda chance: own.cost(hypothesis, chance), CHANCES)))
+            costs = each(lambda chance: own.cost(hypothesis, chance), CHANCES)
+            return -float(np.mean([real(cost, NO_COST) for cost in costs]))
         if self.tests:
             outcomes = each(lambda test: test(hypothesis), self.tests)
         else:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from sds_actors.agent.variant import refuse, truth
+from sds_actors.agent.variant import real, refuse, truth
 from sds_actors.core.fields import Float64s, Shared, allocating
 from sds_actors.core.randomness import scatter
 from sds_actors.problems.spaces import FINE
@@ -14,6 +14,7 @@ NO_OUTCOME = (
     "The problem's test gave {}, but it gives True or False. Compare a number with a limit, or "
     "name the function `cost`. A function that waits is an `async def`."
 )
+NO_COST = "The problem's cost gave {}. Return a number, or math.inf to rule a hypothesis out."
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ class Own:
         return truth(self.own.test(self.hypothesis(mapping), offset / FINE), NO_OUTCOME)
 
     def cost(self, mapping: int, offset: int) -> float:
-        return float(self.own.cost(self.hypothesis(mapping), offset / FINE))
+        return real(self.own.cost(self.hypothesis(mapping), offset / FINE), NO_COST)
 
 
 @dataclass(frozen=True, slots=True)

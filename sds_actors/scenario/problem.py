@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
@@ -166,7 +167,27 @@ class CustomProblem(Settings):
             raise Mistake("draw" if self.draw else "best", "is for a box. Remove it.")
         if self.bounds and self.best is not None and len(self.best) != len(self.bounds):
             raise Mistake("best", f"needs {len(self.bounds)} numbers, one for each axis.")
+        for name, given in _ARGUMENTS.items():
+            function = next(iter(self.tests), None) if name == "tests" else getattr(self, name)
+            if function and not _takes(function, given):
+                raise Mistake(name, f"is called with ({', '.join(given)}). Take just those.")
         return self
+
+
+_ARGUMENTS = {
+    **dict.fromkeys(("test", "cost"), ("hypothesis", "chance")),
+    **dict.fromkeys(("tests", "score"), ("hypothesis",)),
+    "draw": ("chances",),
+}
+
+
+def _takes(function: Any, given: tuple[str, ...]) -> bool:
+    try:
+        with suppress(ValueError):  # a built-in function may have no signature
+            signature(function, follow_wrapped=False).bind(*given)
+    except TypeError:
+        return False
+    return True
 
 
 def implied_kind(table: dict[str, Any]) -> str:

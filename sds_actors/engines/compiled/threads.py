@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from sds_actors.agent.port import Space
 from sds_actors.assembly import Setup
 from sds_actors.core.happenings import COLUMNS, SAMPLES
+from sds_actors.core.interrupts import heedful_pool
 from sds_actors.core.letters import NONE
 from sds_actors.engines.compiled.cache import Program
 from sds_actors.engines.compiled.swarm import Compiled, empty_swarm, program
@@ -71,7 +72,7 @@ class Threaded:
         self._pool: ThreadPoolExecutor | None = None  # while it runs
 
     def run(self, monitor: Monitor) -> None:
-        with ThreadPoolExecutor(len(self._blocks) - 1) as self._pool:
+        with heedful_pool(len(self._blocks) - 1) as self._pool:
             self._each(Compiled.start)
             while not monitor.reason:
                 self._now = min(self._now + self._step, monitor.next_tick)

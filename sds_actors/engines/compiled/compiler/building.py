@@ -15,13 +15,14 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-from numba.core import compiler, ir, untyped_passes
+from numba.core import compiler, ir, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.errors import NumbaError, NumbaWarning, UnsupportedBytecodeError
-from numba.core.registry import cpu_target
+from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing import fold_arguments, signature
 
 from sds_actors.core.code import is_ours
+from sds_actors.engines.compiled.compiler.checks import CheckedLowering, PlainLowering
 from sds_actors.engines.compiled.compiler.complaints import Complaint, Failure, failure_of
 from sds_actors.engines.compiled.compiler.intrinsics import BODIES, INTRINSICS, fits
 from sds_actors.engines.compiled.compiler.supers import without_super
@@ -73,6 +74,8 @@ class _Builder:
             _check_global(value)
             if callable(value) and any(value is each for each in (*INTRINSICS, *BODIES)):
                 return Routine(value)
+            if _is_users_njit(value):  # as numba compiles it, no index is checked
+                return Routine(value.py_func)
             try:
                 return usual(value)
             except ValueError:
@@ -147,12 +150,9 @@ class _Builder:
         flags.error_model = "python" if is_users else "numpy"
         if args and isinstance(args[0], View):
             function = without_super(function, args[0].shape.cls)
-        done = compiler.compile_extra(
+        return compiler.compile_extra(
             self.typing, self.target, function, args, None, flags, {}, self.library, _Pipeline
         )
-        if not flags.forceinline:
-            self.library.get_function(done.fndesc.mangled_name).add_function_attribute("noinline")
-        return done
 
 
 def _general(kind: Any) -> Any:
@@ -160,6 +160,12 @@ def _general(kind: Any) -> Any:
     if isinstance(kind, types.BaseAnonymousTuple):
         return types.BaseTuple.from_types([types.unliteral(each) for each in kind])
     return kind if isinstance(kind, types.StringLiteral) else types.unliteral(kind)
+
+
+def _is_users_njit(value: Any) -> bool:
+    """One with a signature converts its arguments, so it must stay as it is."""
+    is_lazy = isinstance(value, CPUDispatcher) and value._can_compile
+    return bool(is_lazy and not (value.py_func.__module__ or "").startswith("numba."))
 
 
 def _check_global(value: Any) -> None:
@@ -235,6 +241,11 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_KnownNames, untyped_passes.FixupArgs)
-        passes.add_pass_after(_FaithfulStores, numba.core.typed_passes.NopythonTypeInference)
+        passes.add_pass_after(_FaithfulStores, typed_passes.NopythonTypeInference)
+        lowering = CheckedLowering if self.state.flags.error_model == "python" else PlainLowering
+        passes.passes = [
+            (lowering if each is typed_passes.NativeLowering else each, words)
+            for each, words in passes.passes
+        ]
         passes.finalize()
         return [passes]

@@ -161,20 +161,34 @@ INTRINSICS[variant.whole] = _checked(types.int64)
 INTRINSICS[variant.truth] = _checked(types.boolean)
 
 
-def _raise_if(context: Any, builder: Any, condition: Any, error: type, *words: str) -> None:
+def raise_if(context: Any, builder: Any, condition: Any, error: type, *words: str) -> None:
     with builder.if_then(condition, likely=False):
         context.call_conv.return_user_exc(builder, error, words)
+
+
+@_writes(variant.real)
+def _real(given: Any, complaint: Any) -> Any:
+    if not fits(given, types.float64):
+        raise Complaint(complaint.literal_value.format(given).removesuffix("."))
+
+    def lower(context: Any, builder: Any, value: Any, _: Any) -> Any:
+        number = context.cast(builder, value, given, types.float64)
+        is_nan = builder.fcmp_unordered("uno", number, number)
+        raise_if(context, builder, is_nan, InputError, complaint.literal_value.format("nan"))
+        return number
+
+    return types.float64, lower
 
 
 @_writes(variant.refuse)
 def _refuse(complaint: Any, value: Any) -> Any:
     words = complaint.literal_value.format("a number")
-    return types.none, lambda context, builder, *_: _raise_if(
+    return types.none, lambda context, builder, *_: raise_if(
         context, builder, cgutils.true_bit, InputError, words
     )
 
 
-def _external(builder: Any, name: str, result: Any, *args: Any) -> Any:
+def external(builder: Any, name: str, result: Any, *args: Any) -> Any:
     kind = ir.FunctionType(result, [each.type for each in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
@@ -184,8 +198,8 @@ def _enlarged(items: Any, _: Any) -> Any:
     def lower(context: Any, builder: Any, array: Any, length: Any) -> Any:
         old = builder.extract_value(array, 0)
         size = builder.mul(length, WORD(8))
-        new = _external(builder, "PyMem_RawRealloc", cgutils.voidptr_t, old, size)
-        _raise_if(context, builder, cgutils.is_null(builder, new), MemoryError)
+        new = external(builder, "PyMem_RawRealloc", cgutils.voidptr_t, old, size)
+        raise_if(context, builder, cgutils.is_null(builder, new), MemoryError)
         return cgutils.pack_struct(builder, [new, length])
 
     return items, lower
@@ -198,7 +212,7 @@ def _prefetch(items: Any, _: Any) -> Any:
             item(context, builder, items, array, index, False), cgutils.voidptr_t
         )
         flags = map(ir.IntType(32), (0, 3, 1))
-        _external(builder, "llvm.prefetch.p0", ir.VoidType(), place, *flags)
+        external(builder, "llvm.prefetch.p0", ir.VoidType(), place, *flags)
 
     return types.none, lower
 

@@ -3,7 +3,6 @@
 import operator
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import extending, types
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
@@ -37,7 +36,7 @@ def apart(builder: Any, step: Any, name: str) -> Any:
 
 def item(context: Any, builder: Any, kind: Span, span: Any, index: Any, check: bool = True) -> Any:
     """The address of an item."""
-    if check and numba.config.BOUNDSCHECK:
+    if check and context.enable_boundscheck:
         is_outside = builder.icmp_unsigned(">=", index, builder.extract_value(span, 1))
         with builder.if_then(is_outside, likely=False):
             context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
