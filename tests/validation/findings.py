@@ -9,16 +9,19 @@ page the lines `<!-- table NAME -->` and `<!-- end -->`.
 import re
 import sys
 import tempfile
+import tomllib
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
-from sds_actors import Study, figures, sweep
+from sds_actors import Study, figures, simulate, sweep
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "findings.md"
+STUDIES = ROOT / "examples" / "studies"
 FORMS = {"median_time": ".6g", "plateau": ".3f", "cluster": ".3f"}
 FORMS |= {"messages_per_decision": ",.0f", "median_decision": ".1f"}
 
@@ -117,6 +120,18 @@ def with_table(page, name, lines):
     return page
 
 
+def stamp(name):
+    """A table is stale once its study has changed, or how its last cell starts or is judged."""
+    file = STUDIES / f"{name}.toml"
+    study = Study.load(file)
+    *_, last = study.choices()
+    run = simulate(study.cell(last), on_sample=lambda sample: sample.time >= 5)
+    halt = run.scenario.halt
+    limits = [round(each or 0, 3) for each in (halt.threshold, halt.hold, halt.max_time)]
+    basis = tomllib.loads(file.read_text("utf-8")), run.fingerprint, limits
+    return f"<!-- {zlib.crc32(repr(basis).encode()):08x} -->"
+
+
 def draw(figure, picture):
     figure.savefig(picture, dpi=100)
     with Image.open(picture) as drawn:
@@ -126,10 +141,11 @@ def draw(figure, picture):
 def main(names):
     for name in names:
         figure, table = FINDINGS[name]
-        study = Study.load(ROOT / "examples" / "studies" / f"{name}.toml")
+        study = Study.load(STUDIES / f"{name}.toml")
         with tempfile.TemporaryDirectory() as folder:
             result = sweep(study, folder)
-        PAGE.write_text(with_table(PAGE.read_text("utf-8"), name, table(result)), "utf-8")
+        lines = [stamp(name), "", *table(result)]
+        PAGE.write_text(with_table(PAGE.read_text("utf-8"), name, lines), "utf-8")
         if figure:
             draw(figures(result)[figure], ROOT / "docs" / "figures" / f"{name}.png")
 

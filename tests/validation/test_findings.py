@@ -2,14 +2,20 @@
 
 import re
 
+import pytest
+
 from tests.study.support import quick, small
-from tests.validation.findings import FINDINGS, PAGE, ROOT, pivot, with_table
+from tests.validation.findings import FINDINGS, PAGE, pivot, stamp, with_table
 
 
-def test_every_finding_has_a_study_and_a_filled_table():
-    filled = re.findall(r"<!-- table (\S+) -->\n\n[^<]", PAGE.read_text("utf-8"))
-    assert sorted(filled) == sorted(FINDINGS)
-    assert set(FINDINGS) <= {file.stem for file in (ROOT / "examples" / "studies").iterdir()}
+def test_every_table_is_a_finding():
+    assert sorted(re.findall(r"<!-- table (\S+) -->", PAGE.read_text("utf-8"))) == sorted(FINDINGS)
+
+
+@pytest.mark.parametrize("name", FINDINGS)
+def test_no_table_is_stale(name):
+    start = f"<!-- table {name} -->\n{stamp(name)}\n"
+    assert start in PAGE.read_text("utf-8"), f"Run python -m tests.validation.findings {name}"
 
 
 def test_a_table_replaces_its_own_place_alone(tmp_path):
