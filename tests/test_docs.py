@@ -38,7 +38,8 @@ def test_commands_run(page, tmp_path):
     for folder in ("docs", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     (tmp_path / "study.toml").write_text("".join(blocks(page, "toml")))
-    steps = re.split(r"\n| && ", "".join(blocks(page, "sh")).replace(".venv/bin/", ""))
+    (tmp_path / "rules.py").write_text("".join(blocks(page, "python")))
+    steps = re.split(r"(?<!\\)\n| && ", "".join(blocks(page, "sh")).replace(".venv/bin/", ""))
     ours = [step for step in steps if step.startswith("sds-actors")]  # CI runs the rest
     assert ours
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
