@@ -7,4 +7,4 @@ from tests.benchmarks.searching import PAGE, TABLES, stamp
 
 @pytest.mark.parametrize("name", TABLES)
 def test_no_table_is_stale(name):
-    assert f"<!-- table {name} -->\n{stamp(name)}\n" in PAGE.read_text("utf-8")
+    assert f"<!-- table {name} -->\n\n{stamp(name)}\n" in PAGE.read_text("utf-8")

@@ -14,7 +14,7 @@ def test_every_table_is_a_finding():
 
 @pytest.mark.parametrize("name", FINDINGS)
 def test_no_table_is_stale(name):
-    start = f"<!-- table {name} -->\n{stamp(name)}\n"
+    start = f"<!-- table {name} -->\n\n{stamp(name)}\n"
     assert start in PAGE.read_text("utf-8"), f"Run python -m tests.validation.findings {name}"
 
 
