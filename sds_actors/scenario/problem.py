@@ -226,6 +226,9 @@ def _expand(value: Any) -> Any:
         return value
     if isinstance(value, str):
         value = _named(value)
+    elif isinstance(value, Mapping) and value.get("kind") in list(NAMED):  # with some changes
+        changes = {key: each for key, each in value.items() if key != "kind"}
+        return _expand(value["kind"]) | changes
     if isinstance(value, type) and is_problem(value):
         raise ValueError(f"it is an object, not a class. Write {value.__name__}().")
     if any(hasattr(value, part) for part in ("hypotheses", "bounds")):

@@ -42,6 +42,7 @@ def outcome(result: "Result") -> str:
         "converged": {
             "activation": f"activation stayed at or above {level} for {hold} units of time",
             "stable": f"{held}, within a steady band",
+            "summit": f"the largest cluster has not improved for {hold} units of time",
             "decided": f"the share of agents that have decided reached {level}",
         }.get(halt.rule or "", held),
         "verified": "a match was checked in full and is exact",
@@ -103,6 +104,9 @@ def checked(result: "Result", check: "Check") -> str:
         return "There is nothing to find: no mapping scores above the background."
     scan = "scan of the whole space finds"
     found = f"{place(check.best)}, score {score(check.best.score)}"
+    if check.best.point:  # nothing was scanned: the problem names its best point
+        verdict = "within" if check.is_right else "not within"
+        return f"The swarm's answer is {verdict} problem.tolerance of problem.best: {found}."
     if result.winner is None:
         return f"A {scan} {found}."
     subject = f"The swarm's answer, {place(result.winner)},"

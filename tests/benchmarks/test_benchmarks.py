@@ -27,4 +27,4 @@ def test_a_rival_reaches_our_plateau_at_our_pace(rival, changes):
 @pytest.mark.parametrize("name", SECTIONS)
 def test_no_published_table_is_stale(name):
     for page in PAGES if name == "headline" else PAGES[:1]:
-        assert f"<!-- table {name} -->\n{stamp(name)}\n" in page.read_text("utf-8")
+        assert f"<!-- table {name} -->\n\n{stamp(name)}\n" in page.read_text("utf-8")

@@ -1,7 +1,9 @@
 """Users' problems: compiled, continuous, comparative and async."""
 
+import inspect
 import signal
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,7 +29,7 @@ from sds_actors.assembly import assemble
 from sds_actors.engines.compiled import swarm
 from sds_actors.engines.compiled.digest import digest
 from sds_actors.problems.continuous import groups
-from tests.support import logged
+from tests.support import command, logged
 
 LINE = Line(*measurements(0))
 FAULTS = {"loss": 0.2, "latency": 0.3, "churn": {"up": 0.9, "spell": 3}}
@@ -129,6 +131,16 @@ def test_hypotheses_keep_their_names():
     result, log = logged(Scenario(seed=1, agents=100, problem=Restaurants()))
     assert result.winner.found == result.winner.hypothesis == log("leader", mapping=4)[-1]["found"]
     assert result.winner.found == "Sushi"
+
+
+def test_an_imported_problem_goes_by_its_name_and_takes_changes(tmp_path):
+    file = Path(inspect.getfile(Sphere)).read_text() + "bowl = Sphere([1])\n"
+    (tmp_path / "mine.py").write_text(file)
+    (tmp_path / "run.toml").write_text('seed = 1\nagents = 30\nproblem = "bowl"\n')
+    changes = ("--set", "problem.tolerance=0", "--set", "halt.hold=20")
+    done = command("run", tmp_path / "run.toml", "--import", tmp_path / "mine.py", *changes)
+    assert "has not improved for 20 units" in done.stdout
+    assert "is not within problem.tolerance" in done.stdout
 
 
 async def coroutine(*_):

@@ -27,7 +27,8 @@ class Ticking(Loop):
             self.points.sweep(self.agent_words, self.outbox.letters.items)
         while now < until and self.may_go_on():
             self.now = now = now + 1
-            self.budget -= 1 + self.play(now, now & (len(busy) - 1))
+            slot = now & (len(busy) - 1)
+            self.budget -= self.play(now, slot) if busy[slot] else 1
 
     def play(self, now: int, slot: int) -> int:
         """One tick. Returns how many letters it had."""
