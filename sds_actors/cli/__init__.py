@@ -48,6 +48,8 @@ def _explained() -> Iterator[None]:
         _leave(BAD_INPUT, NO_MEMORY)
     except OSError as error:
         _leave(BAD_INPUT, f"{error.filename or 'The output'}: {error.strerror or error}.")
+    except (click.ClickException, click.exceptions.Exit):
+        raise
     except Exception as error:
         from sds_actors.agent.mistakes import explained
 

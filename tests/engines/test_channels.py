@@ -1,5 +1,7 @@
 """The actors' channels keep trio's contracts."""
 
+from types import SimpleNamespace
+
 import pytest
 import trio
 from trio.testing import assert_checkpoints, wait_all_tasks_blocked
@@ -8,7 +10,8 @@ from sds_actors.engines.actors.channels import Inbox, Outbox
 
 
 def inbox(*mail):
-    channel = Inbox(lambda letter: letter != "late", lambda: None)
+    world = SimpleNamespace(admits=lambda agent, letter: letter != "late")
+    channel = Inbox(None, SimpleNamespace(world=world, busy=2))
     channel.mail += reversed(mail)
     return channel
 

@@ -44,7 +44,8 @@ def test_any_mixture(seed, tmp_path):
         "start": {"share": 0.3},
         "halt": {"max_time": 15},
     }
-    result = both(drawn.replace(changes | (refined if seed % 2 else basic)), tmp_path)
+    is_refined = seed % 2 or drawn.network.topology.kind == "mobile"
+    result = both(drawn.replace(changes | (refined if is_refined else basic)), tmp_path)
     records = read_log(tmp_path / "actors")[2:]
     decided = {each["agent"] for each in records if each["event"] == "decide"}
     assert stalled(result, records) <= decided

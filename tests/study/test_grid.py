@@ -68,7 +68,7 @@ def test_paths_in_the_grid_are_relative_to_the_study_file(tmp_path):
 @pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.stem)
 def test_every_cell_of_the_findings_can_run(file):
     study = Study.load(file)
-    assert len({cell.place for cell in Planner(study, "auto").first}) == study.cells
+    assert len({cell.place for cell in Planner(study, "actors").first}) == study.cells
 
 
 def test_a_path_is_relative_to_where_it_was_written(tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from platformdirs import user_cache_path
 
-from sds_actors.core.interrupts import unswallowed_interrupt
+from sds_actors.core.interrupts import rarer_collections, unswallowed_interrupt
 from sds_actors.engines.compiled.digest import digest
 from sds_actors.engines.compiled.layout import Shape
 from sds_actors.errors import CannotCompile
@@ -93,7 +93,8 @@ def _load(shape: Shape, key: str) -> tuple[Any, Any]:
         _announce()
         from sds_actors.engines.compiled.compiler.building import build
 
-        library, symbol, allocates = build(shape, name[:32])
+        with rarer_collections(100_000):
+            library, symbol, allocates = build(shape, name[:32])
         if not library.has_dynamic_globals:  # these are addresses in this process
             _write(file, (symbol, allocates, library.serialize_using_object_code()))
     return library, _ENTRY(library.get_pointer_to_function(symbol))
