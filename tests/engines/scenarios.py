@@ -41,7 +41,7 @@ def _newer(rng, rare, folder):
         changes |= _some(rng, {"network.service": service, "protocol.test_time": slow})
     if rare.network.topology.kind in ("complete", "ring", "torus", "random", "scale-free"):
         changes |= _some(rng, {"network.topology": _moving_or_uneven(rng, rare)})
-    # Each mixture of movement, space and variant is a program to compile, so there are few mixtures.
+    # Each mixture of movement, space and variant is a program to compile, so few are made.
     if is_mobile := isinstance(changes.get("network.topology"), dict):
         changes = {key: each for key, each in changes.items() if not key.startswith("problem")}
         changes |= {"problem": {"size": 50}, "start.mapping": 0, "protocol.two_way": False}
