@@ -228,8 +228,7 @@ def _monitoring(
         with closing(setup.problem):
             yield kind(setup, log, on_sample, observers(setup))
     except MemoryError as error:
-        error.args = (NO_MEMORY,)
-        raise
+        raise MemoryError(NO_MEMORY) from error
     finally:
         if log:
             log.close()

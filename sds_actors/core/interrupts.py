@@ -102,6 +102,10 @@ class TrioRun:
         self._is_running = True
         try:
             (_as_guest if asyncio and asyncio._get_running_loop() else trio.run)(main)
+        except trio.TrioInternalError as error:
+            if isinstance(error.__cause__, MemoryError):
+                raise error.__cause__ from None
+            raise
         finally:
             self._is_running = False
         if self._is_abandoned:

@@ -44,6 +44,8 @@ class Post(Protocol):
 
     def hand_out(self) -> None: ...
 
+    def discard(self) -> None: ...
+
 
 class Inbox(trio.abc.ReceiveChannel[Letter]):
     """The channel to one agent. It gives the letters that the agent may read, in the stated order.

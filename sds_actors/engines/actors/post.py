@@ -50,6 +50,14 @@ class PostOffice:
             self._budget -= len(letters)
             self.busy = self._deliver(letters)
 
+    def discard(self) -> None:
+        """Give up every letter."""
+        self._outgoing.clear()
+        self._calendar.clear()
+        self._ticks.clear()
+        for inbox in self.inboxes:
+            inbox.mail.clear()
+
     def _deliver(self, letters: list[Letter]) -> int:
         """Returns how many agents it woke."""
         inboxes, woken, several = self.inboxes, 0, []

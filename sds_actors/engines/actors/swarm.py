@@ -24,7 +24,11 @@ from sds_actors.monitor.swarm import Tally
 async def live(agent: Agent, inbox: Inbox, start: Callable[[Agent], None]) -> None:
     """An agent's task. It starts, and then reads one letter after another until the run ends."""
     start(agent)
-    await inbox.read_each(agent.receive)
+    try:
+        await inbox.read_each(agent.receive)
+    except MemoryError:
+        inbox.post.discard()  # trio needs some memory to end the other tasks
+        raise
 
 
 async def watch(monitor: Monitor, swarm: "Actors") -> None:
