@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from sds_actors.agent.variant import Setting, Variant
     from sds_actors.analysis.comparing import compare_engines
     from sds_actors.analysis.log import RunLog, replay
-    from sds_actors.core.letters import NONE
+    from sds_actors.core.happenings import VARIED
+    from sds_actors.core.letters import DIFFUSING, NONE, RELATING, RESTING, TESTING
     from sds_actors.errors import CannotCompile, InputError
     from sds_actors.result import Cluster, Interrupted, LogFailed, Result, Sample
     from sds_actors.scenario import Scenario
@@ -29,7 +30,8 @@ _HOMES = {
     "InputError": "errors",
     "Interrupted": "result",
     "LogFailed": "result",
-    "NONE": "core.letters",
+    **dict.fromkeys(("NONE", "RESTING", "DIFFUSING", "TESTING", "RELATING"), "core.letters"),
+    "VARIED": "core.happenings",
     "Result": "result",
     "RunLog": "analysis.log",
     "Sample": "result",
@@ -50,7 +52,12 @@ _HOMES = {
 }
 
 __all__ = [
+    "DIFFUSING",
     "NONE",
+    "RELATING",
+    "RESTING",
+    "TESTING",
+    "VARIED",
     "CannotCompile",
     "Cluster",
     "InputError",
