@@ -50,8 +50,10 @@ class Caller:
             async with trio.open_nursery() as nursery:
                 for _ in range(self._at_once):
                     nursery.start_soon(greenback.with_portal_run_sync, work)
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None
+        except BaseExceptionGroup as group:  # Ctrl-C too
+            if failures := group.split(trio.Cancelled)[1]:
+                raise failures.exceptions[0] from None
+            raise
         return [results[place] for place in range(len(results))]
 
 

@@ -246,3 +246,11 @@ def test_an_exception_or_ctrl_c_cancels_the_tests_that_wait(ending):
         simulate(waiting(server := Server(then)))
     signal.signal(signal.SIGINT, usual)
     assert server.waiting == 0
+
+
+def test_ctrl_c_before_the_run_is_a_plain_interrupt():
+    def press():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        simulate(waiting(Server(press)))
