@@ -13,7 +13,7 @@ import zlib
 from pathlib import Path
 
 from sds_actors import __version__, simulate
-from tests.benchmarks.beside import headline, others, variants
+from tests.benchmarks.beside import LOCKSTEP, headline, others, variants
 from tests.benchmarks.growth import growth
 from tests.benchmarks.measure import command_seconds, cycles, peak_bytes, rates, workload
 from tests.benchmarks.moving import movement
@@ -44,10 +44,10 @@ def scale(folder):
 
 def cores(folder):
     yield "Agents", "Speed by default over one thread"
-    for agents, duration in ((1000, 2000), (100_000, 30), (1_000_000, 20)):
-        scenario = workload(agents, duration)
+    for agents, duration, changes in ((1_000_000, 20, {}), (100_000, 100, LOCKSTEP)):
+        scenario = workload(agents, duration, changes)
         one, usual = rates(*(cycles(scenario, "compiled", threads=n) for n in (1, None)), rounds=7)
-        yield f"{agents:,}", f"{usual / one:.2f}x"
+        yield f"{agents:,}{', lock-step' * bool(changes)}", f"{usual / one:.2f}x"
 
 
 def logs(folder):

@@ -24,7 +24,7 @@ def viewing(folder):
         ("messages", 3900, False),
     ):
         log, page = folder / "run.jsonl", folder / "run.html"
-        scenario = workload(1000, duration, {"start.active": 10})
+        scenario = workload(1000, duration, {"problem": {"size": 10**12}, "start.active": 10})
         simulate(scenario, engine="compiled", log=log, log_level=level, force=True)
         with log.open("rb") as file:
             events = f"{sum(1 for _ in file):,}"
