@@ -57,8 +57,12 @@ class Calendar:
     def serves(self, agent: int) -> bool:
         return agent >= self.low and agent < self.high
 
+    def place(self, at: int) -> int:
+        """A line between chunks keeps their first letters from competing for one set of a cache."""
+        return int(at * self.stride + (at >> CHUNK_BITS) * 8)
+
     def letter(self, at: int, lane: int) -> Letter:
-        return read(self.letters.items, at * self.stride, lane)
+        return read(self.letters.items, self.place(at), lane)
 
     def file(self, letter: Letter) -> None:
         slot, kind = letter.tick & (len(self.busy) - 1), min(letter.kind, OWN)
@@ -68,7 +72,7 @@ class Calendar:
             at = self.begin_chunk(at)
             self.busy[slot] |= 1 << kind
         self.ends[lane] = at + 1
-        write(self.letters.items, at * self.stride, letter)
+        write(self.letters.items, self.place(at), letter)
 
     def begin_chunk(self, end: int) -> int:
         chunk = self.free
@@ -78,7 +82,7 @@ class Calendar:
             chunk = self.issued
             self.issued += 1
             self.links.reserve(self.issued)
-            self.letters.reserve(self.issued * CHUNK * self.stride)
+            self.letters.reserve(self.place(self.issued * CHUNK))
         links = self.links.items
         links[chunk] = chunk
         newest = (end >> CHUNK_BITS) - 1 if end else chunk

@@ -33,7 +33,7 @@ class Sorter:
                 letter = calendar.letter(at, OWN)
                 if letter.tick != now:  # put back now, ahead of any that this lane gives rise to
                     calendar.file(letter)
-                    calendar.letters.items[at * calendar.stride] = 0
+                    calendar.letters.items[calendar.place(at)] = 0
                 else:
                     self.link(letter.to - calendar.low, at, lane)
         for index in range(self.crowded.used):
@@ -64,9 +64,7 @@ class Sorter:
             for row in range(gap * size, self.pile.used, size):
                 self.sink(row, gap * size)
         for row in range(0, self.pile.used, size):
-            write(
-                calendar.letters.items, last * calendar.stride, read(pile, pile[row + 1] + 2, OWN)
-            )
+            write(calendar.letters.items, calendar.place(last), read(pile, pile[row + 1] + 2, OWN))
             last = self.earlier.items[last]
 
     def sink(self, row: int, step: int) -> None:

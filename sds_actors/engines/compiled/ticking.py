@@ -64,7 +64,7 @@ class Ticking(Loop):
                     prefetch(agents, coming.to - self.low)
                     peers.expect(coming.to)
                     peers.expect(coming.sender)
-                    prefetch(calendar.letters.items, (at + further) * calendar.stride)
+                    prefetch(calendar.letters.items, calendar.place(at + further))
                 letter = calendar.letter(at, kind)
                 if letter.tick != now:
                     if letter.tick > now:
