@@ -14,10 +14,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 @dataclass(frozen=True)
 class Many:
-    """Marks a field as an array."""
+    """Marks a field as a one-dimensional array."""
 
     dtype: DTypeLike
-    axes: int = 1
 
 
 # Marks a field that is one for the whole run. Compiled, it is the loop's field of that name.

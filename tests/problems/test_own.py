@@ -42,6 +42,20 @@ def test_a_box_gives_equal_logs(problem, clock):
     assert compare_engines(scenario.replace({"halt.max_time": 30})) is None
 
 
+class Corner(Sphere):
+    def draw(self, chances):
+        return chances * chances
+
+
+def test_own_draws_compile_and_variants_carry_points():
+    variants = ["dual", {"kind": "liar", "share": 0.1}]
+    scenario = Scenario(seed=1, agents=40, problem=Corner([1, 2]), network=FAULTS)
+    assert (
+        compare_engines(scenario.replace({"halt.max_time": 30, "protocol.variant": variants}))
+        is None
+    )
+
+
 def test_points_in_slow_messages_outlive_a_sweep_of_the_table():
     slow = {"network.latency": 8, "protocol.timeout": 0.5, "network.loss": 0.1}
     scenario = Scenario(seed=1, problem=LINE, halt={"rule": "time", "max_time": 90})

@@ -61,6 +61,12 @@ def test_the_report_tells_the_run_and_loads_nothing(tmp_path):
     assert str(tmp_path) not in page.text
 
 
+def test_the_share_that_must_decide_is_not_drawn_as_a_cluster_s():
+    lines = drawn(figures(simulate(synthetic(agents=20, protocol__variant="quorum")))["activation"])
+    assert "activation" in lines
+    assert "cluster threshold" not in lines
+
+
 def test_figures_draw_the_run_s_own_numbers(tmp_path):
     faults = {"network__partitions": [{"start": 4, "end": 9}], "halt__rule": "cluster"}
     result, log = write_log(tmp_path, synthetic(agents=100, network__loss=0.2, **faults))

@@ -110,7 +110,7 @@ def _kind(name: str, hint: Any) -> Any:
     if mark == SHARED:
         return Link(name.lstrip("_"))
     if isinstance(mark, Many):
-        return Array(np.dtype(mark.dtype), mark.axes)
+        return Array(np.dtype(mark.dtype))
     if get_origin(base) is Literal:
         return Number(np.dtype(np.int16), get_args(base))
     if base in _PLAIN:

@@ -44,7 +44,7 @@ def activation(run: Run, width: float) -> Figure:
     if run.usual_times and run.usual_times[0] < min(run.result.time, run.usual_times[-1]):
         early, _, late = run.usual_times
         axes.axvspan(early, late, color=BLUE, alpha=0.08, lw=0, label="80% converge, by theory")
-    if halt.rule != "time" and halt.threshold is not None:
+    if halt.rule not in ("time", "decided") and halt.threshold is not None:
         subject = "activation" if halt.rule == "activation" else "cluster"
         axes.axhline(halt.threshold, color=INK, lw=1, ls=":", label=f"{subject} threshold")
     _mark_faults(axes, run)
