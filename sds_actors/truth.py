@@ -43,19 +43,21 @@ def check(result: Result) -> Check | None:
     with closing(load_problem(settings)) as problem:
         if not problem.is_quick:
             return None
-        truth = scan(result.scenario, max(len(result.track) - 1, 0))
-        records = (
-            {"mapping": top, "share": 0.0, "score": truth.score, **problem.describe(top)}
-            for top in truth.mappings[:1].tolist()
-        )
+        truth = _at_halt(result)
         if truth.region:
-            point = {"point": settings.best}  # type: ignore[union-attr]
-            records = (
-                each for each in [{"mapping": 0, "share": 0.0, "score": truth.score} | point]
-            )
-        return Check(result.winner in truth, next(map(Cluster.of, records), None))
+            best = {"mapping": 0, "point": settings.best}  # type: ignore[union-attr]
+        elif len(truth.mappings):
+            top = int(truth.mappings[0])
+            best = {"mapping": top, **problem.describe(top)}
+        else:
+            return Check(result.winner in truth, None)
+    return Check(result.winner in truth, Cluster.of({"share": 0.0, "score": truth.score} | best))
 
 
 def is_right(result: Result) -> bool:
     """Does the winner have the top score of the space, as that was at the halt?"""
-    return result.winner in scan(result.scenario, max(len(result.track) - 1, 0))
+    return result.winner in _at_halt(result)
+
+
+def _at_halt(result: Result) -> Truth:
+    return scan(result.scenario, max(len(result.track) - 1, 0))

@@ -134,7 +134,7 @@ class Compiled:
                 now = self._do(loop.ADVANCE, monitor.next_tick)
             else:  # in a small swarm, a sample in Python costs more than the cycles before it
                 given = np.array([self._setup.sample_every, last, least])
-                self._state["given"] = address_of(given), len(given)
+                self._give(given)
                 now = self._do(loop.SKIM, monitor.next_tick)
                 monitor.skimmed(memory.take(self._state["samples"]).reshape(-1, 3))
             monitor.look(self, now)
@@ -145,7 +145,7 @@ class Compiled:
     def step(self, until: int, parcels: list[NDArray[np.int64]]) -> NDArray[np.int64]:
         """File other threads' messages, reach `until`, and give up the messages for them."""
         for parcel in filter(len, parcels):
-            self._state["given"] = address_of(parcel), len(parcel)
+            self._give(parcel)
             self._do(loop.IMPORT)
         while self._do(loop.ADVANCE, until) < until:
             pass
@@ -153,6 +153,10 @@ class Compiled:
         return (
             memory.take(self._state["outbox"]["exports"]) if is_ticking else np.zeros(0, np.int64)
         )
+
+    def _give(self, values: NDArray[Any]) -> None:
+        """For the next order to read. Only the address is kept, so the caller holds the array."""
+        self._state["given"] = address_of(values), len(values)
 
     def _do(self, job: int, argument: int = 0) -> int:
         try:
@@ -172,7 +176,7 @@ class Compiled:
 
     def points(self, mappings: NDArray[np.int64]) -> NDArray[np.float64]:
         found = np.empty((len(mappings), self._setup.problem.axes))
-        self._state["given"] = address_of(mappings), len(mappings)
+        self._give(mappings)
         self._state["wanted"] = address_of(found), found.size
         self._do(loop.LOOK_UP)
         return found
@@ -191,7 +195,7 @@ class Compiled:
         return rows.reshape(-1, COLUMNS + self._setup.cast.compiled.width)
 
     def release(self, now: int, mappings: NDArray[np.int64]) -> None:
-        self._state["given"] = address_of(mappings), len(mappings)
+        self._give(mappings)
         self._do(loop.SEND_RELEASES)
 
     def use(self, space: Space) -> None:
