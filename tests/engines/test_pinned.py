@@ -55,6 +55,18 @@ def test_a_log_made_under_the_defaults_of_the_second_release_reruns():
     assert outcome_of(log.rerun("actors")) == outcome_of(log.result)
 
 
+@pytest.mark.parametrize("pin", pins("v3/scenarios.jsonl"), ids=lambda pin: str(pin["changes"]))
+def test_a_run_is_as_it_was_in_the_third_release(pin):
+    result = simulate(Scenario(**pin["scenario"]).replace(pin["changes"]))
+    assert [*outcome_of(result), result.converged_at, result.level] == pin["outcome"]
+
+
+@pytest.mark.parametrize("name", ["defaults", "factions", "overlap", "fixes"])
+def test_a_log_of_the_third_release_reruns(name):
+    log = RunLog(FIXTURES / f"v3/{name}.jsonl.gz")
+    assert outcome_of(log.rerun("actors")) == outcome_of(log.result)
+
+
 def given(settings, prefix=""):
     for key in settings.model_fields_set:
         yield prefix + key
