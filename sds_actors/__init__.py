@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from sds_actors.agents.event_kinds import VARIED
     from sds_actors.agents.messages import DIFFUSING, NONE, RELATING, RESTING, TESTING
     from sds_actors.agents.variant import PerPeer, Setting, Variant
-    from sds_actors.analysis.log import RunLog, replay
     from sds_actors.engines.comparing import compare_engines
     from sds_actors.errors import CannotCompile, CompiledOverflow, InputError
-    from sds_actors.live.swarm import LiveSwarm, open_swarm
+    from sds_actors.live.live_swarm import LiveSwarm, open_swarm
+    from sds_actors.replaying.run_log import RunLog, replay
     from sds_actors.result import Cluster, Interrupted, LogFailed, Result, Sample
     from sds_actors.scenario import Scenario
     from sds_actors.simulation import search, simulate, simulate_async
@@ -31,14 +31,14 @@ _HOMES = {
     "compare_engines": "engines.comparing",
     "InputError": "errors",
     "Interrupted": "result",
-    "LiveSwarm": "live.swarm",
-    "open_swarm": "live.swarm",
+    "LiveSwarm": "live.live_swarm",
+    "open_swarm": "live.live_swarm",
     "LogFailed": "result",
     **dict.fromkeys(("NONE", "RESTING", "DIFFUSING", "TESTING", "RELATING"), "agents.messages"),
     "VARIED": "agents.event_kinds",
     "PerPeer": "agents.variant",
     "Result": "result",
-    "RunLog": "analysis.log",
+    "RunLog": "replaying.run_log",
     "Sample": "result",
     "Scenario": "scenario",
     "Study": "study",
@@ -48,7 +48,7 @@ _HOMES = {
     "figures": "view.showing",
     "load_sweep": "study",
     "merge": "study",
-    "replay": "analysis.log",
+    "replay": "replaying.run_log",
     "report": "view.showing",
     "scan": "truth",
     "search": "simulation",
@@ -95,7 +95,7 @@ __all__ = [
     "sweep",
 ]
 
-VIEWS.append(lambda each: import_module(f"{__name__}.view.pages.run").notebook_display(each))
+VIEWS.append(lambda each: import_module(f"{__name__}.view.pages.run_page").notebook_display(each))
 
 
 def __getattr__(name: str) -> Any:

@@ -16,10 +16,10 @@ from sds_actors.engines.running import run, run_on_actors
 from sds_actors.errors import InputError
 from sds_actors.monitor.equilibrium import Equilibrium
 from sds_actors.monitor.monitor import Monitor, OnSample
+from sds_actors.monitor.searching.search_settings import search_scenario
 from sds_actors.network.topology import is_drawn
 from sds_actors.result import Result, Trace
 from sds_actors.scenario import Scenario
-from sds_actors.searching.strategy import search_scenario
 
 
 def simulate(

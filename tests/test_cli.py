@@ -172,7 +172,7 @@ def test_progress_shows_on_a_terminal_and_changes_nothing():
 
 @pytest.mark.parametrize(("place", "notices"), [("terminal", 1), ("notebook", 1), ("script", 0)])
 def test_whoever_is_waiting_hears_once_of_compiling(monkeypatch, capsys, place, notices):
-    from sds_actors.compiled.cache import _announce
+    from sds_actors.engines.compiled.cache import _announce
 
     monkeypatch.setattr(os, "isatty", lambda _: place == "terminal")
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)

@@ -7,9 +7,9 @@ import pytest
 
 from sds_actors import Scenario
 from sds_actors.assembly import assemble
-from sds_actors.compiled.digest import program_digest
-from sds_actors.compiled.swarm import program_shape
 from sds_actors.core.digest import digest
+from sds_actors.engines.compiled.compiled_swarm import program_shape
+from sds_actors.engines.compiled.program_digest import program_digest
 
 PROBLEM = """
 import enum, functools, math, numba, numpy as np, threading, typing

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sds_actors import InputError, Scenario, Variant, simulate
 from sds_actors.assembly import assemble
-from sds_actors.scenario.tables import parse_change
+from sds_actors.scenario.nested_tables import parse_change
 from tests.support import setting_names, synthetic
 
 CLEAN = """\

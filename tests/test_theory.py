@@ -6,8 +6,8 @@ import pytest
 
 from sds_actors import Scenario, Variant, simulate, theory
 from sds_actors.assembly import assemble
-from sds_actors.scenario.swarm import ProtocolSettings
-from sds_actors.theory.coverage import check
+from sds_actors.scenario.swarm_settings import ProtocolSettings
+from sds_actors.theory.covered_settings import check
 from sds_actors.theory.predictions import QUESTIONS
 from tests.support import logged, synthetic
 from tests.validation.figures import settled
@@ -190,7 +190,7 @@ def test_a_new_setting_gets_a_prediction_only_at_its_default():
 
 @pytest.mark.parametrize("scenario", [synthetic(), text_scenario()[1]])
 def test_a_logged_scenario_is_covered_like_the_one_given(scenario):
-    """If this fails, list the value that the new setting resolves to in theory/coverage.py."""
+    """If this fails, list the new setting's resolved value in theory/covered_settings.py."""
     check(Scenario(**assemble(scenario).scenario.to_dict()))
 
 

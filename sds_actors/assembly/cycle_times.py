@@ -9,8 +9,8 @@ from sds_actors.assembly.extra_delay import ExtraDelay
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.latency import Distribution
-from sds_actors.scenario.network import NetworkSettings
-from sds_actors.scenario.swarm import start_groups
+from sds_actors.scenario.network_settings import NetworkSettings
+from sds_actors.scenario.swarm_settings import start_groups
 from sds_actors.scenario.timing import Timing, answers, delays
 
 

@@ -11,10 +11,10 @@ from sds_actors.errors import InputError
 from sds_actors.network.topology import Wiring
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.network import Complete, Moving, Recording, Torus
-from sds_actors.scenario.problem import VideoProblem
+from sds_actors.scenario.network_settings import Complete, Moving, Recording, Torus
+from sds_actors.scenario.problem_settings import VideoProblem
 from sds_actors.scenario.settings import Settings
-from sds_actors.scenario.swarm import Halt, Start, start_groups
+from sds_actors.scenario.swarm_settings import Halt, Start, start_groups
 from sds_actors.scenario.timing import Timing, usual_timeout
 from sds_actors.scenario.values import MAX_TIME
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sds_actors.agents.variants.recruitment import SeveralPeers
+from sds_actors.agents.variants.rivals import Majority
 from sds_actors.network.contacts import Ints
 from sds_actors.network.peers import Contacts, Neighbours
 from sds_actors.network.topology import Wiring
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.latency import Reals
 from sds_actors.scenario.timing import COVERED, Timing, link_delays
-from sds_actors.variants.recruitment import SeveralPeers
-from sds_actors.variants.rivals import Majority
 
 _LEVELS = (np.arange(32) + 0.5) / 32
 

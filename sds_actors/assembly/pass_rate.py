@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from sds_actors.problems.problem import Problem
 from sds_actors.problems.synthetic import Synthetic
-from sds_actors.scenario.swarm import ProtocolSettings
+from sds_actors.scenario.swarm_settings import ProtocolSettings
 
 PROBES = 400  # tests from which an unknown background is estimated
 _GOLDEN = (math.sqrt(5) - 1) / 2

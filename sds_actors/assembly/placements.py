@@ -13,7 +13,7 @@ from sds_actors.network.build import agent_lookup
 from sds_actors.network.topology import Wiring
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.swarm import start_groups
+from sds_actors.scenario.swarm_settings import start_groups
 from sds_actors.scenario.timing import Timing
 
 

@@ -14,16 +14,16 @@ from sds_actors.agents.mixing import Mixture, check_stack, mix
 from sds_actors.agents.stacking import EVERYONE, Layer, Stack, stack
 from sds_actors.agents.traits import traits
 from sds_actors.agents.variant import Variant
+from sds_actors.agents.variants.landing import NearMiss
+from sds_actors.agents.variants.relate import Folded, Relate
+from sds_actors.agents.variants.rivals import Majority
+from sds_actors.agents.variants.testing import SeveralTests, SlowTest, TwoWay
 from sds_actors.assembly.placements import located
 from sds_actors.core.randomness import pick
 from sds_actors.errors import InputError
 from sds_actors.problems.problem import Problem
-from sds_actors.scenario.swarm import ProtocolSettings
-from sds_actors.scenario.variants import Role, labels
-from sds_actors.variants.landing import NearMiss
-from sds_actors.variants.relate import Folded, Relate
-from sds_actors.variants.rivals import Majority
-from sds_actors.variants.testing import SeveralTests, SlowTest, TwoWay
+from sds_actors.scenario.swarm_settings import ProtocolSettings
+from sds_actors.scenario.variant_settings import Role, labels
 
 MAX_ARRAY_BYTES = 2 * 10**9  # of all agents' arrays together
 

@@ -23,8 +23,8 @@ from sds_actors.network.topology import Wiring, wire
 from sds_actors.problems.loading import load_problem
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.problem import VideoProblem
-from sds_actors.scenario.swarm import start_groups
+from sds_actors.scenario.problem_settings import VideoProblem
+from sds_actors.scenario.swarm_settings import start_groups
 from sds_actors.scenario.timing import Timing, periods
 
 

@@ -16,8 +16,8 @@ from sds_actors.cli.example import example
 from sds_actors.cli.predict import predict
 from sds_actors.cli.replay import replay
 from sds_actors.cli.report import report
-from sds_actors.cli.runs import run, search
-from sds_actors.cli.sweep import merge, sweep
+from sds_actors.cli.run_commands import run, search
+from sds_actors.cli.sweep_commands import merge, sweep
 from sds_actors.core.version import __version__
 from sds_actors.errors import NO_MEMORY, InputError
 from sds_actors.view.words import plain

@@ -57,7 +57,7 @@ def engine_option(default: str) -> Callable[[Callable[..., None]], Callable[...,
 
 def parse_changes(changes: tuple[str, ...], seed: int | None) -> dict[str, Any]:
     """The settings that `--set` and `--seed` give, by their dotted names."""
-    from sds_actors.scenario.tables import parse_change
+    from sds_actors.scenario.nested_tables import parse_change
 
     return dict(map(parse_change, changes)) | ({} if seed is None else {"seed": seed})
 
@@ -67,7 +67,7 @@ def print_result(result: "Result", as_json: bool, *, scan: bool = False) -> None
     import json
 
     from sds_actors.truth import check
-    from sds_actors.view.terminal.run import summary
+    from sds_actors.view.terminal.run_summary import summary
 
     if as_json:
         click.echo(json.dumps(result.to_dict()))

@@ -32,7 +32,7 @@ def predict(scenario: Path, changes: tuple[str, ...], inputs: Path | None, as_js
       sds-actors predict lossy.toml --set protocol.on_timeout=stay
     """
     from sds_actors import Scenario, theory
-    from sds_actors.scenario.tables import read_table
+    from sds_actors.scenario.nested_tables import read_table
     from sds_actors.view.terminal.forecast import as_text, to_json
 
     settings = parse_changes(changes, None)
@@ -47,7 +47,7 @@ def _predict_study(path: Path, changes: dict[str, Any], inputs: Path | None, as_
     from sds_actors.study import Study
     from sds_actors.study.plan import forecasts
     from sds_actors.view.terminal.forecast import to_json
-    from sds_actors.view.terminal.sweep import forecast_table
+    from sds_actors.view.terminal.sweep_summary import forecast_table
 
     study = Study.load(path, changes, inputs=inputs)
     if as_json:

@@ -16,7 +16,7 @@ from sds_actors.errors import InputError
 from sds_actors.view.words import plain
 
 if TYPE_CHECKING:
-    from sds_actors.analysis.log import RunLog
+    from sds_actors.replaying.run_log import RunLog
 
 inputs_option = click.option(
     "--inputs",
@@ -46,7 +46,7 @@ def replay(
     Example:
       sds-actors replay run.jsonl --rerun --inputs data
     """
-    from sds_actors.analysis.log import RunLog
+    from sds_actors.replaying.run_log import RunLog
 
     if changes and not rerun:
         raise InputError("--set changes the scenario of a rerun. Add --rerun, or leave it out.")

@@ -26,7 +26,7 @@ def report(source: Path, out: Path, inputs: Path | None, force: bool) -> None:
     Example:
       sds-actors report run.jsonl --out run.html
     """
-    from sds_actors.analysis.log import RunLog
+    from sds_actors.replaying.run_log import RunLog
     from sds_actors.view import showing
 
     showing.report(source if source.is_dir() else RunLog(source, inputs), out, force=force)

@@ -1,1 +1,5 @@
-"""What concerns both engines: choosing one, running on it, and checking that they agree."""
+"""What makes the agents go: the world between them, and the engines that schedule them.
+
+`world.py` and `world_port.py` carry messages, and every engine runs them. The other modules here
+choose an engine, make a run on it, and check that the engines agree.
+"""

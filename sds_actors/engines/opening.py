@@ -11,14 +11,14 @@ from sds_actors.agents.event_kinds import LEVELS, SAMPLES
 from sds_actors.assembly import Setup
 from sds_actors.errors import NO_MEMORY, InputError
 from sds_actors.monitor.monitor import Monitor, OnSample
+from sds_actors.monitor.searching.observers import observers
 from sds_actors.result import Interrupted, LogFailed, Result
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.values import choose
-from sds_actors.searching.observers import observers
 
 if TYPE_CHECKING:
-    from sds_actors.log.writer import Log
+    from sds_actors.log.log_writer import Log
 
 
 class Options(NamedTuple):
@@ -81,9 +81,9 @@ def monitoring(setup: Setup, options: Options) -> Iterator[Monitor]:
     """A run's monitor, with its log open. The log and the problem's files are closed afterwards."""
     log: Log | None = None
     if options.log is not None:
-        from sds_actors.log import writer
+        from sds_actors.log import log_writer
 
-        log = writer.Log(
+        log = log_writer.Log(
             options.log, setup, options.level, force=options.force, is_live=options.is_live
         )
     try:

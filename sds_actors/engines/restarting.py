@@ -20,7 +20,7 @@ class Restartable:
         if options.on_sample:
             options = options._replace(on_sample=self._relay(options.on_sample))
         if hasattr(options.log, "info"):
-            from sds_actors.log.writer import tell_logger
+            from sds_actors.log.log_writer import tell_logger
 
             logger = options.log
             info = self._relay(lambda **record: tell_logger(logger, record))

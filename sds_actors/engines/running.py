@@ -15,7 +15,7 @@ def run(
 ) -> tuple[Result, Monitor]:
     """`engine` is "actors" or "compiled". A set-up serves one run."""
     if engine == "compiled":
-        from sds_actors.compiled.threads import compiled_swarm
+        from sds_actors.engines.compiled.threads import compiled_swarm
 
         swarm = compiled_swarm(setup, options.level, options.watched, threads)
         with monitoring(setup, options) as monitor, deferred_interrupt(monitor.interrupt):
@@ -37,7 +37,7 @@ def run(
 
 
 async def run_on_actors(monitor: Monitor, options: Options) -> Result:
-    from sds_actors.actors.tasks import open_actors
+    from sds_actors.engines.actors.tasks import open_actors
 
     with deferred_interrupt(monitor.interrupt):
         async with open_actors(monitor.setup, options.level, options.watched) as actors:

@@ -22,8 +22,8 @@ from sds_actors.errors import InputError
 from sds_actors.network.movement import Mobile
 from sds_actors.result import Interrupted, Result, Sample
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.problem import CustomProblem
-from sds_actors.scenario.swarm import Halt
+from sds_actors.scenario.problem_settings import CustomProblem
+from sds_actors.scenario.swarm_settings import Halt
 
 CYCLES = 4000  # of a full trial, all agents together
 SHORTEST = 10  # the nth trial of much the same code is 1/n as long as the first, up to this n

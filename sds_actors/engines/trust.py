@@ -13,16 +13,16 @@ from typing import NamedTuple
 from sds_actors.agents.event_kinds import SAMPLES
 from sds_actors.agents.mistakes import explained
 from sds_actors.assembly import Setup
-from sds_actors.compiled.digest import has_users_code, program_digest
-from sds_actors.compiled.layout import Shape
-from sds_actors.compiled.swarm import program, program_shape
 from sds_actors.core.digest import digest
 from sds_actors.engines.comparing import difference_at_halt, first_difference
+from sds_actors.engines.compiled.compiled_swarm import program, program_shape
+from sds_actors.engines.compiled.layout import Shape
+from sds_actors.engines.compiled.program_digest import has_users_code, program_digest
 from sds_actors.engines.opening import Options
 from sds_actors.engines.trial import CYCLES, Ending, Trial, cycles_after, own_trials, small_trials
 from sds_actors.errors import CannotCompile, InputError
 from sds_actors.result import Sample
-from sds_actors.scenario.problem import CustomProblem
+from sds_actors.scenario.problem_settings import CustomProblem
 
 _MOST_TRIALS = 10  # of one program; after those, new data gets a trial, but new settings do not
 _QUICK = 0.001  # seconds; a look at the model that takes no longer is made at every sample

@@ -13,9 +13,9 @@ from sds_actors.errors import InputError
 from sds_actors.network.build import agent_lookup, victims
 from sds_actors.network.faults import pair_number
 from sds_actors.result import Cluster
-from sds_actors.scenario.network import Crash, Cut, Partition
+from sds_actors.scenario.network_settings import Crash, Cut, Partition
 from sds_actors.scenario.settings import show
-from sds_actors.scenario.swarm import start_groups
+from sds_actors.scenario.swarm_settings import start_groups
 
 Entries = list[object]  # settings, or tables that are yet to be checked
 Link = tuple[int, int]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sds_actors.assembly import Setup
 from sds_actors.core.randomness import derive
-from sds_actors.monitor.swarm import Swarm
+from sds_actors.monitor.engine_view import Swarm
 from sds_actors.problems.continuous import Continuous
 
 _FEW = 40  # mappings that a plain loop counts sooner than NumPy can start

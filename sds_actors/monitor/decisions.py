@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sds_actors.assembly import Setup
 from sds_actors.log.schema import Record
 from sds_actors.monitor.census import clustered
-from sds_actors.monitor.swarm import Swarm
+from sds_actors.monitor.engine_view import Swarm
 
 
 class Votes(NamedTuple):

@@ -31,9 +31,9 @@ from sds_actors.agents.cycle import EPOCHS_PER_CYCLE
 from sds_actors.agents.messages import NONE
 from sds_actors.assembly import Setup
 from sds_actors.monitor.census import by_lot, clustered
+from sds_actors.monitor.engine_view import Swarm
 from sds_actors.monitor.history import History, Ints
-from sds_actors.monitor.swarm import Swarm
-from sds_actors.scenario.swarm import FIRST_JUDGEMENT, REACHED
+from sds_actors.scenario.swarm_settings import FIRST_JUDGEMENT, REACHED
 
 BLOCKS = 5
 LASTING = 0.9  # the share of looks at which the leader must have a cluster

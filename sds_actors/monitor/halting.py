@@ -19,11 +19,11 @@ from sds_actors.assembly import Setup
 from sds_actors.log.schema import Record
 from sds_actors.monitor.census import Census, by_lot, cluster_size, clustered, count
 from sds_actors.monitor.decisions import Votes
+from sds_actors.monitor.engine_view import Swarm
 from sds_actors.monitor.equilibrium import EquilibriumTest
 from sds_actors.monitor.history import History
-from sds_actors.monitor.swarm import Swarm
 from sds_actors.problems.custom import Custom
-from sds_actors.scenario.swarm import REACHED
+from sds_actors.scenario.swarm_settings import REACHED
 
 
 class Streaks:

@@ -19,18 +19,18 @@ from sds_actors.errors import InputError
 from sds_actors.log.schema import Record
 from sds_actors.monitor.census import Census, cluster_size
 from sds_actors.monitor.decisions import Votes
+from sds_actors.monitor.engine_view import Swarm
 from sds_actors.monitor.equilibrium import EquilibriumTest
 from sds_actors.monitor.findings import Findings
 from sds_actors.monitor.halting import RULES, EquilibriumRule
 from sds_actors.monitor.history import History, Ints
 from sds_actors.monitor.observer import Observer
-from sds_actors.monitor.swarm import Swarm
 from sds_actors.network import connectivity
 from sds_actors.result import Columns, Messages, Result, Sample, Trace
-from sds_actors.scenario.network import Recording
+from sds_actors.scenario.network_settings import Recording
 
 if TYPE_CHECKING:
-    from sds_actors.log.writer import Log
+    from sds_actors.log.log_writer import Log
 
 LEADERS = 5  # clusters that a sample names
 SETTLING_TIME = 300  # after halt.after: what a run is given to settle, however short its own limit

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from sds_actors.monitor.census import Census
+from sds_actors.monitor.engine_view import Swarm
 from sds_actors.monitor.findings import Findings
-from sds_actors.monitor.swarm import Swarm
-from sds_actors.scenario.network import MAX_AGENTS
+from sds_actors.scenario.network_settings import MAX_AGENTS
 
 if TYPE_CHECKING:
     from sds_actors.monitor.monitor import Monitor

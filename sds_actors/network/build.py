@@ -23,7 +23,7 @@ from sds_actors.network.grid import InRange
 from sds_actors.network.network import Network, OwnLinks
 from sds_actors.network.peers import Contacts, Neighbours
 from sds_actors.network.topology import Wiring
-from sds_actors.scenario.network import Crash, Cut, NetworkSettings, Partition, Spells
+from sds_actors.scenario.network_settings import Crash, Cut, NetworkSettings, Partition, Spells
 from sds_actors.scenario.timing import Timing, delays, link_delays
 
 MAX_SCHEDULED = 100_000_000  # partitions or crashes, times the agents in each

@@ -14,7 +14,7 @@ from sds_actors.network.peers import Contacts, Everyone, Neighbours
 from sds_actors.network.recorded import Recorded
 from sds_actors.network.topology import Wiring, wire
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.network import Moving, PositionFile
+from sds_actors.scenario.network_settings import Moving, PositionFile
 from sds_actors.scenario.timing import Timing
 
 # The most that an estimate for movement looks at:

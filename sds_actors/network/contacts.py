@@ -11,7 +11,7 @@ from sds_actors.core.fields import table
 from sds_actors.errors import InputError
 from sds_actors.network.peers import Contacts, Neighbours
 from sds_actors.scenario.latency import Reals
-from sds_actors.scenario.network import ContactFile, Recording
+from sds_actors.scenario.network_settings import ContactFile, Recording
 from sds_actors.scenario.timing import Timing
 from sds_actors.scenario.values import MAX_TIME
 

@@ -18,7 +18,7 @@ from sds_actors.core.randomness import derive, scatter
 from sds_actors.network.contacts import FOREVER
 from sds_actors.network.draws import Draws
 from sds_actors.network.grid import MASK, WHOLE, InRange, Places, plan_grid
-from sds_actors.scenario.network import Moving
+from sds_actors.scenario.network_settings import Moving
 from sds_actors.scenario.timing import Timing
 
 MEAN_LEG = 0.5  # under random direction; about that of waypoints

@@ -11,7 +11,7 @@ from sds_actors.agents.messages import FIRST_BEAT
 from sds_actors.core.fields import Float64s, Int64s, table
 from sds_actors.network.contacts import FOREVER, check_duration
 from sds_actors.network.grid import MASK, WHOLE, InRange, Places, plan_grid
-from sds_actors.scenario.network import PositionFile
+from sds_actors.scenario.network_settings import PositionFile
 from sds_actors.scenario.timing import Timing
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from sds_actors.network.movement import set_moving
 from sds_actors.network.peers import Everyone, Neighbours, Peers
 from sds_actors.network.recorded import replay_fixes
 from sds_actors.readers.graphs import Graph, Reals, from_networkx
-from sds_actors.scenario.network import (
+from sds_actors.scenario.network_settings import (
     Complete,
     ContactFile,
     Generated,

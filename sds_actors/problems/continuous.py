@@ -8,13 +8,13 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.agents.variants.landing import Noisy
 from sds_actors.core.fields import table
 from sds_actors.errors import InputError
 from sds_actors.problems.custom import Custom
 from sds_actors.problems.own_spaces import FIRST_KEY, Box, DrawnBox
 from sds_actors.problems.problem import Truth
-from sds_actors.scenario.problem import CustomProblem
-from sds_actors.variants.landing import Noisy
+from sds_actors.scenario.problem_settings import CustomProblem
 
 MOST_CLUSTERS = 8
 _CANDIDATES = 32  # points that are tried as the middle of a cluster

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from sds_actors.agents.variant import real, truth
+from sds_actors.agents.variants.testing import Comparative
 from sds_actors.errors import CannotCompile, InputError
 from sds_actors.problems.own_spaces import NO_COST, NO_OUTCOME, Listed, Own, Ranged, Tested
 from sds_actors.problems.problem import Problem, Truth
 from sds_actors.problems.repeatable import UNREPEATABLE, is_repeatable, refuse_generators
 from sds_actors.problems.spaces import FINE
 from sds_actors.problems.waiting import Caller
-from sds_actors.scenario.problem import CustomProblem
-from sds_actors.variants.testing import Comparative
+from sds_actors.scenario.problem_settings import CustomProblem
 
 CHANCES = ((np.arange(200) + 0.5) / 200).tolist()  # a missing score is the mean over these
 _FINALISTS, _FINER = 10, ((np.arange(5000) + 0.5) / 5000).tolist()  # for the end of a scan

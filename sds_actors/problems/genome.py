@@ -22,7 +22,7 @@ from sds_actors.problems.text import (
     sample_of,
 )
 from sds_actors.readers.fasta import LETTERS, Genome, read_fasta
-from sds_actors.scenario.problem import FastaProblem
+from sds_actors.scenario.problem_settings import FastaProblem
 
 _IUPAC = {
     **{"A": "A", "C": "C", "G": "G", "T": "T", "U": "T"},

@@ -14,7 +14,7 @@ from sds_actors.problems.problem import Problem, Truth
 from sds_actors.problems.synthetic import Synthetic
 from sds_actors.problems.text import MAX_TEXT_BYTES, Text
 from sds_actors.readers import fasta
-from sds_actors.scenario.problem import (
+from sds_actors.scenario.problem_settings import (
     CustomProblem,
     FastaProblem,
     ImageProblem,

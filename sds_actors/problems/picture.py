@@ -17,7 +17,7 @@ from sds_actors.problems.raster import RasterProblem
 from sds_actors.readers.levels import Values, scales
 from sds_actors.readers.pictures import read_pages, read_picture, with_channels
 from sds_actors.readers.video import open_video
-from sds_actors.scenario.problem import ImageProblem, VideoProblem
+from sds_actors.scenario.problem_settings import ImageProblem, VideoProblem
 
 Frames = Generator[NDArray[np.uint8], None, None]
 

@@ -5,7 +5,7 @@ import numpy as np
 from sds_actors.core.fields import table
 from sds_actors.problems import spaces
 from sds_actors.problems.problem import Problem, Truth
-from sds_actors.scenario.problem import Change, SyntheticProblem
+from sds_actors.scenario.problem_settings import Change, SyntheticProblem
 
 
 class Synthetic(Problem):

@@ -12,7 +12,7 @@ from sds_actors.core.files import read_text
 from sds_actors.errors import InputError
 from sds_actors.problems.problem import LUCK
 from sds_actors.problems.raster import Atoms, RasterProblem
-from sds_actors.scenario.problem import TextProblem
+from sds_actors.scenario.problem_settings import TextProblem
 
 MAX_TEXT_BYTES = 10**9
 MAX_TARGET = 10**6

@@ -16,9 +16,9 @@ from sds_actors.errors import InputError
 from sds_actors.readers import headers
 from sds_actors.readers.graphs import NUMBER, SETTINGS
 from sds_actors.readers.headers import Row
-from sds_actors.readers.tables import HEAD, Table, quoted, series
+from sds_actors.readers.text_tables import HEAD, Table, quoted, series
 from sds_actors.readers.times import are_in_order, are_times, to_floats
-from sds_actors.scenario.network import ContactFile, GraphFile, PositionFile, TableFile
+from sds_actors.scenario.network_settings import ContactFile, GraphFile, PositionFile, TableFile
 
 _NEEDS = {
     "file": ("the two ends of an edge", (2,)),

@@ -9,11 +9,11 @@ import polars as pl
 
 from sds_actors.errors import InputError
 from sds_actors.readers import headers
+from sds_actors.readers.agent_labels import read_agents
 from sds_actors.readers.graphs import MISSING, SETTINGS, Ids, Reals
-from sds_actors.readers.labels import read_agents
-from sds_actors.readers.tables import Table
+from sds_actors.readers.text_tables import Table
 from sds_actors.readers.times import CLOCK, read_numbers, read_times, time_cells
-from sds_actors.scenario.network import ContactFile
+from sds_actors.scenario.network_settings import ContactFile
 
 _STATE = r"(?i)^(up|down|(dis)?connect)$"
 _UP = r"(?i)^(up|connect)$"

@@ -7,11 +7,11 @@ import polars as pl
 
 from sds_actors.errors import InputError
 from sds_actors.readers import headers
+from sds_actors.readers.agent_labels import read_agents
 from sds_actors.readers.graphs import MISSING, SETTINGS, Ids, Reals
-from sds_actors.readers.labels import read_agents
-from sds_actors.readers.tables import Table
+from sds_actors.readers.text_tables import Table
 from sds_actors.readers.times import read_numbers, read_times, time_cells
-from sds_actors.scenario.network import PositionFile
+from sds_actors.scenario.network_settings import PositionFile
 
 MAX_COORDINATE = 1e15
 _EARTH = 6_371_008.8  # its mean radius, in metres

@@ -13,8 +13,8 @@ from xml.etree import ElementTree
 from sds_actors.errors import InputError
 from sds_actors.readers.graphs import Edges, edges_of, is_attribute
 from sds_actors.readers.matrices import from_matrix
-from sds_actors.readers.tables import cells
-from sds_actors.scenario.network import MAX_AGENTS
+from sds_actors.readers.text_tables import cells
+from sds_actors.scenario.network_settings import MAX_AGENTS
 
 MAX_LINES = 5_000_000
 

@@ -9,9 +9,9 @@ import polars as pl
 
 from sds_actors.errors import InputError
 from sds_actors.readers.graphs import MISSING, NUMBER, Edges, Ids, Reals
-from sds_actors.readers.tables import Table
+from sds_actors.readers.text_tables import Table
 from sds_actors.readers.times import to_floats
-from sds_actors.scenario.network import MAX_AGENTS
+from sds_actors.scenario.network_settings import MAX_AGENTS
 
 Labels = Sequence[str] | None
 _WORDS = dict.fromkeys((*MISSING, "false"), "0") | {"true": "1"}

@@ -20,14 +20,14 @@ import polars as pl
 from sds_actors.core.files import unpacked
 from sds_actors.errors import InputError
 from sds_actors.readers import matrices
+from sds_actors.readers.agent_labels import read_agents
 from sds_actors.readers.columns import as_setting, choose_columns, is_header
 from sds_actors.readers.contact_traces import ContactTrace, length_column, to_trace
 from sds_actors.readers.fixes import Fixes, from_bonnmotion, to_fixes
 from sds_actors.readers.formats import FROM_BYTES, FROM_TEXT, MAX_LINES
 from sds_actors.readers.graphs import ATTRIBUTES, IGNORE_THEM, SETTINGS, Edges, Graph, is_attribute
-from sds_actors.readers.labels import read_agents
-from sds_actors.readers.tables import Table, from_frame, from_text
-from sds_actors.scenario.network import ContactFile, GraphFile, PositionFile, TableFile
+from sds_actors.readers.text_tables import Table, from_frame, from_text
+from sds_actors.scenario.network_settings import ContactFile, GraphFile, PositionFile, TableFile
 
 MAX_BYTES = 200_000_000  # after unpacking
 

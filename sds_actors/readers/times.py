@@ -9,8 +9,8 @@ import polars as pl
 from dateutil import parser
 
 from sds_actors.readers.graphs import SETTINGS, Reals
-from sds_actors.readers.tables import Table
-from sds_actors.scenario.network import DATE_ORDERS
+from sds_actors.readers.text_tables import Table
+from sds_actors.scenario.network_settings import DATE_ORDERS
 
 CLOCK = r"^[0-9]{1,2}(:[0-9]{2}){1,2}(\.[0-9]+)?( ?[AaPp][Mm])?$"
 _DAY = r"^[0-9]+[-/.]\w+[-/.][0-9]+$"

@@ -9,10 +9,10 @@ import cloudpickle
 
 from sds_actors.agents.traits import name_of
 from sds_actors.agents.variant import Variant
+from sds_actors.agents.variants import LIBRARY
 from sds_actors.core.code import is_ours
 from sds_actors.errors import InputError
-from sds_actors.scenario.problem import NAMED, is_problem
-from sds_actors.variants import LIBRARY
+from sds_actors.scenario.problem_settings import NAMED, is_problem
 
 
 def import_file(path: Path) -> None:

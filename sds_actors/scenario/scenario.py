@@ -9,13 +9,20 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ValidationError
 
 from sds_actors.errors import InputError
-from sds_actors.scenario.network import MAX_AGENTS, Complete, NetworkSettings
-from sds_actors.scenario.problem import ProblemSettings, implied_kind
+from sds_actors.scenario.nested_tables import FILES, anchor_paths, overlay, read_table
+from sds_actors.scenario.network_settings import MAX_AGENTS, Complete, NetworkSettings
+from sds_actors.scenario.problem_settings import ProblemSettings, implied_kind
 from sds_actors.scenario.settings import Settings, explain
-from sds_actors.scenario.swarm import ClockSettings, Halt, ProtocolSettings, Start, Starts, Verify
-from sds_actors.scenario.tables import FILES, anchor_paths, overlay, read_table
+from sds_actors.scenario.swarm_settings import (
+    ClockSettings,
+    Halt,
+    ProtocolSettings,
+    Start,
+    Starts,
+    Verify,
+)
 from sds_actors.scenario.values import MAX_INTEGER, whole
-from sds_actors.scenario.variants import Role
+from sds_actors.scenario.variant_settings import Role
 
 
 def _switch(value: object) -> object:

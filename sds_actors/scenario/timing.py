@@ -12,7 +12,7 @@ from sds_actors.core.randomness import pick, streams
 from sds_actors.errors import InputError
 from sds_actors.scenario.latency import Distribution, Fixed, Reals
 from sds_actors.scenario.scenario import Scenario
-from sds_actors.scenario.swarm import ClockSettings
+from sds_actors.scenario.swarm_settings import ClockSettings
 
 DEFAULT_TICK = 0.01
 FINEST = 6  # decimal places of the smallest tick

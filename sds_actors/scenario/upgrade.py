@@ -1,7 +1,7 @@
 """What a scenario stored by an earlier release must say to mean the same run today."""
 
-from sds_actors.scenario.problem import names_a_file
-from sds_actors.scenario.tables import Table, overlay
+from sds_actors.scenario.nested_tables import Table, overlay
+from sds_actors.scenario.problem_settings import names_a_file
 
 
 def from_version_1(table: Table) -> Table:

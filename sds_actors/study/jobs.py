@@ -19,12 +19,12 @@ from sds_actors.errors import InputError
 from sds_actors.readers.graphs import from_networkx
 from sds_actors.result import Result
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.network import Networkx
-from sds_actors.scenario.problem import CustomProblem
+from sds_actors.scenario.network_settings import Networkx
+from sds_actors.scenario.problem_settings import CustomProblem
 from sds_actors.scenario.settings import show
 from sds_actors.simulation import Replicates
-from sds_actors.study.curves import pack
 from sds_actors.study.inputs import Contents, Input, locate
+from sds_actors.study.mean_curves import pack
 from sds_actors.study.measures import COLUMNS, Observation, OwnMeasures, Row
 from sds_actors.study.payload import Payload, Proof, has_users_code, prove
 from sds_actors.truth import Truth, best_mappings, frame_at_halt, judged

@@ -23,7 +23,7 @@ from sds_actors.errors import InputError
 from sds_actors.monitor.equilibrium import Equilibrium, Obstacle
 from sds_actors.result import FINISHED, Result
 from sds_actors.scenario.settings import show
-from sds_actors.scenario.swarm import REACHED
+from sds_actors.scenario.swarm_settings import REACHED
 from sds_actors.scenario.values import spelling, suggest
 from sds_actors.study import statistics
 from sds_actors.study.statistics import Censored, Estimate, Floats

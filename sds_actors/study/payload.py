@@ -30,7 +30,7 @@ from sds_actors.core.digest import PLAIN, Digest, digest
 from sds_actors.engines.trial import Ending, Trial, own_trials, small_trials
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.problem import CustomProblem
+from sds_actors.scenario.problem_settings import CustomProblem
 from sds_actors.study.measures import OwnMeasures
 
 Unpacked = tuple[Scenario, OwnMeasures]

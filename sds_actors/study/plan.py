@@ -17,9 +17,9 @@ from sds_actors.engines.choosing import choose_engine, expected_cycles, may_fall
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import Settings
-from sds_actors.scenario.variants import Role
+from sds_actors.scenario.variant_settings import Role
+from sds_actors.study.cell_labels import VARIANT, Label
 from sds_actors.study.inputs import Input, inputs_of
-from sds_actors.study.labels import VARIANT, Label
 from sds_actors.study.spec import Choice, Study, flatten
 
 CHECKED_FIRST = 1000  # cells; in a larger study the others are checked as their turn comes

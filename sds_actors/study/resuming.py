@@ -6,8 +6,8 @@ from pathlib import Path
 from sds_actors.core.digest import digest
 from sds_actors.errors import InputError
 from sds_actors.simulation import simulate
+from sds_actors.study.cell_labels import VARIANT
 from sds_actors.study.jobs import RELEASE, measured
-from sds_actors.study.labels import VARIANT
 from sds_actors.study.plan import Cell, overlap
 from sds_actors.study.spec import Study
 from sds_actors.study.store import Description, Store, digests

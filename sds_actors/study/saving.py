@@ -17,14 +17,14 @@ from sds_actors.agents.traits import name_of
 from sds_actors.agents.variant import Variant
 from sds_actors.core.outputs import STUDY_FILE
 from sds_actors.core.version import __version__
+from sds_actors.scenario.nested_tables import Table, overlay
 from sds_actors.scenario.scenario import given_settings
 from sds_actors.scenario.settings import Settings
-from sds_actors.scenario.tables import Table, overlay
-from sds_actors.scenario.variants import Role
+from sds_actors.scenario.variant_settings import Role
 from sds_actors.study.inputs import value_at
 from sds_actors.study.plan import Planner
 from sds_actors.study.spec import PYTHON
-from sds_actors.study.tables import whole_file
+from sds_actors.study.sweep_tables import whole_file
 
 _HEADER = """\
 # The study that this folder holds. Each sweep writes this file anew.

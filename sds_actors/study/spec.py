@@ -19,12 +19,19 @@ from sds_actors.core.randomness import derive
 from sds_actors.errors import InputError
 from sds_actors.result import Result
 from sds_actors.scenario import Scenario
+from sds_actors.scenario.nested_tables import (
+    FILES,
+    Table,
+    anchor_paths,
+    overlay,
+    read_table,
+    unquoted,
+)
 from sds_actors.scenario.settings import Mistake, Settings, explain, respell, show
-from sds_actors.scenario.tables import FILES, Table, anchor_paths, overlay, read_table, unquoted
 from sds_actors.scenario.values import Flag, Items, expect, number, spelling, whole
 from sds_actors.study import measures as measuring
+from sds_actors.study.cell_labels import CASE, VARIANT, Label, case_labels, labels, row_labels
 from sds_actors.study.inputs import SavedInput, value_at
-from sds_actors.study.labels import CASE, VARIANT, Label, case_labels, labels, row_labels
 
 MAX_RUNS = 10_000_000
 _LARGEST = sys.float_info.max / 4

@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 from sds_actors.core.outputs import DATABASE, LOCK, STUDY_FILE, TABLES, is_input
 from sds_actors.errors import InputError
 from sds_actors.result import FINISHED
+from sds_actors.study.cell_labels import Label, row_labels
 from sds_actors.study.jobs import RELEASE
-from sds_actors.study.labels import Label, row_labels
 from sds_actors.study.measures import COLUMNS, Measure, Row, of_study
 from sds_actors.study.plan import Cell
 
@@ -60,7 +60,7 @@ _NOT_IN_OLD_FORMATS: dict[str, Any] = {
     "decides": False,
 }
 
-Description = dict[str, Any]  # of a study, as JSON; `run.py` makes it
+Description = dict[str, Any]  # of a study, as JSON; `sweeping.py` makes it
 
 
 class Point(NamedTuple):

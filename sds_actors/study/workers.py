@@ -146,7 +146,7 @@ class LazyPool(LocalPool):
 
 
 def _load_engine() -> None:
-    import_module("sds_actors.compiled.threads")
+    import_module("sds_actors.engines.compiled.threads")
 
 
 def cores() -> int:

@@ -9,11 +9,11 @@ from sds_actors.assembly import Setup
 from sds_actors.problems.loading import scan_problem
 from sds_actors.problems.synthetic import Synthetic
 from sds_actors.problems.text import Sequence
-from sds_actors.theory.coverage import NoPrediction, check
-from sds_actors.theory.lockstep import LockstepModel
+from sds_actors.theory.covered_settings import NoPrediction, check
+from sds_actors.theory.lockstep_field import LockstepModel
 from sds_actors.theory.model import Model, Plateau
-from sds_actors.theory.poisson import PoissonModel, Waits
-from sds_actors.theory.variants import varied
+from sds_actors.theory.poisson_field import PoissonModel, Waits
+from sds_actors.theory.variant_models import varied
 
 FEWEST_AGENTS = 10
 FEWEST_MAPPINGS = 20  # for each best one; in a smaller space, the others have large clusters too

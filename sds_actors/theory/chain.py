@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sds_actors.theory.case import Case
-from sds_actors.theory.coverage import NoPrediction
+from sds_actors.theory.covered_settings import NoPrediction
 from sds_actors.theory.model import Reals, Shares, root
 
 _EXACT = 3000  # the last steps of a climb, which are summed one by one

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sds_actors.scenario.swarm import FIRST_JUDGEMENT, REACHED
+from sds_actors.scenario.swarm_settings import FIRST_JUDGEMENT, REACHED
 from sds_actors.theory.case import LARGE_SPACE, Case
 from sds_actors.theory.chain import Chain
-from sds_actors.theory.coverage import ANY, Covered, NoPrediction, check
-from sds_actors.theory.curves import solve
+from sds_actors.theory.covered_settings import ANY, Covered, NoPrediction, check
 from sds_actors.theory.distribution import ConvergenceTime, SampledTime
 from sds_actors.theory.passage import FEW, first_seen
+from sds_actors.theory.predicted_curves import solve
 
 HALTING: Covered = {
     "halt.rule": ("equilibrium", "cluster", "activation"),

@@ -3,7 +3,7 @@
 from sds_actors.assembly import Setup
 from sds_actors.problems.synthetic import Synthetic
 from sds_actors.theory.case import LARGE_SPACE, first_hit, model_of
-from sds_actors.theory.coverage import NoPrediction
+from sds_actors.theory.covered_settings import NoPrediction
 from sds_actors.theory.model import Model
 
 _UNLUCKY = 3  # one run in twenty waits for this many times the mean first hit

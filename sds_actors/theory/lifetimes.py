@@ -6,9 +6,9 @@ import numpy as np
 
 from sds_actors.theory.case import Case
 from sds_actors.theory.chain import Chain
-from sds_actors.theory.coverage import NoPrediction
+from sds_actors.theory.covered_settings import NoPrediction
 from sds_actors.theory.model import Reals
-from sds_actors.theory.poisson import PoissonModel
+from sds_actors.theory.poisson_field import PoissonModel
 
 FOREVER = 1e9  # units of time
 _STATES = 20_000  # that are summed one by one

@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sds_actors.theory.chain import Chain
-from sds_actors.theory.coverage import NoPrediction
+from sds_actors.theory.covered_settings import NoPrediction
 from sds_actors.theory.distribution import SampledTime
 from sds_actors.theory.model import Reals
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from sds_actors.assembly import Setup, assemble
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
-from sds_actors.theory import convergence, curves, lifetimes
+from sds_actors.theory import convergence, lifetimes, predicted_curves
 from sds_actors.theory.case import Case
-from sds_actors.theory.coverage import NoPrediction, check
+from sds_actors.theory.covered_settings import NoPrediction, check
 from sds_actors.theory.distribution import ConvergenceTime
 from sds_actors.theory.model import Plateau
 
@@ -19,7 +19,7 @@ QUESTIONS: dict[str, Callable[[Case], object]] = {
     "first_hit": Case.first_hit,
     "convergence_time": convergence.convergence_time,
     "lifetime": lifetimes.lifetime,
-    "curve": curves.curve,
+    "curve": predicted_curves.curve,
 }
 
 
@@ -49,9 +49,9 @@ def first_hit(scenario: Scenario) -> float | None:
     return answer
 
 
-def curve(scenario: Scenario) -> curves.Curve | None:
+def curve(scenario: Scenario) -> predicted_curves.Curve | None:
     """Activation and the best cluster at each sample to `halt.max_time`, as the mean over runs."""
-    answer: curves.Curve | None = _answer(scenario, "curve")
+    answer: predicted_curves.Curve | None = _answer(scenario, "curve")
     return answer
 
 

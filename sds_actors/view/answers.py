@@ -8,7 +8,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from sds_actors.result import FINISHED
-from sds_actors.scenario.swarm import REACHED, Halt
+from sds_actors.scenario.swarm_settings import REACHED, Halt
 from sds_actors.study.measures import Kind, Measure, named
 from sds_actors.view.outcome import criterion
 from sds_actors.view.words import counted, number, percent

@@ -6,7 +6,7 @@ here gives those names to anything else.
 
 from typing import TYPE_CHECKING
 
-from sds_actors.scenario.swarm import REACHED
+from sds_actors.scenario.swarm_settings import REACHED
 from sds_actors.view.words import axis_names, duration, number, percent, place, plain, score
 
 if TYPE_CHECKING:

@@ -7,20 +7,20 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from sds_actors.analysis.log import RunLog
 from sds_actors.core.outputs import check_output
 from sds_actors.errors import InputError
+from sds_actors.replaying.run_log import RunLog
 from sds_actors.result import Result
 from sds_actors.scenario.scenario import files_of
 from sds_actors.study import Sweep, load_sweep
 from sds_actors.view.charts.animation import gif
 from sds_actors.view.charts.cells import Cells
-from sds_actors.view.charts.run import run_charts
+from sds_actors.view.charts.run_charts import run_charts
 from sds_actors.view.charts.style import WIDE
-from sds_actors.view.charts.sweep import plots_of, sweep_plots
-from sds_actors.view.pages.run import run_page
-from sds_actors.view.pages.sweep import sweep_page
-from sds_actors.view.run import Run
+from sds_actors.view.charts.sweep_charts import plots_of, sweep_plots
+from sds_actors.view.pages.run_page import run_page
+from sds_actors.view.pages.sweep_page import sweep_page
+from sds_actors.view.run_view import Run
 
 Source = Result | RunLog | Sweep | str | os.PathLike[str]
 

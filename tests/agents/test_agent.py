@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from sds_actors.actors.swarm import ActorSwarm
 from sds_actors.agents.messages import (
     BEAT,
     CHURN,
@@ -18,6 +17,7 @@ from sds_actors.agents.messages import (
     Message,
 )
 from sds_actors.assembly import assemble
+from sds_actors.engines.python_swarm import ActorSwarm
 from tests.support import synthetic
 
 GOOD, OTHER_GOOD, BAD = 0, 1, 2

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import pytest
 
 from sds_actors import RunLog, Study, simulate, sweep
-from sds_actors.view.terminal.run import summary
-from sds_actors.view.terminal.sweep import summary_table
+from sds_actors.view.terminal.run_summary import summary
+from sds_actors.view.terminal.sweep_summary import summary_table
 from tests.support import logged, synthetic
 
 

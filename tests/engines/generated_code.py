@@ -15,11 +15,11 @@ import numba
 import numpy as np
 
 from sds_actors import CompiledOverflow
-from sds_actors.compiled.compiler.building import Builder
-from sds_actors.compiled.compiler.complaints import Complaint
-from sds_actors.compiled.compiler.types import Dialect
-from sds_actors.compiled.layout import Constant, shape_for
-from sds_actors.compiled.program import Program
+from sds_actors.engines.compiled.compiler.building import Builder
+from sds_actors.engines.compiled.compiler.complaints import Complaint
+from sds_actors.engines.compiled.compiler.types import Dialect
+from sds_actors.engines.compiled.layout import Constant, shape_for
+from sds_actors.engines.compiled.program import Program
 
 WHOLES = [0, 1, -1, 2, 3, -7, 11, 63, 64, 200, 2**31, 2**53 + 1, 2**62, -(2**63), 2**63 - 1]
 REALS = [0.0, 0.5, -0.5, 1.0, 2.5, -3.0, 2.675, 0.1, 1e-300, 1e19, 1e300, math.inf, math.nan]

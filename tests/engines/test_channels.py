@@ -4,7 +4,7 @@ import pytest
 import trio
 from trio.testing import assert_checkpoints, wait_all_tasks_blocked
 
-from sds_actors.actors.channels import Inbox, Outbox
+from sds_actors.engines.actors.channels import Inbox, Outbox
 
 
 async def test_it_gives_what_is_sent_until_it_is_ended():

@@ -15,9 +15,9 @@ import sds_actors
 from sds_actors import InputError, Scenario, Variant, simulate
 from sds_actors.agents.cycle import Agent
 from sds_actors.assembly import assemble
-from sds_actors.compiled import cache, swarm
-from sds_actors.compiled.digest import program_digest
-from sds_actors.compiled.parts import agent_shape
+from sds_actors.engines.compiled import cache, compiled_swarm
+from sds_actors.engines.compiled.parts import agent_shape
+from sds_actors.engines.compiled.program_digest import program_digest
 from tests.support import command, synthetic
 
 PACKAGE = Path(sds_actors.__file__).parent
@@ -29,7 +29,7 @@ scenario = Scenario(seed=1, agents=50, problem={"size": 99}, halt={"max_time": 9
 actors = simulate(scenario).fingerprint
 exec(sys.argv[1])
 assert simulate(scenario, engine="compiled").fingerprint == actors
-print(json.dumps([actors, "sds_actors.compiled.compiler.building" in sys.modules]))
+print(json.dumps([actors, "sds_actors.engines.compiled.compiler.building" in sys.modules]))
 """
 EDIT = """
 from pathlib import Path
@@ -96,7 +96,7 @@ def helper():
 
 
 def test_the_digest_follows_code_and_globals_but_not_starting_values(monkeypatch):
-    monkeypatch.setattr(swarm, "program_for", lambda shape: program_digest(shape).value)
+    monkeypatch.setattr(compiled_swarm, "program_for", lambda shape: program_digest(shape).value)
 
     def key(default=1, **settings):
         class Probe(Variant):
@@ -105,7 +105,9 @@ def test_the_digest_follows_code_and_globals_but_not_starting_values(monkeypatch
             def test(self):
                 return self.random() < RATE * helper() * self.grace
 
-        return swarm.program(assemble(synthetic(protocol__variant={"kind": Probe, **settings})))
+        return compiled_swarm.program(
+            assemble(synthetic(protocol__variant={"kind": Probe, **settings}))
+        )
 
     keys = [key()]
     assert key(default=2) == key(grace=5) == keys[0]
@@ -145,7 +147,7 @@ def test_code_that_reaches_what_cannot_be_described_is_never_kept(monkeypatch):
     monkeypatch.setitem(globals(), "boost", np.frompyfunc(abs, 1, 1))
     for _ in range(2):
         setup = assemble(Scenario(problem=Sites()))
-        assert swarm.program(setup) is swarm.program(setup)
+        assert compiled_swarm.program(setup) is compiled_swarm.program(setup)
     assert compiled == [None, None]
 
 

@@ -7,7 +7,7 @@ import pytest
 from sds_actors import simulate
 from sds_actors.agents.event_kinds import CHANGES
 from sds_actors.assembly import assemble
-from sds_actors.compiled import lockstep
+from sds_actors.engines.compiled import lockstep
 from sds_actors.scenario.timing import delays
 from tests.engines.scenarios import NEWER, PINNED, RECORDED, SCHEDULED, scenario
 from tests.support import read_log, synthetic

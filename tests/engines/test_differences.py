@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from sds_actors import CannotCompile, CompiledOverflow
-from sds_actors.compiled.compiler.building import build
-from sds_actors.compiled.layout import Constant, address_of, cells, shape_for, shape_of
-from sds_actors.compiled.program import Program
+from sds_actors.engines.compiled.compiler.building import build
+from sds_actors.engines.compiled.layout import Constant, address_of, cells, shape_for, shape_of
+from sds_actors.engines.compiled.program import Program
 from tests.engines.generated_code import Bench, compare
 
 TABLE, LISTED = np.arange(3.0), [1, 2, 3]

@@ -3,7 +3,7 @@
 import pytest
 
 from sds_actors import InputError, Variant, simulate
-from sds_actors.world import port
+from sds_actors.engines import world_port
 from tests.support import synthetic
 
 NEWS, TIMERS, QUESTIONS, REPORTS = range(4)
@@ -53,7 +53,7 @@ def talking(habit, time=5, **changes):
 )
 def test_a_flood_is_an_error_that_names_its_message(habit, name, engine, monkeypatch, untried):
     if engine == "actors":  # which would take some seconds to reach the real limit
-        monkeypatch.setattr(port, "FLOOD", 10_000)
+        monkeypatch.setattr(world_port, "FLOOD", 10_000)
     with pytest.raises(InputError, match=f"flood of '{name}'"):
         simulate(talking(habit), engine=engine)
 
@@ -62,4 +62,4 @@ def test_a_flood_is_an_error_that_names_its_message(habit, name, engine, monkeyp
 def test_what_has_arrived_or_was_lost_no_longer_counts(threads, untried):
     scenario = talking(REPORTS, time=900, network__loss=0.5)
     result = simulate(scenario, engine="compiled", threads=threads)
-    assert result.messages.dropped > 2 * port.FLOOD < result.messages.delivered
+    assert result.messages.dropped > 2 * world_port.FLOOD < result.messages.delivered

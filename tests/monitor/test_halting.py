@@ -8,7 +8,7 @@ from sds_actors.assembly import assemble
 from sds_actors.monitor.census import Census, count
 from sds_actors.monitor.halting import RULES
 from sds_actors.monitor.history import History
-from sds_actors.scenario.swarm import HALTING_RULES
+from sds_actors.scenario.swarm_settings import HALTING_RULES
 from sds_actors.truth import is_right
 from tests.support import synthetic
 

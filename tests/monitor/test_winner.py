@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from sds_actors import Scenario, replay, report, simulate, truth
-from sds_actors.cli.runs import run
+from sds_actors.cli.run_commands import run
 
 LESSER = "seed = 1\nagents = 300\nhalt.hold = 10\n[problem]\nsize = 5\nscores = [0.98, 0.99]\n"
 

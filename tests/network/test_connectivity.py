@@ -6,7 +6,7 @@ import networkx as nx
 import pytest
 
 from sds_actors import replay, report, simulate
-from sds_actors.view.terminal.run import summary
+from sds_actors.view.terminal.run_summary import summary
 from tests.network.test_movement import moving
 from tests.support import synthetic
 

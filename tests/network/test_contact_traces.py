@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sds_actors.errors import InputError
 from sds_actors.readers.networks import read_trace
-from sds_actors.scenario.network import ContactFile
+from sds_actors.scenario.network_settings import ContactFile
 
 
 @pytest.fixture(scope="module")

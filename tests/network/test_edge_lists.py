@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sds_actors.errors import InputError
-from sds_actors.readers import networks, tables
+from sds_actors.readers import networks, text_tables
 from sds_actors.readers.networks import read_graph
-from sds_actors.scenario.network import SEPARATORS, GraphFile
+from sds_actors.scenario.network_settings import SEPARATORS, GraphFile
 
 PATH = {("1", "2"), ("2", "10")}
 CHAIN = "".join(f"{i},{i + 1}\n" for i in range(1, 13))
@@ -133,7 +133,7 @@ def test_doubt_stops_with_the_cause(read, text, options, message):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES", "MAX_LINE_LENGTH"])
 def test_limits_hold_after_unpacking(read, monkeypatch, limit):
-    monkeypatch.setattr(tables if "LENGTH" in limit else networks, limit, 2)
+    monkeypatch.setattr(text_tables if "LENGTH" in limit else networks, limit, 2)
     with pytest.raises(InputError, match="limit of 2 "):
         read(gzip.compress(b"1,2\n" * 200), "edges.gz")
 

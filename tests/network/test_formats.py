@@ -19,7 +19,7 @@ from sds_actors.assembly import assemble
 from sds_actors.cli import commands
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.upgrade import from_version_1
-from sds_actors.view.terminal.run import summary
+from sds_actors.view.terminal.run_summary import summary
 from tests.network.support import on
 
 PAIRS = [(1, 2), (1, 4), (2, 3), (3, 4), (2, 5), (4, 5), (3, 5), (1, 3), (5, 6), (6, 7), (4, 7)]

@@ -26,8 +26,8 @@ from sds_actors import (
     sweep,
 )
 from sds_actors.assembly import assemble
-from sds_actors.compiled import swarm
-from sds_actors.compiled.digest import program_digest
+from sds_actors.engines.compiled import compiled_swarm
+from sds_actors.engines.compiled.program_digest import program_digest
 from sds_actors.problems.continuous import groups
 from tests.support import command, logged
 
@@ -68,9 +68,11 @@ def test_points_in_slow_messages_outlive_a_sweep_of_the_table():
 
 
 def test_new_data_needs_no_new_compile(monkeypatch):
-    monkeypatch.setattr(swarm, "program_for", lambda shape: program_digest(shape).value)
+    monkeypatch.setattr(compiled_swarm, "program_for", lambda shape: program_digest(shape).value)
     problems = LINE, Line(np.ones(7), np.zeros(7)), Line(np.ones(7, int), np.zeros(7))
-    same, other, whole = (swarm.program(assemble(Scenario(problem=each))) for each in problems)
+    same, other, whole = (
+        compiled_swarm.program(assemble(Scenario(problem=each))) for each in problems
+    )
     assert same == other != whole
 
 

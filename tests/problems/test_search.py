@@ -7,7 +7,7 @@ from PIL import Image
 from sds_actors import search
 from sds_actors.problems.raster import RasterProblem
 from sds_actors.truth import is_right, scan
-from sds_actors.view.terminal.run import summary
+from sds_actors.view.terminal.run_summary import summary
 from tests.benchmarks import search_targets as make
 from tests.problems.generated import landscape, prose
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from sds_actors import Scenario, search, simulate
-from sds_actors.view.terminal.run import summary
+from sds_actors.view.terminal.run_summary import summary
 from tests.benchmarks.search_targets import jpeg, moving
 from tests.problems.generated import landscape
 

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sds_actors import InputError, RunLog, replay
-from sds_actors.analysis import lines
 from sds_actors.log.schema import FIELDS
-from sds_actors.view.terminal.run import summary
+from sds_actors.replaying import lines
+from sds_actors.view.terminal.run_summary import summary
 from tests.replay.runs import noisy, write_log
 from tests.replay.test_replay import run_command
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from sds_actors import InputError, Scenario, Study, load_sweep, simulate
-from sds_actors.view.terminal.sweep import summary_table
+from sds_actors.view.terminal.sweep_summary import summary_table
 from tests.study.support import Here, asking, quick, runs_made, small, tables, write_study
 
 LOSS = {"setting": "network.loss", "between": [0, 1], "within": 0.04}

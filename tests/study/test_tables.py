@@ -7,7 +7,7 @@ import pytest
 
 from sds_actors import InputError, Scenario, Study, load_sweep, simulate
 from sds_actors.problems.raster import RasterProblem
-from sds_actors.view.terminal.sweep import summary_table
+from sds_actors.view.terminal.sweep_summary import summary_table
 from tests.study.support import quick, small, write_study
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "v1" / "sweep"

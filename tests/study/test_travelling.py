@@ -12,9 +12,9 @@ from click.testing import CliRunner
 
 from sds_actors import InputError, Scenario, Study, load_sweep, merge
 from sds_actors.cli import commands
-from sds_actors.study import run
+from sds_actors.study import sweeping
 from sds_actors.study.workers import Pool
-from sds_actors.view.terminal.sweep import summary_table
+from sds_actors.view.terminal.sweep_summary import summary_table
 from tests.study.support import TOML, Here, asking, quick, runs_made, small, tables, write_study
 
 BOOK = """\
@@ -38,7 +38,7 @@ class Travelled(Variant):
 def cli(tmp_path, monkeypatch):
     """Runs a command in `tmp_path`, with no new process."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(run, "_pool", lambda *_: Pool(Here(), 1))
+    monkeypatch.setattr(sweeping, "_pool", lambda *_: Pool(Here(), 1))
     return lambda line, *more: CliRunner().invoke(commands, [*line.split(), *more])
 
 
@@ -110,7 +110,7 @@ def test_parts_of_different_sweeps_are_refused(tmp_path, monkeypatch, what):
         (tmp_path / "book.txt").write_text(f"some words {other.get('input')}")
         names = {"__name__": "rules"}
         exec(f"def late(result): return {other.get('code')}", names)
-        monkeypatch.setattr(run, "RELEASE", str(other.get("release")))
+        monkeypatch.setattr(sweeping, "RELEASE", str(other.get("release")))
         problem = {"file": tmp_path / "book.txt", "target": "words"}
         changes = {"seed": other.get("seed", 1), "agents": other.get("agents", 9)}
         base = Scenario(problem=problem, halt={"max_time": 1}).replace(changes)

@@ -4,8 +4,8 @@ import pytest
 
 from sds_actors import InputError, Scenario, Study, simulate
 from sds_actors.truth import check, is_right
-from sds_actors.view.terminal.run import summary
-from sds_actors.view.terminal.sweep import summary_table
+from sds_actors.view.terminal.run_summary import summary
+from sds_actors.view.terminal.sweep_summary import summary_table
 from tests.study.support import quick, small, write_study
 
 

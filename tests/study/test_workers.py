@@ -20,8 +20,8 @@ from click.testing import CliRunner
 
 from sds_actors import InputError, Scenario, Study, load_sweep, sweep
 from sds_actors.cli import commands
-from sds_actors.study import jobs, run, workers
-from sds_actors.study.run import Rounds
+from sds_actors.study import jobs, sweeping, workers
+from sds_actors.study.sweeping import Rounds
 from tests.study.support import TOML, Here, quick, small, tables, write_study
 from tests.support import COMMAND, command, heed_ctrl_c, read_log
 
@@ -180,7 +180,7 @@ def test_brief_runs_get_workers_only_if_the_sweep_lasts(tmp_path, monkeypatch, a
         seen.extend(" ".join(each.cmdline()) for each in set(psutil.Process().children()) - others)
 
     others, seen = set(psutil.Process().children()), []
-    monkeypatch.setattr(run, "cores", lambda: 2)
+    monkeypatch.setattr(sweeping, "cores", lambda: 2)
     monkeypatch.setattr(workers, "_ALONE", alone)
     assert sweep(write_study(tmp_path), tmp_path, engine="compiled", on_progress=look).finished
     assert any("LokyProcess" in line for line in seen) == has_workers
@@ -225,7 +225,7 @@ def test_the_command_repeats_a_row_with_a_full_log(tmp_path):
 
 def test_the_command_exits_1_if_a_run_failed(tmp_path):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(run, "LocalPool", lambda *_: run.Pool(Here(), 1))
+        patch.setattr(sweeping, "LocalPool", lambda *_: sweeping.Pool(Here(), 1))
         patch.setattr(jobs, "best_mappings", lambda *_, **__: 1 / 0)
         done = CliRunner().invoke(
             commands, ["sweep", str(write_study(tmp_path)), "--out", str(tmp_path)]

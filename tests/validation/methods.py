@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sds_actors.study import measures
-from sds_actors.study.tables import final_plateau
+from sds_actors.study.sweep_tables import final_plateau
 from tests.validation import medians, stopping
 from tests.validation.findings import with_table
 

@@ -12,7 +12,7 @@ from scipy.special import expit
 from scipy.stats import binom
 
 from sds_actors import Scenario, Study, sweep
-from sds_actors.study import comparisons, curves, measures, sequential, statistics
+from sds_actors.study import comparisons, mean_curves, measures, sequential, statistics
 from sds_actors.study.boundary import Search
 from sds_actors.study.store import reading
 
@@ -101,11 +101,11 @@ def difference_coverage(cells, runs, studies, rng):
 
 def band_coverage(packed, runs, studies, rng):
     """The lowest, over the times and both curves."""
-    truth = np.array(list(curves.mean_curve(packed, 1)))[:, [1, 4]]
+    truth = np.array(list(mean_curves.mean_curve(packed, 1)))[:, [1, 4]]
     hits, counts = np.zeros_like(truth), np.zeros_like(truth)
     for _ in range(studies):
         sample = [packed[each] for each in rng.integers(len(packed), size=runs)]
-        table = np.array(list(curves.mean_curve(sample, 1)))[: len(truth)]
+        table = np.array(list(mean_curves.mean_curve(sample, 1)))[: len(truth)]
         known = truth[: len(table)]
         hits[: len(table)] += (table[:, [2, 5]] <= known + 1e-9) & (
             known <= table[:, [3, 6]] + 1e-9

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from sds_actors import Interrupted, Scenario, simulate
-from sds_actors.view.terminal import live
+from sds_actors.view.terminal import live_display
 from tests.replay.runs import noisy
 from tests.replay.test_replay import run_command
 from tests.view.test_run_report import HOSTILE, SPELT
@@ -18,7 +18,7 @@ def clock(monkeypatch):
     """Time that passes only in sleep."""
     clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
-    monkeypatch.setattr(live, "time", clock)
+    monkeypatch.setattr(live_display, "time", clock)
     return clock
 
 
@@ -40,7 +40,7 @@ def test_ctrl_c_cuts_a_long_wait_short(clock):
     clock.sleep = lambda seconds: (naps.append(seconds), signal.raise_signal(signal.SIGINT))
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with pytest.raises(Interrupted), live.live(noisy(), pace=0.001) as see:
+        with pytest.raises(Interrupted), live_display.live(noisy(), pace=0.001) as see:
             simulate(noisy(), on_sample=see)
     finally:
         signal.signal(signal.SIGINT, usual)
@@ -49,7 +49,7 @@ def test_ctrl_c_cuts_a_long_wait_short(clock):
 
 @pytest.mark.parametrize(("width", "height"), [(200, 50), (80, 24), (36, 16), (5, 14)])
 def test_the_dashboard_fits(width, height):
-    board = live.Dashboard(lambda mapping: f"mapping {mapping} " * 30)
+    board = live_display.Dashboard(lambda mapping: f"mapping {mapping} " * 30)
     simulate(noisy(), on_sample=board.recent.append)
     lines = board.lines(width, height, ascii_only=True)
     assert len(lines) <= height

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sds_actors import InputError, Scenario, figures
-from sds_actors.view.terminal.run import summary
+from sds_actors.view.terminal.run_summary import summary
 from tests.replay.runs import write_log
 from tests.view.test_run_report import HOSTILE, SPELT, drawn, page_of
 

@@ -14,7 +14,7 @@ from PIL import Image, ImageColor
 
 from sds_actors import InputError, Scenario, figures, report, simulate, theory, truth
 from sds_actors.view.charts.style import AMBER, thinned
-from sds_actors.view.terminal.run import summary
+from sds_actors.view.terminal.run_summary import summary
 from sds_actors.view.words import percent
 from tests.replay.runs import noisy, picture, video, write_log
 from tests.replay.test_replay import run_command

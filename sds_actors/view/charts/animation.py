@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from sds_actors.analysis.lineage import clusters
-from sds_actors.analysis.log import RunLog
 from sds_actors.errors import InputError
 from sds_actors.monitor.census import cluster_size
+from sds_actors.replaying.lineage import clusters
+from sds_actors.replaying.run_log import RunLog
 from sds_actors.view.charts.style import AMBER, INK, SKY
-from sds_actors.view.run import Run
+from sds_actors.view.run_view import Run
 from sds_actors.view.words import number
 
 MOMENTS = 60

@@ -12,7 +12,7 @@ from sds_actors.errors import InputError
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.values import spelling
 from sds_actors.study import Sweep
-from sds_actors.study.labels import Label
+from sds_actors.study.cell_labels import Label
 from sds_actors.study.measures import Measure, named
 from sds_actors.view import answers
 from sds_actors.view.charts.style import Flags, Floats

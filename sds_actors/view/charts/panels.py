@@ -16,7 +16,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, NullLocator
 
-from sds_actors.study.labels import CASE, Label
+from sds_actors.study.cell_labels import CASE, Label
 from sds_actors.study.measures import TIME_UNIT, Measure
 from sds_actors.view.answers import needs_level, spoken
 from sds_actors.view.charts import style

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from sds_actors.view.charts import style
 from sds_actors.view.charts.style import GREY, INK, Look
-from sds_actors.view.run import Run
+from sds_actors.view.run_view import Run
 
 _MOST_MEMBERS = 60  # more would blur into one another
 _MOST_DOTS = 1500  # for recruitments

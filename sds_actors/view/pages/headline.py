@@ -5,8 +5,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from sds_actors.study import Sweep
+from sds_actors.study.cell_labels import CASE, setting_of, subject_of
 from sds_actors.study.comparisons import phrases_of
-from sds_actors.study.labels import CASE, setting_of, subject_of
 from sds_actors.study.measures import Measure
 from sds_actors.view.answers import (
     Cell,

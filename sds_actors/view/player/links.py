@@ -20,7 +20,6 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from sds_actors.agents.messages import ARRIVES, LINK_DOWN, NONE, PARTITIONED
-from sds_actors.analysis.log import RunLog
 from sds_actors.errors import InputError
 from sds_actors.network.build import build_network
 from sds_actors.network.faults import ALWAYS, link_key
@@ -28,6 +27,7 @@ from sds_actors.network.grid import InRange
 from sds_actors.network.network import Network
 from sds_actors.network.peers import Contacts, Everyone, Neighbours, Peers
 from sds_actors.network.topology import Wiring, wire
+from sds_actors.replaying.run_log import RunLog
 from sds_actors.scenario.timing import Timing
 
 MAX_LINKS = 20_000  # in contact at once

@@ -5,14 +5,14 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from sds_actors.analysis.log import RunLog
 from sds_actors.network.grid import InRange
 from sds_actors.network.network import Network
 from sds_actors.network.peers import Contacts, Everyone, Neighbours
 from sds_actors.network.recorded import Recorded
+from sds_actors.replaying.run_log import RunLog
 from sds_actors.scenario.timing import Timing
 from sds_actors.view.player import links
-from sds_actors.view.player.layout import FEW, Arrangement, Ints, Places, lay_out
+from sds_actors.view.player.positions import FEW, Arrangement, Ints, Places, lay_out
 from sds_actors.view.words import duration, number
 
 GRID = 2000  # places are whole numbers, in a square with this side

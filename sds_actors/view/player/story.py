@@ -10,13 +10,13 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from sds_actors.agents.messages import NONE
-from sds_actors.analysis.log import RunLog
 from sds_actors.log.schema import EVENTS
+from sds_actors.replaying.run_log import RunLog
 from sds_actors.scenario.timing import Timing
 from sds_actors.view.charts.style import COLOURS, thinned, time_unit
-from sds_actors.view.player.layout import Ints
+from sds_actors.view.player.positions import Ints
 from sds_actors.view.player.stage import stage_of
-from sds_actors.view.run import Run
+from sds_actors.view.run_view import Run
 from sds_actors.view.words import number, plain, point, shortened
 
 AGENTS = 5000

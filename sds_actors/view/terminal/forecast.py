@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sds_actors.scenario.swarm import REACHED, Halt
+from sds_actors.scenario.swarm_settings import REACHED, Halt
 from sds_actors.theory import ConvergenceTime, Curve, Forecast
 from sds_actors.view.words import duration, lifespan, number, percent, plain
 

@@ -1,0 +1,181 @@
+"""What lies between a message's arrival and its agent. Both engines run these methods."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sds_actors.agents.cycle import Agent
+from sds_actors.agents.event_kinds import DELIVER, DROP, MESSAGES, SEND
+from sds_actors.agents.messages import (
+    ALARM,
+    ARRIVES,
+    BEAT,
+    CHURN,
+    DROP_REASONS,
+    HINT,
+    LATE,
+    NONE,
+    OVERFLOW,
+    OWN,
+    QUESTION,
+    RELEASE,
+    SERVED,
+    TIMEOUT,
+    Message,
+    tie,
+)
+from sds_actors.agents.port import Rules, Space
+from sds_actors.assembly import Setup
+from sds_actors.core.fields import Bytes, Counts, Int64s, Reals, noinline, table
+from sds_actors.core.randomness import derive
+from sds_actors.engines.world_port import Journal, MessageSink, WorldPort, is_among, note_message
+from sds_actors.monitor.engine_view import Tally
+from sds_actors.network.network import Network
+
+
+@dataclass(slots=True)
+class World:
+    """All that a run's agents share. An engine calls `drops` and `admits` for each due message."""
+
+    rules: Rules
+    space: Space
+    network: Network
+    outbox: MessageSink
+    journal: Journal
+    tally: Tally
+    level: int  # of the log
+    watched: Int64s  # sorted mappings; only the tally depends on them
+    faulty: Bytes  # by agent
+    ties: int  # the key of the hash that orders messages
+    dropped: Counts  # by reason
+    busy_until: Reals  # by agent, if questions take time
+    port: WorldPort
+
+    def start(self, agent: Agent) -> None:
+        """Have an agent do what it does at time 0."""
+        agent.start()
+        agent.proceed(0)
+        if self.network.outages.happen:
+            self.port.alarm(0, CHURN, agent.id, 0)
+
+    def drops(self, message: Message) -> bool:
+        """Does the network drop this message, which is due now? If so, it is counted and noted."""
+        reason, kind = message.drop_reason, message.kind
+        if self.network.is_uneven:
+            may_be_alarm = kind == RELEASE or kind >= OWN
+            if kind == QUESTION or kind == HINT or (may_be_alarm and message.flags != ALARM):
+                reason = self.network.blocks(message.sender, message.to, message.tick) or reason
+        if reason == ARRIVES:
+            return False
+        self.drop(message, reason)
+        return True
+
+    def admits(self, agent: Agent, message: Message) -> bool:
+        """Does the agent get to read this message or alarm, which `drops` has let through?"""
+        kind = message.kind
+        if kind == BEAT:
+            return message.epoch == agent.phase_epoch
+        if kind == TIMEOUT:
+            return message.epoch == agent.phase_epoch and message.tick == agent.times_out_at
+        if kind == HINT:
+            if message.epoch != agent.phase_epoch or agent.waiting <= 0:
+                self.drop(message, LATE)
+                return False
+        elif kind == QUESTION:
+            if self.network.service_time:
+                return self.queue(message)
+        elif kind == CHURN:
+            return self.turns(agent, message.tick)
+        elif kind == SERVED or message.flags == ALARM:
+            if kind >= OWN:
+                self.tally.timers -= 1
+            return not agent.down
+        self.tally.delivered += 1
+        if self.level == MESSAGES:
+            note_message(
+                self.journal, message.tick, message.to, DELIVER, message.sender, message, 0
+            )
+        return True
+
+    def drop(self, message: Message, drop_reason: int) -> None:
+        """Count and note a message that no agent will read."""
+        self.dropped[drop_reason] += 1
+        if self.level == MESSAGES:
+            note_message(
+                self.journal, message.tick, message.to, DROP, message.sender, message, drop_reason
+            )
+
+    @noinline
+    def queue(self, question: Message) -> bool:
+        """Put a question in its peer's queue. True if it is answered within this tick."""
+        now, to, asker = question.tick, question.to, question.sender
+        # Use the tie-break hash as a fraction of a tick, so that waiting times do not depend on
+        # the tick's size.
+        moment = now + tie(self.ties, question) * 2.0**-32
+        if self.busy_until[to] - moment > self.network.longest_wait:
+            self.drop(question, OVERFLOW)
+            return False
+        self.tally.delivered += 1
+        if self.level == MESSAGES:
+            note_message(self.journal, now, to, DELIVER, asker, question, 0)
+        self.busy_until[to] = max(self.busy_until[to], moment) + self.network.service_time
+        done = int(self.busy_until[to])
+        if done > now:
+            self.outbox.send_nowait(
+                Message(
+                    done,
+                    SERVED,
+                    to,
+                    asker,
+                    question.epoch,
+                    ARRIVES,
+                    question.flags,
+                    question.content,
+                )
+            )
+        return done == now
+
+    @noinline
+    def turns(self, agent: Agent, now: int) -> bool:
+        """Does the agent crash or return now? Also sets its alarm for the next such tick."""
+        outages = self.network.outages
+        change = outages.next_change(agent.id, now)
+        if change != NONE:
+            self.port.alarm(change, CHURN, agent.id, 0)
+        return outages.is_down(agent.id, now) != agent.down
+
+    def release(self, agent: Agent, now: int, mappings: Int64s) -> None:
+        """If the agent is active on one of these mappings, tell it to go on exploring."""
+        if agent.active and is_among(mappings, agent.mapping):
+            message = Message(now + 1, RELEASE, agent.id, NONE, 0, ARRIVES, 0, agent.mapping)
+            self.tally.sent += 1
+            if self.level == MESSAGES:
+                note_message(self.journal, now, NONE, SEND, agent.id, message, 0)
+            self.outbox.send_nowait(message)
+
+    def place(self, agent: int, now: int, mapping: int) -> None:
+        """Have the agent become active on `mapping` in the next tick, unless it is down."""
+        self.outbox.send_nowait(Message(now + 1, RELEASE, agent, NONE, 0, ARRIVES, ALARM, mapping))
+
+
+def world_fields(
+    setup: Setup, level: int, watched: NDArray[np.int64], outbox: MessageSink, journal: Journal
+) -> dict[str, Any]:
+    """The fields of a new world."""
+    world = {
+        "rules": setup.rules,
+        "space": setup.problem.space,
+        "network": setup.network.fresh(),
+        "outbox": outbox,
+        "journal": journal,
+        "tally": Tally(),
+        "level": level,
+        "watched": table(watched, np.int64),
+        "faulty": table(setup.population.faulty, np.uint8),
+        "ties": derive(setup.seed, "ties", 32),
+        "dropped": np.zeros(len(DROP_REASONS), np.int64).data,
+        "busy_until": np.zeros(setup.agents if setup.network.service_time else 0).data,
+    }
+    return world | {"port": WorldPort(*(world[each.name[1:]] for each in fields(WorldPort)))}

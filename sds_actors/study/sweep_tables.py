@@ -1,0 +1,407 @@
+"""A sweep's tables: made from its store, written as CSV files, and given back as a `Sweep`."""
+
+import csv
+import math
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+
+import numpy as np
+
+from sds_actors.errors import InputError
+from sds_actors.study import comparisons, mean_curves, measures
+from sds_actors.study.boundary import Crossing
+from sds_actors.study.cell_labels import Label, setting_of, subject_of
+from sds_actors.study.measures import (
+    COLUMNS,
+    COUNTS,
+    MEASURES,
+    PREDICTIONS,
+    Kind,
+    Measure,
+    Row,
+    Series,
+)
+from sds_actors.study.statistics import TAIL, Estimate
+from sds_actors.study.store import Point, Store, reading
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_CHUNK = 20_000  # rows that are Python objects at one time
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+Values = tuple[object, ...]  # of one row
+CellSeries = dict[str, Series]  # by measure
+
+
+class Rows(NamedTuple):
+    """A table whose rows may be made one at a time, so that it need not fit in memory."""
+
+    columns: dict[str, type]
+    rows: Iterable[Values]
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """The frames are the folder's CSV files. Those that the study does not have are None."""
+
+    folder: Path
+    runs: "pl.DataFrame" = field(repr=False)  # a row for each run
+    summary: "pl.DataFrame" = field(repr=False)  # a row for each cell, even one with no runs yet
+    grid: dict[str, list[Label]]  # each setting's values, as the frames' columns hold them
+    scenario: dict[str, Any] = field(repr=False)  # the table that the grid varies
+    replicates: int
+    seed: int
+    engines: list[str]  # of the latest sweep into this folder
+    digests: frozenset[str] = field(repr=False)  # of its input files
+    questions: dict[str, Any] = field(repr=False)  # its precision, compare and boundary
+    planned: int = field(repr=False)  # runs; with precision or a boundary, so far
+    is_answered: bool = field(repr=False)  # has every cell with a stopping rule stopped?
+    shard: tuple[int, int] | None = field(repr=False)  # (k, n), if it is the kth of n parts
+    is_current: bool = field(repr=False)  # false for a folder of an earlier release
+    _measures: dict[str, Measure] = field(repr=False)
+    comparisons: "pl.DataFrame | None" = field(default=None, repr=False)
+    boundary: "pl.DataFrame | None" = field(default=None, repr=False)
+    curves: "pl.DataFrame | None" = field(default=None, repr=False)
+
+    @property
+    def done(self) -> int:
+        """The runs that are stored, failed ones included."""
+        return int(self.summary["runs"].sum())
+
+    @property
+    def finished(self) -> bool:
+        """Has the folder every run that it is to have?"""
+        return self.is_answered and self.done == self.planned
+
+    @property
+    def errors(self) -> int:
+        """The runs that failed."""
+        return int(self.summary["errors"].sum())
+
+    @property
+    def measures(self) -> list[str]:
+        """The summary's columns that have an interval."""
+        return list(self._measures)
+
+    def measure(self, name: str) -> Measure:
+        """The record of one of `measures`: `label`, `meaning`, `unit`, `kind`, `interval`."""
+        return self._measures[name]
+
+    @property
+    def cells(self) -> "pl.DataFrame":
+        """The summary without the values that a search for a boundary tried."""
+        asked = self.questions.get("boundary")
+        summary = self.summary
+        return summary.filter(summary[asked["setting"]].is_null()) if asked else summary
+
+    def _repr_html_(self) -> str:
+        answers = (each for each in (self.boundary, self.comparisons) if each is not None)
+        return "".join(frame._repr_html_() for frame in (self.summary, *answers))
+
+
+def load_sweep(folder: str | Path) -> Sweep:
+    """The sweep in a folder, as far as it has got. It needs neither the study nor its inputs."""
+    with reading(Path(folder)) as store:
+        tables = answer_tables(store)
+        if not store.is_current:
+            tables = {
+                name: _as_written(table, Path(folder) / f"{name}.csv")
+                for name, table in tables.items()
+            }
+        return read_sweep(store, tables | {"runs": runs_table(store)})
+
+
+def _as_written(table: Rows, path: Path) -> Rows:
+    """A table with the numbers that an earlier release wrote, since its methods may have differed.
+
+    If its file is missing or damaged, `table` has this release's estimates from the same runs.
+    """
+
+    def value(kind: type, text: str | None) -> object:
+        if not text:
+            return None
+        if kind is bool:
+            return text == "true"
+        is_guarded = kind is str and text == _field(text[1:])
+        return text[1:] if is_guarded else kind(text)
+
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            written = csv.DictReader(file)
+            if not set(written.fieldnames or [""]) <= table.columns.keys():
+                return table
+            rows = [
+                tuple(value(kind, row.get(name)) for name, kind in table.columns.items())
+                for row in written
+            ]
+    except (OSError, ValueError, csv.Error):
+        return table
+    return Rows(table.columns, rows)
+
+
+def read_sweep(store: Store, tables: dict[str, Rows]) -> Sweep:
+    """The `Sweep` with these tables, by their files' names, as its frames."""
+    study = store.study
+    known = {key: study[key] for key in ("grid", "scenario", "replicates", "seed", "engines")}
+    known |= {name: _frame(table) for name, table in tables.items()}
+    shard = study["shard"]
+    return Sweep(
+        folder=store.folder,
+        digests=store.digests(),
+        is_current=store.is_current,
+        _measures=store.measures,
+        questions={key: study[key] for key in ("precision", "compare", "boundary") if study[key]},
+        planned=store.planned(),
+        is_answered=store.is_answered(),
+        shard=(shard["number"], shard["count"]) if shard else None,
+        **known,
+    )
+
+
+def _frame(table: Rows) -> "pl.DataFrame":
+    import polars as pl
+
+    rows = iter(table.rows)
+    chunks = [pl.DataFrame(schema=table.columns)]
+    while chunk := list(islice(rows, _CHUNK)):
+        chunks.append(pl.DataFrame(chunk, table.columns, orient="row"))
+    return pl.concat(chunks, rechunk=True)
+
+
+def runs_table(store: Store) -> Rows:
+    """A first pass over the runs finds the columns. The rows are then made as they are read."""
+    axes, has_points = 0, store.has_points()
+    derived: dict[str, type] = {}
+    own = {name: set[type]() for name, each in store.measures.items() if not each.column}
+    for point in store.points():
+        settings = point.facts.get("derived", {})
+        derived |= {key: type(each) for key, each in settings.items() if each is not None}
+        for row in _rows(store, point) if own or has_points else ():
+            axes = max(axes, len(row.point or b"") // 8)
+            for name, value in row.own.items():
+                own[name].add(type(value))
+    derived = dict(sorted(derived.items()))
+    unused = {each.column for name, each in MEASURES.items() if name not in store.measures}
+    recorded = {name: column.type for name, column in COLUMNS.items() if column not in unused}
+    measured = {"replicate": int, "seed": int, "reason": str, **recorded, "error": str}
+
+    def rows() -> Iterator[Values]:
+        for point in store.points():
+            start = _start(store, point)
+            settings = [point.facts.get("derived", {}).get(name) for name in derived]
+            for row in _rows(store, point):
+                values = zip(kinds.values(), row.own.values(), strict=True)
+                mine = (None if each is None else kind(each) for kind, each in values)
+                place = np.frombuffer(row.point or b"").tolist() + [None] * axes
+                run = row.replicate, row.seed, row.reason, *map(row.values.get, recorded), row.error
+                yield *start, *run, *place[:axes], *mine, *settings
+
+    kinds = {name: _widest(found) for name, found in own.items()}
+    placed = {f"point_{axis}": float for axis in range(axes)}
+    return Rows(_point_columns(store) | measured | placed | kinds | derived, rows())
+
+
+def answer_tables(store: Store) -> dict[str, Rows]:
+    """All but the runs, by their files' names. A part answers no questions."""
+    names = () if store.study["shard"] else store.study.get("tables", ())
+    makers = {"comparisons": _comparisons, "boundary": _boundary, "curves": _curves}
+    asked = {name: make for name, make in makers.items() if name in names}
+    tables = {name: make(store) for name, make in ({"summary": _summary} | asked).items()}
+    return {name: Rows(columns, list(rows)) for name, (columns, rows) in tables.items()}
+
+
+def _summary(store: Store) -> Rows:
+    """Failed runs are counted, and take no part in the estimates."""
+    names, outcomes = store.measures, store.answers("precision")
+    columns = _point_columns(store) | dict.fromkeys(COUNTS, int)
+    columns |= {"precision": str} if store.study["precision"] else {}
+    columns |= {name + end: float for name in names for end in ("", "_low", "_high")}
+
+    def row(point: Point) -> Iterator[object]:
+        series = _series(store, point)
+        converged = series["converged"].values
+        yield from _start(store, point)
+        yield from (len(converged), int(np.isnan(converged).sum()), int((converged == 0).sum()))
+        if store.study["precision"]:
+            yield outcomes.get(point.place) if point.value is None else None
+        for name in names:
+            yield from map(_tidy, series[name].estimate(bool(store.study["precision"])))
+        yield from (_tidy(point.facts.get("predictions", {}).get(name)) for name in PREDICTIONS)
+
+    rows = (tuple(row(point)) for point in store.points())
+    return Rows(columns | dict.fromkeys(PREDICTIONS, float), rows)
+
+
+def _comparisons(store: Store) -> Rows:
+    """The intervals share one 5% chance of error, by Bonferroni's rule."""
+    axis, grid = store.study["compare"], store.study["grid"]
+    against, others = grid[axis][0], [name for name in grid if name != axis]
+    groups: dict[Values, list[Point]] = {}
+    for point in store.points():
+        if point.value is None:
+            groups.setdefault(tuple(point.labels[name] for name in others), []).append(point)
+
+    def cell_pairs() -> Iterator[tuple[Point, CellSeries, CellSeries, list[comparisons.Pairs]]]:
+        for first, *rest in groups.values():
+            baseline = _series(store, first)
+            for point in rest:
+                series = _series(store, point)
+                is_timed = any(each.facts.get("is_timed") for each in (first, point))
+                found = comparisons.pair(store.measures, baseline, series, is_timed)
+                yield point, baseline, series, list(found)
+
+    def rows() -> Iterator[Values]:
+        tail = TAIL / max(sum(len(found) for *_, found in cell_pairs()), 1)
+        for point, baseline, series, found in cell_pairs():
+            estimates = {pairs.measure.name: pairs.estimate(tail) for pairs in found}
+            differ = comparisons.verdict(estimates.get("level", Estimate())) != "unclear"
+            for pairs, (name, estimate) in zip(found, estimates.items(), strict=True):
+                subject = subject_of(axis, point.labels[axis])
+                words = comparisons.sentence(subject, subject_of(axis, against), pairs, estimate)
+                if name == "median_time":
+                    words += comparisons.levels_reached(baseline, series, differ)
+                if pairs.kind is Kind.MEDIAN:
+                    first = groups[tuple(point.labels[each] for each in others)][0]
+                    afters = (each.facts.get("after", 0) for each in (first, point))
+                    words += comparisons.counted_from(*afters)
+                if where := ", ".join(setting_of(each, point.labels[each]) for each in others):
+                    words = f"With {where}: {words}"
+                counted = against, name, len(pairs.first.values), *map(_tidy, estimate)
+                yield *point.labels.values(), *counted, comparisons.verdict(estimate), words
+
+    columns = _cell_columns(store)
+    columns |= {"against": type(against), "measure": str, "pairs": int}
+    columns |= {f"difference{end}": float for end in ("", "_low", "_high")}
+    return Rows(columns | {"verdict": str, "sentence": str}, rows())
+
+
+def _boundary(store: Store) -> Rows:
+    answers, runs = store.answers("boundary"), dict.fromkeys(range(store.size), 0)
+    for point in store.points():
+        if point.value is not None:
+            runs[point.place] += len(store.replicates(point.key, point.replicates))
+
+    def rows() -> Iterator[Values]:
+        for place, labels in enumerate(store.cells()):
+            found = Crossing(*answers.get(place, [None]))
+            yield *labels.values(), *map(_tidy, found[1:]), found.outcome, runs[place]
+
+    columns = _cell_columns(store) | {f"value{end}": float for end in ("", "_low", "_high")}
+    return Rows(columns | {"outcome": str, "runs": int}, rows())
+
+
+def _curves(store: Store) -> Rows:
+    def rows() -> Iterator[Values]:
+        for point in store.points():
+            if point.value is not None:  # a value that a search for a boundary tried
+                continue
+            kept = point.replicates[: store.study["curved"]]
+            runs = [
+                (row.curve, final_plateau(row)) for row in store.rows(point.key, kept) if row.curve
+            ]
+            theory = np.array(point.facts.get("predictions", {}).get("curve", ()))
+            for row in mean_curves.mean_curve(runs, point.facts.get("sample_every", 1)):
+                time = row[0] or 0  # a run may go on past its limit to settle; theory's curve ends
+                is_known = len(theory) and time <= theory[0, -1]
+                row.append(float(np.interp(time, *theory)) if is_known else None)
+                yield *point.labels.values(), len(runs), *map(_tidy, row)
+
+    columns = _cell_columns(store) | {"runs": int, "time": float}
+    return Rows(
+        columns | dict.fromkeys([*mean_curves.COLUMNS, "predicted_activation"], float), rows()
+    )
+
+
+def final_plateau(row: Row) -> tuple[float, float] | None:
+    """The activation and largest cluster at which a run stays, if it converged and settled."""
+    activation, cluster = row.values.get("plateau"), row.values.get("cluster")
+    if row.reason != "converged" or activation is None or cluster is None:
+        return None
+    return float(activation), float(cluster)
+
+
+def _rows(store: Store, point: Point) -> Iterator[Row]:
+    return store.rows(point.key, point.replicates)
+
+
+def _series(store: Store, point: Point) -> CellSeries:
+    return measures.read(_rows(store, point), store.measures)
+
+
+def _cell_columns(store: Store) -> dict[str, type]:
+    columns = store.study["grid"] | store.study["cases"]
+    return {
+        name: next(type(label) for label in columns[name] if label is not None)
+        for name in next(store.cells())
+    }
+
+
+def _point_columns(store: Store) -> dict[str, type]:
+    asked = store.study["boundary"]
+    return _cell_columns(store) | ({asked["setting"]: float} if asked else {})
+
+
+def _start(store: Store, point: Point) -> Values:
+    """The first columns of a point's rows."""
+    labels = tuple(point.labels.values())
+    return (*labels, point.value) if store.study["boundary"] else labels
+
+
+def _widest(kinds: set[type]) -> type:
+    return next((kind for kind in (float, int, bool) if kind in kinds), float)
+
+
+def _tidy(value: float | None) -> float | None:
+    """Six decimals, or six digits of a number that is too small for those."""
+    if value is None or math.isnan(value):
+        return None
+    return round(value, 6) if abs(value) >= 1e-3 or abs(value) < 1e-12 else float(f"{value:.6g}")
+
+
+def write_tables(store: Store) -> dict[str, Rows]:
+    """Write every CSV file, and give all tables but the runs, which may not fit in memory."""
+    tables = answer_tables(store)
+    for name, table in {"runs": runs_table(store), **tables}.items():
+        with whole_file(store.folder / f"{name}.csv") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(table.columns)
+            writer.writerows(map(_field, row) for row in table.rows)
+    return tables
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[TextIO]:
+    """A file to write, which gets its name only when it is whole."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.unlink(missing_ok=True)  # it could be a link to elsewhere
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror}. The runs are stored, so the same sweep "
+            "writes it once that is mended."
+        ) from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _field(value: object) -> object:
+    """Text that neither a spreadsheet nor a terminal will act on."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    if not value.isprintable():
+        return repr(value)
+    return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value

@@ -1,0 +1,330 @@
+"""Running a study into a folder, from wherever it had got to."""
+
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain
+from pathlib import Path
+
+from sds_actors.core.digest import identity
+from sds_actors.core.outputs import TABLES
+from sds_actors.core.version import __version__
+from sds_actors.errors import InputError
+from sds_actors.scenario import Scenario
+from sds_actors.scenario.settings import show
+from sds_actors.study.jobs import RELEASE, Job
+from sds_actors.study.payload import Payload
+from sds_actors.study.plan import CHECKED_FIRST, Cell, Planner, digest_of, settings_of
+from sds_actors.study.resuming import Resumption
+from sds_actors.study.saving import as_saved, moved, save
+from sds_actors.study.sequential import Design, designs, first_runs
+from sds_actors.study.shards import checked_shard, deal, one_of_each
+from sds_actors.study.spec import Study, first_seed
+from sds_actors.study.store import Description, Store, reading, writing
+from sds_actors.study.sweep_tables import (
+    Rows,
+    Sweep,
+    read_sweep,
+    runs_table,
+    write_tables,
+)
+from sds_actors.study.workers import (
+    MAX_WORKERS,
+    Dispatcher,
+    LazyPool,
+    LocalPool,
+    Pool,
+    Runner,
+    cores,
+    pool_on,
+)
+
+MAX_CURVES = 1000  # cells of a study that has mean curves
+_IN_A_CURVE, _IN_ALL_CURVES = 1000, 100_000  # the most runs
+_BLOCK = 256  # replicates that every cell gets before any gets more
+_GRAPH_BLOCK = 4  # few enough that a worker still has their random graphs for the next cell
+
+OnProgress = Callable[[int, int], object]
+Missing = tuple[Cell, range]  # some of these replicates are not stored
+
+
+def sweep(
+    study: Study | str | Path,
+    out: str | Path | None = None,
+    *,
+    workers: int | None = None,
+    executor: "Runner | None" = None,
+    engine: str = "auto",
+    shard: tuple[int, int] | None = None,
+    on_progress: OnProgress | None = None,
+) -> Sweep:
+    """Make the runs that the folder `out` lacks, and write the study's tables there.
+
+    `study` may be a file, or a sweep's folder, which is then also the default for `out`.
+    The runs go to `workers` local processes, by default up to one for each core. With an
+    `executor`, `workers` says how many jobs it can run at once. `shard=(k, n)` makes only the kth
+    of n parts, for `merge` to join. `on_progress` sees the number of runs stored and the number
+    planned so far.
+    """
+    with completed(study, out, workers, executor, engine, shard, on_progress) as (store, tables):
+        return read_sweep(store, tables | {"runs": runs_table(store)})
+
+
+def merge(folders: Iterable[str | Path], out: str | Path) -> Sweep:
+    """Join the parts of a study in the new folder `out`, as if one sweep had made them all."""
+    with merged(folders, Path(out)) as (store, tables):
+        return read_sweep(store, tables | {"runs": runs_table(store)})
+
+
+@contextmanager
+def completed(
+    study: Study | str | Path,
+    out: str | Path | None,
+    workers: int | None,
+    executor: "Runner | None",
+    engine: str,
+    shard: tuple[int, int] | None,
+    on_progress: OnProgress | None,
+) -> Iterator[tuple[Store, dict[str, Rows]]]:
+    """The store and the tables of a sweep that has run to its end, with no runs in memory."""
+    if not isinstance(study, Study | str | Path):
+        raise InputError(f"The study is a {type(study).__name__}. Give a Study or a file's path.")
+    if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
+        raise InputError(f"workers is {show(workers)}, but it is from 1 to {MAX_WORKERS:,}.")
+    study = study if isinstance(study, Study) else Study.load(study)
+    folder, planner = folder_for(study, out), Planner(study, engine)
+    _check_measures(study)
+    if shard is not None:
+        shard = checked_shard(shard)
+        if _first_scenario(planner).seed is None:
+            raise InputError("The parts of a study must share a seed. Give it one, or use --seed.")
+    with writing(folder) as store:
+        before = store.study
+        if before.get("shard") and study.home and study.home.samefile(folder):
+            shard = shard or (before["shard"]["number"], before["shard"]["count"])
+        share = deal(planner, *shard) if shard else None
+        description = _description(planner, store)
+        description["shard"] = shard and _part_described(study, shard, share or {})
+        resumption = Resumption(store, folder, study, description)
+        resumption.check_study(planner.first)
+        _clear_tables(folder, before.get("tables", []), description["tables"])
+        store.begin(description)
+        save(description["saved"], folder)
+        rounds = Rounds(planner, store, resumption, workers or cores(), on_progress)
+        rounds.play(designs(planner, store, share), lambda: _pool(planner, workers, executor))
+        yield store, write_tables(store)
+
+
+@contextmanager
+def merged(folders: Iterable[str | Path], out: Path) -> Iterator[tuple[Store, dict[str, Rows]]]:
+    """As `completed`, for a merge. Nothing is committed to `out` unless all of it is."""
+    if isinstance(folders, str | Path):
+        raise InputError(f"folders is {show(folders)}, but it is a list of the parts' folders.")
+    paths = [Path(folder) for folder in folders]
+    if any(out.resolve().is_relative_to(path.resolve()) for path in paths):
+        raise InputError(f"{out} is one of the parts, or inside one. Name a new folder.")
+    parts = one_of_each(paths)
+    description: Description = parts[0].description | {
+        "shard": None,
+        "saved": moved(parts[0].description["saved"], parts[0].folder, out),
+        "engines": sorted({each for part in parts for each in part.description["engines"]}),
+    }
+    with writing(out) as store:
+        if store.study:
+            raise InputError(f"{out} holds a sweep already. Name a new folder.")
+        store.begin(description)
+        for part in parts:
+            with reading(part.folder) as source:
+                if clash := store.absorb(source):
+                    raise InputError(f"{part.folder} cannot be merged: {clash}.")
+        if not store.is_finished():
+            raise InputError("The parts do not add up to the whole study. Sweep each one again.")
+        store.commit()
+        save(description["saved"], out)
+        yield store, write_tables(store)
+
+
+def folder_for(study: Study, out: str | Path | None) -> Path:
+    folder = study.home if out is None else Path(out)
+    if folder is None:
+        raise InputError("The sweep needs a folder for its results. Name one with --out DIR.")
+    return folder
+
+
+def _check_measures(study: Study) -> None:
+    """A folder's study must not lose columns because its functions were not given again."""
+    code = study.origin.code if study.origin else ()
+    names = [each.name for each in code if each.setting == "measures"]
+    if missing := [name for name in names if name not in study.own_measures]:
+        raise InputError(
+            f"{study.file} has measures that are Python functions: {', '.join(missing)}. "
+            "Resume it from Python, with sweep(Study.load(folder, measures=...))."
+        )
+
+
+def _first_scenario(planner: Planner) -> Scenario:
+    return planner.study.cell(planner.first[0].choice, planner.first[0].value)
+
+
+def _description(planner: Planner, store: Store) -> Description:
+    """The seed is the study's own, or the folder's, or a new one."""
+    study, base, first = planner.study, planner.study.base, _first_scenario(planner)
+    seed = store.study.get("seed", secrets.randbelow(2**32)) if first.seed is None else first.seed
+    has_curves = study.is_replicated and study.cells <= MAX_CURVES
+    tables = {"comparisons": study.compare, "boundary": study.boundary, "curves": has_curves}
+    measures = {name: identity(each) for name, each in study.own_measures.items()}
+    return {
+        "version": __version__,
+        "release": RELEASE,
+        "seed": seed,
+        "replicates": study.replicates,
+        "first_runs": first_runs(study),
+        "curved": min(_IN_A_CURVE, _IN_ALL_CURVES // study.cells) if has_curves else 0,
+        "plateau": study.plateau,
+        "decides": study.decides,
+        "grid": study.labels,
+        "cases": study.case_labels,
+        "precision": study.precision,
+        "compare": study.compare,
+        "boundary": study.boundary and study.boundary.model_dump(),
+        "measures": {name: f"{name} {digest}" for name, digest in measures.items()},
+        "scenario": base.to_dict(base_names=True) if isinstance(base, Scenario) else base,
+        "varied": study.varied,
+        "fixed": settings_of(first),
+        "cells": digest_of([cell.key for cell in planner.first]),
+        "saved": as_saved(planner, seed, measures, store.folder),
+        "engines": sorted({cell.engine for cell in planner.first}),
+        "tables": ["runs", "summary", *(name for name, is_made in tables.items() if is_made)],
+    }
+
+
+def _part_described(study: Study, shard: tuple[int, int], share: dict[int, range]) -> Description:
+    runs = len(share) * first_runs(study) if study.is_sequential else sum(map(len, share.values()))
+    return {"number": shard[0], "count": shard[1], "cells": len(share), "first_runs": runs}
+
+
+def _clear_tables(folder: Path, old: list[str], new: list[str]) -> None:
+    """The old ones would pass for this study's."""
+    for name in new:
+        if name not in old and (folder / f"{name}.csv").exists():
+            raise InputError(f"{folder} has a {name}.csv that no sweep wrote. Move it away.")
+    for name in TABLES:  # `old` comes from a file that anyone may have written: it makes no path
+        if name.removesuffix(".csv") in old:
+            (folder / name).unlink(missing_ok=True)
+
+
+def _pool(planner: Planner, workers: int | None, executor: "Runner | None") -> Pool:
+    if executor is None:
+        is_brief = workers is None and all(cell.is_brief for cell in planner.first)
+        return (LazyPool if is_brief else LocalPool)(min(workers or cores(), planner.study.runs))
+    return pool_on(executor, workers)
+
+
+class Rounds:
+    """Makes the runs that the cells' designs want, round after round, and stores them."""
+
+    def __init__(
+        self,
+        planner: Planner,
+        store: Store,
+        resumption: Resumption,
+        workers: int,
+        on_progress: OnProgress | None,
+    ) -> None:
+        self._planner, self._study, self._store = planner, planner.study, store
+        self._resumption, self._workers, self._on_progress = resumption, workers, on_progress
+        self._token = secrets.token_hex(8)  # a worker may outlive this sweep and keep its truths
+        self._wanted: dict[tuple[int, float | None], int] = {}  # by place and value
+        # How far the replicates from a start are in hand, by key: cells may come to the same runs.
+        self._claimed: dict[tuple[str, int], int] = {}
+        self._places: set[int] = set()
+        self._planned = self._missing = 0
+
+    def play(self, going: Iterable[Design], open_pool: Callable[[], Pool]) -> None:
+        """Until no design wants more. The pool is opened only if a run is missing."""
+        with ExitStack() as stack:
+            pool = None
+            while going:
+                asked, going = going, []
+                missing_runs: Iterable[Missing] = self._missing_runs(asked, going)
+                if self._study.cells <= CHECKED_FIRST:  # so that progress starts from the truth
+                    missing_runs = list(missing_runs)
+                jobs = self._jobs(missing_runs)
+                first = next(jobs, None)
+                self._store.commit()
+                if first:
+                    pool = pool or stack.enter_context(closing(open_pool()))
+                    self._store_all(pool, chain([first], jobs))
+                    self._store.commit()
+
+    def _missing_runs(self, asked: Iterable[Design], going: list[Design]) -> Iterator[Missing]:
+        """Those that want another round are put in `going`."""
+        for design in asked:
+            if wants := next(design, None):
+                going.append(design)
+            for cell, replicates in wants or ():
+                self._want(cell, replicates)
+                claim = cell.key, replicates.start
+                fresh = range(self._claimed.get(claim, replicates.start), replicates.stop)
+                self._claimed[claim] = max(fresh.start, fresh.stop)
+                if missing := len(fresh) - len(self._store.replicates(cell.key, fresh)):
+                    self._missing += missing
+                    yield cell, fresh
+
+    def _want(self, cell: Cell, replicates: range) -> None:
+        runs = len(replicates)
+        if more := runs - self._wanted.get((cell.place, cell.value), 0):
+            self._resumption.check_cell(cell)
+            self._store.want(cell, replicates)
+            self._wanted[cell.place, cell.value] = runs
+            self._places.add(cell.place)
+            self._planned += more
+
+    def _store_all(self, pool: Pool, jobs: Iterator[Job]) -> None:
+        self._report()
+        with closing(Dispatcher(pool, jobs).rows()) as arrivals:
+            for rows in arrivals:
+                self._store.add(rows)
+                self._missing -= len(rows)
+                self._report()
+
+    def _report(self) -> None:
+        described = self._store.study
+        if described["shard"]:
+            later = max(described["shard"]["first_runs"] - self._planned, 0)
+        else:  # the runs of cells whose turn has not come
+            later = (self._study.cells - len(self._places)) * described["first_runs"]
+        if self._on_progress:
+            self._on_progress(self._planned - self._missing, self._planned + later)
+
+    def _jobs(self, missing_runs: Iterable[Missing]) -> Iterator[Job]:
+        """The missing runs, made up only as the workers need them."""
+        runs = self._missing or self._study.runs
+        is_random = any(cell.has_random_graph for cell in self._planner.first)
+        size = min(_GRAPH_BLOCK if is_random else _BLOCK, max(1, runs // (8 * self._workers)))
+        while missing_runs:
+            turns, missing_runs = missing_runs, []
+            for cell, replicates in turns:
+                stored = self._store.replicates(cell.key, replicates[:size])
+                if missing := tuple(each for each in replicates[:size] if each not in stored):
+                    yield self._job(cell, missing)
+                if replicates[size:]:
+                    missing_runs.append((cell, replicates[size:]))
+
+    def _job(self, cell: Cell, replicates: tuple[int, ...]) -> Job:
+        study, stored = self._study, self._store.study
+        measures = {stored["measures"][name]: each for name, each in study.own_measures.items()}
+        scenario = study.cell(cell.choice, cell.value)
+        return Job(
+            key=cell.key,
+            payload=Payload(scenario, measures),
+            problem=f"{self._token} {cell.problem}",
+            engine=cell.engine,
+            may_fall_back=cell.may_fall_back,
+            first_seed=first_seed(stored["seed"], cell.value),
+            replicates=replicates,
+            inputs=cell.inputs,
+            plateau=study.plateau,
+            last_frame=cell.last_frame,
+            curved=stored["curved"],
+        )

@@ -1,0 +1,61 @@
+"""Which figures a sweep has, by the names that `figures` gives them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from sds_actors.study.measures import Measure
+from sds_actors.view.charts import boundary_charts, estimates, over_time
+from sds_actors.view.charts.cells import Cells, Choice
+from sds_actors.view.charts.heat_map import heat_map
+
+MOST_PANELS = 24
+
+
+class Plot(NamedTuple):
+    """A figure that has yet to be drawn, with any of its panels and at any width."""
+
+    panels: list[Choice]
+    draw: Callable[[Sequence[Choice], float], Figure]
+
+    def figure(self, width: float) -> Figure:
+        """With all its panels, or with a title that says how many are left out."""
+        figure = self.draw(self.panels[:MOST_PANELS], width)
+        if len(self.panels) > MOST_PANELS:
+            words = f"The first {MOST_PANELS} of {len(self.panels):,} panels; where= picks others."
+            figure.suptitle(words, fontsize=9.5, wrap=True)
+        return figure
+
+
+def plots_of(cells: Cells, measure: Measure) -> dict[str, Plot]:
+    """A measure's estimates, and its heat map if there are two settings to lay that over."""
+    panels = cells.panels(cells.across, cells.hue)
+    draw = estimates.by_measure if cells.x_measure else estimates.by_setting
+    plots = {measure.name: Plot(panels, partial(draw, cells, measure))}
+    if cells.across and cells.hue and not cells.x_measure:
+        plots[f"{measure.name}_map"] = Plot(panels, partial(heat_map, cells, measure))
+    return plots
+
+
+def sweep_plots(cells: Cells) -> dict[str, Plot]:
+    """With a measure across, only each of the other measures against it."""
+    plots: dict[str, Plot] = {}
+    for measure in cells.measures:
+        if measure != cells.x_measure:
+            plots |= plots_of(cells, measure)
+    if cells.x_measure:
+        return plots
+    sweep, timelines = cells.sweep, cells.panels(over_time.line_setting(cells))
+    if "median_time" in plots:
+        plots["converged_by"] = Plot(timelines, partial(over_time.converged_by, cells))
+    if sweep.curves is not None and len(curves := cells.kept(sweep.curves)):
+        plots["curves"] = Plot(timelines, partial(over_time.mean_curves, cells, curves))
+    if sweep.boundary is not None:
+        found = cells.kept(sweep.boundary)
+        plots["searches"] = Plot(cells.panels(), partial(boundary_charts.searches, cells, found))
+        if len(found) > 1 and found["value"].count():
+            panels = cells.panels(cells.across, cells.hue)
+            plots["boundary"] = Plot(panels, partial(boundary_charts.crossings, cells, found))
+    return plots
