@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from sds_actors import InputError, Scenario, Study, figures, load_sweep, sweep
-from sds_actors.view.charts import sweep as sweep_charts
+from sds_actors.view.charts import sweep_charts
 from sds_actors.view.pages import page as pages
 from tests.study.support import asking, quick
 from tests.study.test_tables import VERSION_2
