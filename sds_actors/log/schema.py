@@ -6,7 +6,7 @@ sometimes appears needs no new format. Logs of every earlier format must still o
 
 from typing import Any, NamedTuple
 
-FORMAT = 3
+FORMAT = 4
 
 Record = dict[str, Any]  # one line of the log
 

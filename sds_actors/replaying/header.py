@@ -23,7 +23,7 @@ from sds_actors.scenario import Scenario
 from sds_actors.scenario.nested_tables import overlay
 from sds_actors.scenario.scenario import files_of
 from sds_actors.scenario.settings import show
-from sds_actors.scenario.upgrade import from_version_1
+from sds_actors.scenario.upgrade import upgraded
 from sds_actors.scenario.values import MAX_INTEGER
 from sds_actors.scenario.variant_settings import Role
 
@@ -148,8 +148,7 @@ def _scenario(record: Record, inputs: Path) -> tuple[Scenario, list[Role]]:
     roles = _roles(record["scenario"]["protocol"].pop("variant"))
     table = _revive(record["scenario"], "")
     table["protocol"]["variant"] = roles
-    if record["format"] == 1:
-        table = from_version_1(table)
+    table = upgraded(table, record["format"])
     problem = table["problem"]
     if problem["kind"] == "fasta" and any(e["name"] == problem["target"] for e in record["inputs"]):
         problem["target"] = Path(problem["target"])  # its name alone may look like a sequence

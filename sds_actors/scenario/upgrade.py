@@ -4,8 +4,12 @@ from sds_actors.scenario.nested_tables import Table, overlay
 from sds_actors.scenario.problem_settings import names_a_file
 
 
-def from_version_1(table: Table) -> Table:
-    """`table` is a resolved scenario. Settings that it could not know get their old meaning."""
+def upgraded(table: Table, version: int) -> Table:
+    """Give the settings that a scenario of this format could not know their old meaning."""
+    return _from_version_1(table) if version == 1 else table
+
+
+def _from_version_1(table: Table) -> Table:
     changes: Table = {"halt.after": 0}
     problem = table["problem"]
     if problem["kind"] == "fasta" and names_a_file(problem["target"]):
