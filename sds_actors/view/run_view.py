@@ -1,6 +1,6 @@
 """What there is to show of one run, gathered once for all its figures and its player."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
 from itertools import islice
@@ -193,6 +193,37 @@ class Run:
             return place(Cluster(divmod(mapping, width), 0, 0, mapping))
         is_custom = self.scenario.problem.kind == "custom"  # whose hypotheses may be numbers too
         return f"hypothesis #{mapping}" if is_custom else f"mapping {mapping}"
+
+    def index_given(self, mapping: int | Sequence[int]) -> int:
+        """The log's number for a mapping as a setting gives it: in a picture, by row and column."""
+        if isinstance(mapping, int):
+            return mapping
+        return mapping[0] * (self.log.header.width if self.log else 0) + mapping[1]
+
+    def name_given(self, mapping: int | Sequence[int]) -> str:
+        """A mapping as a setting gives it, in words."""
+        if not isinstance(mapping, int):
+            return place(Cluster((mapping[0], mapping[1]), 0, 0, 0))
+        # The log numbers a text's atoms, which need not be its characters.
+        return (
+            f"character {mapping}" if self.scenario.problem.kind == "text" else self.name(mapping)
+        )
+
+    @cached_property
+    def labels(self) -> dict[int, str]:
+        """The agents' names by id, if the log has a graph that gives them any."""
+        nodes = self.log.events("node").select("agent", "label").iter_rows() if self.log else ()
+        return dict(nodes)
+
+    def agent_ids(self, names: Iterable[int | str]) -> list[int]:
+        """Of the agents that a setting names. Without the log, those with labels are left out."""
+        found = (self._ids.get(str(name)) for name in names)
+        return [agent for agent in found if agent is not None]
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        labels = self.labels or {agent: str(agent) for agent in range(self.scenario.agents or 0)}
+        return {label: agent for agent, label in labels.items()}
 
     @cached_property
     def _names(self) -> dict[int, str]:

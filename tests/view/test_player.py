@@ -26,12 +26,16 @@ QUORUM = [{"kind": "quorum", "threshold": 0.2}, {"kind": "mute", "share": 0.1}]
 def watch(visit):
     """Opens a log's player alone, which spares the report's charts, and waits for it to start."""
 
-    def watch(log):
+    def watch(log, is_focused=True):
         page = visit(html=unescape(re.search('srcdoc="(.*)"', log._repr_html_(), re.DOTALL)[1]))
-        page.evaluate("""async () => {
+        page.evaluate(
+            """async (isFocused) => {
             const player = document.querySelector(".player");
             while (player.hidden) await new Promise(requestAnimationFrame);
-        }""")
+            if (isFocused) player.focus();
+        }""",
+            is_focused,
+        )
         return page
 
     return watch
@@ -81,18 +85,18 @@ def test_the_counts_are_what_the_log_says(tmp_path, watch):
         leading = clusters.filter(mapping=best.index)["agents"].sum()
         assert shown[f"character {best.mapping}"] == leading
         assert active == clusters["agents"].sum()
-        assert (shown["crashed"], shown["faulty"]) == (len(down), len(faulty - down))
+        assert (shown["crashed"], shown["mute"]) == (len(down), len(faulty - down))
         assert shown["decided"] == len(set(past.filter(event="decide")["agent"]) - down - faulty)
         assert shown["inactive"] == 60 - active - len(down | faulty)
         assert text(page, ".split") == ("Partitioned into 2 sides" if 8 <= time < 12 else "")
         seen += shown
-    assert all(seen[name] for name in ("crashed", "faulty", "decided", "waiting"))
+    assert all(seen[name] for name in ("crashed", "mute", "decided", "waiting"))
 
     seek(page, 10)
     for side, held in enumerate(np.split(next(log.holdings([10])), 2), start=1):
         shown = census(page, side)
         assert shown[f"character {best.mapping}"] == np.sum(held == best.index)
-        assert shown["inactive"] + shown["faulty"] == np.sum(held < 0)
+        assert shown["inactive"] + shown["mute"] == np.sum(held < 0)
 
 
 def test_each_leading_cluster_has_a_colour_of_its_own(tmp_path, watch):
@@ -207,10 +211,108 @@ def test_drops_timeouts_recruitments_and_decisions_are_a_key_away(tmp_path, watc
     assert clock(page) == pytest.approx(20, abs=0.1)
 
 
+def test_a_drop_leads_to_the_timeout_that_it_caused_and_back(tmp_path, watch):
+    # A lost hint is due in the very tick of its timeout, which the log has first.
+    network = {"loss": 0.3, "latency": 0.2}
+    _, log = write_log(tmp_path, synthetic(agents=30, time=5, network=network), "messages")
+    page, drops, timeouts = watch(log), log.events("drop"), log.events("timeout")
+    seen = []
+    for _ in range(12):
+        page.keyboard.press("d")
+        dropped, said = clock(page), text(page, ".latest")
+        drop = drops.filter(time=dropped, agent=int(re.search(r"Agent (\d+)", said)[1]))
+        asker = drop["agent" if drop["message"][0] == "hint" else "peer"][0]
+        (time,) = timeouts.filter(agent=asker, question=drop["question"][0])["time"]
+        page.keyboard.press("t")
+        assert text(page, ".latest").startswith(f"{time:g}: Agent {asker} times out")
+        page.keyboard.press("Shift+D")
+        assert text(page, ".latest") == said
+        page.keyboard.press("t")
+        seen.append((dropped, asker, drop["message"][0]))
+    assert len(set(seen)) == 12
+    assert {message for *_, message in seen} == {"hint", "question"}
+
+
+def test_interventions_are_marked_told_and_a_key_away(tmp_path, watch):
+    names = ["ant", "bee", "cat", "dog", "eel", "fox"]
+    network = {
+        "topology": nx.complete_graph(names),
+        "cuts": [{"start": 1, "end": 3, "links": [["ant", "bee"], ["cat", "ant"]]}],
+        "crashes": [{"start": 2, "end": 3, "agents": ["dog"]}, {"start": 99, "share": 0.5}],
+        "partitions": [{"start": 4}],
+    }
+    scenario = Scenario(
+        seed=1,
+        problem={"size": 9, "changes": [{"time": 6, "scores": [0.1, 0.9]}]},
+        start=[{"agents": ["eel"], "mapping": 7, "time": 5}],
+        network=network,
+        halt={"rule": "time", "max_time": 8},
+    )
+    page = watch(write_log(tmp_path, scenario)[1])
+    told = [
+        "1: A cut takes down 2 links.",
+        "2: A crash takes down agent dog.",
+        "3: The crash of agent dog ends. The cut of 2 links ends.",
+        "4: A partition splits the swarm.",
+        "5: Agent eel is placed on mapping 7.",
+        "6: The scores change to 0.1 and 0.9.",
+    ]
+    for sentence in told:
+        page.keyboard.press("i")
+        assert text(page, ".latest") == sentence
+    assert each(page, ".turn", "part.x1.baseVal.value") == [125 * time for time in range(1, 7)]
+    spans = each(page, ".bands rect", "[part.x.baseVal.value, part.width.baseVal.value]")
+    assert sorted(spans) == [[125, 250], [250, 125], [500, 500]]
+
+    page.click(".finder")
+    page.keyboard.type("Cat")  # whose letters are keys elsewhere
+    page.keyboard.press("Enter")
+    assert each(page, ".history [data-kind=intervention] span") == [
+        "The scores change to 0.1 and 0.9.",
+        "A partition splits the swarm.",
+        "The cut of its link to agent ant ends.",
+        "A cut takes down its link to agent ant.",
+    ]
+    page.click(".flags button:nth-child(2)")
+    assert (text(page, ".latest"), census(page)["crashed"]) == (told[1], 1)
+    page.fill(".finder", "yak")
+    assert text(page, ".state") == "No agent has that name."
+
+    page.click(".clock")
+    for typed in ("7", "2.5"):
+        page.keyboard.type(typed)
+        page.keyboard.press("Enter")
+        assert clock(page) == float(typed)
+    assert text(page, ".news").endswith(told[1])
+
+
+def test_each_faction_has_a_colour_and_a_count(tmp_path, watch):
+    zealots = [{"kind": "zealot", "share": (1 + at) / 10, "mapping": at} for at in (0, 1)]
+    scenario = Scenario(
+        seed=1,
+        agents=40,
+        problem={"size": 2, "scores": [1, 1]},
+        protocol={"variant": [*zealots, {"kind": "liar", "share": 0.05}]},
+        halt={"rule": "time", "max_time": 5},
+    )
+    page = watch(write_log(tmp_path, scenario)[1])
+    seek(page, 5)
+    factions = {"zealot-1, for mapping 0": 4, "zealot-2, for mapping 1": 8, "liar": 2}
+    assert factions.items() <= census(page).items()
+    fills = each(page, ".census div path", "part.getAttribute('fill')")
+    colours = dict(zip(each(page, ".census div"), fills, strict=True))
+    assert len({colours[name] for name in factions}) == 3
+    assert colours["zealot-2, for mapping 1"] == colours["mapping 1"]
+
+
 @in_both_browsers
-def test_the_keys_work_and_focus_shows_wherever_it_lies(tmp_path, watch):
+def test_the_keys_work_and_focus_shows_anywhere_in_the_player(tmp_path, watch):
     _, log = write_log(tmp_path, noisy(agents=20), "messages")
-    page, times, visited = watch(log), log.events().filter(agent=0)["time"], []
+    page, times, visited = watch(log, is_focused=False), log.events().filter(agent=0)["time"], []
+    page.evaluate("void addEventListener('keydown', press => self.taken = press.defaultPrevented)")
+    page.keyboard.press("ArrowDown")
+    assert page.evaluate("self.taken") is False  # so the page scrolls
+    each(page, ".player", "part.focus()")
     for _ in range(8):
         for key in ("Home", "ArrowDown", "ArrowRight", "ArrowRight", "ArrowLeft"):
             page.keyboard.press(key)
@@ -224,6 +326,8 @@ def test_the_keys_work_and_focus_shows_wherever_it_lies(tmp_path, watch):
             assert text(page, ".play") == label
         put(page, ".speed", 1)
         page.keyboard.press("Tab")
+        if each(page, ".finder:focus"):  # where keys spell a name
+            page.keyboard.press("Tab")
         assert each(page, ":focus", "getComputedStyle(part).outlineStyle") == ["solid"]
         visited += each(page, ":focus", "part.className || part.tagName")
     assert {"stage", "chooser", "scrubber", "play", "speed", "clock", "BUTTON"} <= set(visited)
@@ -272,7 +376,7 @@ def test_what_does_not_fit_is_sampled(tmp_path, watch, monkeypatch, agents, limi
     page.keyboard.press("End")
     assert said in text(page, ".notes")
     assert counted in text(page, ".census")
-    shown = [int(name.split()[1]) for name in each(page, ".chooser option")[1:]]
+    shown = list(map(int, each(page, ".chooser option")[1:]))
     held = next(log.holdings([clock(page)]))[shown]
     assert census(page)["inactive"] + census(page)["crashed"] == np.sum(held < 0)
 

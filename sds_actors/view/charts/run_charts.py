@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from matplotlib.typing import LineStyleType
 
-from sds_actors.scenario.swarm_settings import start_groups
 from sds_actors.view.charts import style
 from sds_actors.view.charts.box_charts import points
 from sds_actors.view.charts.picture_charts import picture
@@ -25,6 +24,7 @@ from sds_actors.view.charts.style import (
     thinned,
 )
 from sds_actors.view.charts.tree import tree
+from sds_actors.view.interventions import interventions
 from sds_actors.view.run_view import Run
 from sds_actors.view.words import number, percent
 
@@ -51,7 +51,7 @@ def activation(run: Run, width: float) -> Figure:
     axes.fill_between(*largest, color=SHADE, alpha=0.7, lw=0, label="largest cluster")
     _draw_prediction(axes, run)
     _draw_finish_line(axes, run)
-    _mark_faults(axes, run)
+    _mark_interventions(axes, run)
     style.time_axis(axes, run.result.time, lockstep=run.lockstep)
     style.share_axis(axes, "share of agents")
     style.legend(figure)
@@ -82,29 +82,18 @@ def _draw_finish_line(axes: Axes, run: Run) -> None:
         axes.axvline(result.converged_at, color=BLUE, lw=1.2, ls="-.", label=name, clip_on=False)
 
 
-def _mark_faults(axes: Axes, run: Run) -> None:
-    """Hatch the time that each scheduled fault lasted, and mark the other interventions."""
-    network, end = run.scenario.network, run.result.time
-    faults = {
-        "partition": (network.partitions, "||"),
-        "crash": (network.crashes, "///"),
-        "cut links": (network.cuts, "\\\\\\"),
-    }
-    look: Look = {"facecolor": "none", "edgecolor": GREY, "alpha": 0.4, "lw": 0}
-    full_height = axes.get_xaxis_transform()
-    for name, (periods, hatch) in faults.items():
-        begun = [each for each in periods if each.start < end]
-        if spans := [(each.start, (each.end or end) - each.start) for each in begun]:
-            axes.broken_barh(spans, (0, 1), transform=full_height, label=name, hatch=hatch, **look)
-    changes = getattr(run.scenario.problem, "changes", ())
-    groups = start_groups(run.scenario.start).values()
-    moments: dict[str, tuple[list[float], LineStyleType]] = {
-        "scores change": ([change.time for change in changes], "solid"),
-        "agents placed": ([group.time for group in groups], "dotted"),
-    }
-    for name, (times, dashes) in moments.items():
-        if times := [time for time in times if 0 < time < end]:
-            axes.vlines(times, 0, 1, GREY, dashes, transform=full_height, lw=1, label=name)
+def _mark_interventions(axes: Axes, run: Run) -> None:
+    """Hatch the time of each that lasted, and give each other one a line."""
+    band: Look = {"facecolor": "none", "edgecolor": GREY, "alpha": 0.4, "lw": 0}
+    for kind, met in interventions(run):
+        look: Look = {"transform": axes.get_xaxis_transform(), "label": kind.name}
+        starts = np.array([each.start.time for each in met])
+        if kind.hatch:
+            ends = np.array([each.end.time if each.end else run.result.time for each in met])
+            spans = list(zip(starts, ends - starts, strict=True))
+            axes.broken_barh(spans, (0, 1), hatch=kind.hatch, **band, **look)
+        else:
+            axes.vlines(starts, 0, 1, GREY, lw=1, linestyle=(0, kind.dashes or None), **look)
 
 
 def clusters(run: Run, width: float) -> Figure | None:

@@ -124,18 +124,17 @@ def _stretches(cluster: Cluster, run: Run) -> Iterator[_Stretch]:
 
 
 def _recruitment(run: Run) -> _Recruitment | None:
-    if run.log is None or run.lineage is None:
+    if run.lineage is None:
         return None
     mapping, time, tree = run.lineage
     roots, members = tree.filter(generation=0), tree.filter("member")
     first = roots.row(0, named=True)
-    labels = run.log.events("node").filter(agent=first["agent"])["label"]
     return _Recruitment(
         place=run.name(mapping),
         time=time,
         members=len(members),
         discoveries=len(roots),
-        discoverer=next(iter(labels), first["agent"]),
+        discoverer=run.labels.get(first["agent"], first["agent"]),
         discovered=first["time"],
         generations=max(members["generation"], default=0),
     )

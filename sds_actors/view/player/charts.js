@@ -9,17 +9,28 @@ const NARROW_LANE = 64; // pixels; below this names stand upright, and notes are
 const brief = (name) => name?.replace(/^(mapping|character|hypothesis) (?=#?\d+$)/, "");
 const clipped = (words, most) => (words.length > most ? `${words.slice(0, most - 1)}…` : words);
 
-/** The whole swarm's activation, over a band for each partition. */
+/** The whole swarm's activation, with a band for each intervention that lasts and a line at each turn. */
 function drawCurve(svg, story) {
   const [times, shares] = story.curve;
   const across = (time) => (CURVE_WIDTH * time) / (story.end || 1);
   const points = times.map((time, at) => `${across(time)} ${100 - 100 * shares[at]}`);
-  const bands = story.splits.flatMap(({ kind, time }, at) => {
-    const width = across((story.splits[at + 1]?.time ?? story.end) - time);
-    const band = { x: across(time), width, height: 100, fill: tintOf(0) };
-    return kind === "partition" ? [element("rect", band)] : [];
-  });
-  svg.prepend(...bands, element("path", { d: points.length ? `M${points.join("L")}` : "" }));
+  const bands = story.marks.bands.map(([start, end]) =>
+    element("rect", { x: across(start), width: across(end - start), y: -3, height: 106 }));
+  const lines = story.interventions.map(({ time }) =>
+    element("line", { class: "turn", x1: across(time), x2: across(time), y1: -3, y2: 103 }));
+  svg.prepend(element("g", { class: "bands" }, ...bands), ...lines,
+    element("path", { d: points.length ? `M${points.join("L")}` : "" }));
+}
+
+/** A flag above the curve for each intervention. A click gives it to `goTo`. */
+function drawFlags(strip, story, goTo) {
+  strip.replaceChildren(...story.interventions.map((event) => {
+    const title = `${figure(event.time)}: ${event.words}`;
+    const style = `left: ${(100 * event.time) / (story.end || 1)}%`;
+    const flag = element("button", { title, style, "aria-label": title, tabindex: -1 }, "▼");
+    flag.onclick = () => goTo(event);
+    return flag;
+  }));
 }
 
 /** The last of `events` in each step. `stepOf` gives an event's step. */
@@ -46,7 +57,7 @@ class StepTable {
       const state = story.stateOf(agent, index + 1, time);
       const look = lookOf(state);
       const words = state.down ? "crashed" : (brief(story.mappings[state.mapping]) ?? "–");
-      return element("td", { class: look }, icon(look, moment.colourOf(state.mapping)), words);
+      return element("td", { class: look }, icon(look, moment.colourOfAgent(agent, state)), words);
     };
     this.table.replaceChildren(
       headings(story, story.lockstep ? "Step" : "Time"),

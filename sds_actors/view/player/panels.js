@@ -3,7 +3,7 @@
 const MOST_SIDES = 6; // that get a column of counts
 const HISTORY = { playing: 12, paused: 200 }; // events
 
-/** The rows of the census. Each has a name, an icon and a test of whether it `counts` an agent. */
+/** The rows of the census. Each has a name, an icon and a test of whether it `counts` an agent, given its state and place. */
 function censusRows(moment) {
   const { story, colours } = moment;
   const row = (name, look, colour, counts) => ({ name, icon: icon(look, colour), counts });
@@ -14,11 +14,14 @@ function censusRows(moment) {
     row(story.clusters[cluster], "active", colours.get(cluster), (state) => clusterOf(state) === cluster));
   rows.push(row(clusters.length ? "active elsewhere" : "active", "active", theme.ink,
     (state) => clusterOf(state) !== false && !colours.has(clusterOf(state))));
-  const needs = { inactive: null, crashed: "crash", faulty: "faulty", decided: "decide" };
+  const needs = { inactive: null, crashed: "crash", decided: "decide" };
   for (const [look, kind] of Object.entries(needs)) {
     if (kind && !story.kinds.has(kind)) continue;
     rows.push(row(look, look, theme.ink, (state) => lookOf(state) === look));
   }
+  const isIn = (faction) => (state, agent) => lookOf(state) === "faulty" && story.factionOf.get(agent) === faction;
+  rows.push(...story.factions.map((faction) => row(faction.name, "faulty", faction.colour, isIn(faction))));
+  if (moment.states.some(isIn(undefined))) rows.push(row("faulty", "faulty", theme.ink, isIn(undefined)));
   if (story.kinds.has("send") && moment.time <= story.messagesUntil) {
     const followed = story.followed.filter(Boolean).length;
     const name = followed < story.shown ? `waiting, in a sample of ${figure(followed)}` : "waiting";
@@ -32,7 +35,9 @@ function drawCensus(table, moment, chosen) {
   const sides = moment.sides.slice(0, MOST_SIDES);
   const chosenSide = states[chosen]?.side;
   if (moment.sides.indexOf(chosenSide) >= MOST_SIDES) sides[MOST_SIDES - 1] = chosenSide;
-  const groups = [...sides.map((side) => states.filter((state) => state.side === side)), states];
+  const everyone = [...states.keys()];
+  const groups = [...sides.map((side) => everyone.filter((agent) => states[agent].side === side)), everyone];
+  const cell = (group, counts) => element("td", {}, figure(group.filter((agent) => counts(states[agent], agent)).length));
   const whole = `${figure(story.swarm)} agents`;
   const subject = story.shown < story.swarm ? `A sample: ${figure(story.shown)} of ${whole}` : whole;
   const heads = sides.map((side) =>
@@ -41,7 +46,7 @@ function drawCensus(table, moment, chosen) {
     element("tr", {}, element("th", {}, subject), ...heads, element("th", {}, sides.length ? "all" : "")),
     ...censusRows(moment).map(({ name, icon, counts }) => element("tr", {},
       element("th", { scope: "row" }, element("div", {}, icon, element("span", {}, name))),
-      ...groups.map((group) => element("td", {}, figure(group.filter(counts).length))))),
+      ...groups.map((group) => cell(group, counts)))),
   );
   // Rows come and go with the clusters. The space for them only grows, so what is below stays put.
   const room = table.parentElement;
@@ -52,6 +57,12 @@ function splitInWords({ sides }) {
   if (!sides.length) return "";
   const counted = sides.length > MOST_SIDES ? ". Choose an agent to count its side" : "";
   return `Partitioned into ${figure(sides.length)} sides${counted}`;
+}
+
+/** The latest intervention so far, which stays to be read while the run plays on. */
+function newsInWords({ story, time }) {
+  const latest = story.interventions[countUpTo(story.interventions, time, (event) => event.time) - 1];
+  return latest ? `▼ At time ${figure(latest.time)}: ${latest.words}` : "▼ marks an intervention.";
 }
 
 /** What each line and mark of the stage means, and how many links are in each state. */
@@ -77,7 +88,7 @@ function drawKey(list, moment) {
 
 function agentInWords(moment, agent) {
   const { story, time } = moment;
-  if (agent === NONE) return "Click an agent to follow it.";
+  if (agent === NONE) return "To follow an agent, click it or type its name.";
   const state = moment.states[agent];
   const isUnheard = story.messagesUntil >= 0 && !story.hears(agent, time);
   return [
@@ -91,9 +102,8 @@ function agentInWords(moment, agent) {
 function drawHistory(list, { story, cursor }, agent, most) {
   const history = story.histories[agent] ?? [];
   const items = story.past(history, cursor, most).reverse().map((event) => {
-    const words = (event.agent === agent ? eventInWords : eventInPeersWords)(story, event);
-    return element("li", { class: event.kind === "drop" ? "dropped" : "" },
-      element("time", {}, figure(event.time)), element("span", {}, words));
+    return element("li", { "data-kind": event.kind },
+      element("time", {}, figure(event.time)), element("span", {}, eventInHistory(story, event, agent)));
   });
   const earlier = story.countBefore(history, cursor) - items.length;
   if (earlier) {

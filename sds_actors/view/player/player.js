@@ -11,7 +11,7 @@ const stage = new Stage(part("stage"), story);
 const isFew = story.agents.length <= FEW;
 const sequence = isFew && new SequenceChart(part("sequence"), part("lanes"), story);
 const steps = isFew && new StepTable(part("steps"), story);
-const [speed, chooser, scrubber, clock] = ["speed", "chooser", "scrubber", "clock"].map(part);
+const [speed, chooser, finder, scrubber, clock] = ["speed", "chooser", "finder", "scrubber", "clock"].map(part);
 let time = 0;
 let cursor = 0;
 let playing = null; // the request for the next frame
@@ -27,6 +27,7 @@ function show() {
   const { latest } = moment;
   part("latest").textContent =
     latest && !playing ? `${figure(latest.time)}: ${sentence(story, latest)}` : "";
+  part("news").textContent = newsInWords(moment);
   part("split").textContent = splitInWords(moment);
   part("state").textContent = agentInWords(moment, chosen);
   part("name").textContent = story.agents[chosen]?.length > 20 ? story.agents[chosen] : "";
@@ -46,23 +47,61 @@ function seek(to) {
   show();
 }
 
-/** Go to the next event of a kind, or the one before. With an agent chosen, to one of its own. */
+function goTo(event) {
+  pause();
+  [time, cursor] = [event.time, event.index + 1];
+  show();
+}
+
+/**
+ * Go to the next event of a kind, or the one before. With an agent chosen, to one of its own.
+ * But the timeout after a drop is the one that it caused, and the drop before a timeout its cause.
+ */
 function jump(group, direction) {
   pause();
   const { kind, name } = group.dataset;
-  const all = story.histories[chooser.value] ?? story.events;
-  const events = kind ? all.filter((event) => event.kind === kind) : all;
+  const history = story.histories[chooser.value];
+  const events = (history ?? story.events).filter((event) => !kind || event.kind === kind);
   // The event just before the cursor is the present one, unless time has gone on since.
-  const isAtEvent = story.events[cursor - 1]?.time === time;
+  const present = story.events[cursor - 1]?.time === time ? story.events[cursor - 1] : null;
+  const joined = direction > 0 ? present?.outcome : present?.cause;
+  if (joined?.kind === kind) {
+    if (history && !history.includes(joined)) chooser.value = joined.agent;
+    return goTo(joined);
+  }
+  // A drop and its timeout may be in either order, so go past both, or two jumps would go in a circle.
+  const partner = present?.outcome ?? present?.cause;
+  const passed = partner?.kind === kind ? [present.index, partner.index] : [present ? present.index : cursor - 0.5];
   const event = direction > 0
-    ? events[story.countBefore(events, cursor)]
-    : events[story.countBefore(events, isAtEvent ? cursor - 1 : cursor) - 1];
-  if (event) [time, cursor] = [event.time, event.index + 1];
-  else if (direction < 0 && !kind) [time, cursor] = [0, 0];
+    ? events.find(({ index }) => index > Math.max(...passed))
+    : events.findLast(({ index }) => index < Math.min(...passed));
+  if (event) {
+    goTo(event);
+    const isUnrelated = present?.kind === "drop" && kind === "timeout" && direction > 0;
+    if (isUnrelated) part("latest").prepend("The player has no timeout that this drop caused. The next is at ");
+    return;
+  }
+  if (direction < 0 && !kind) [time, cursor] = [0, 0];
   show();
-  if (!event) {
-    const whose = story.histories[chooser.value] ? " for this agent" : "";
-    part("latest").textContent = `The player has no ${direction > 0 ? "later" : "earlier"} ${name}${whose}.`;
+  part("latest").textContent =
+    `The player has no ${direction > 0 ? "later" : "earlier"} ${name}${history ? " for this agent" : ""}.`;
+}
+
+/** Choose the agent with the typed name, or else the first whose name has those letters. */
+function find() {
+  const typed = finder.value.trim();
+  const names = story.agents.slice(0, story.shown);
+  const wanted = typed.toLowerCase();
+  const places = [
+    names.indexOf(typed),
+    names.findIndex((name) => [name, `agent ${name}`].some((each) => each.toLowerCase() === wanted)),
+    names.findIndex((name) => name.toLowerCase().includes(wanted)),
+  ];
+  const found = typed ? (places.find((place) => place !== NONE) ?? NONE) : NONE;
+  chooser.value = found;
+  show();
+  if (typed && found === NONE) {
+    part("state").textContent = `No agent${story.shown < story.swarm ? " in the sample" : ""} has that name.`;
   }
 }
 
@@ -121,25 +160,27 @@ for (const group of player.querySelectorAll(".jump")) {
   if (key && !group.hidden) KEYS.set(key, ({ shiftKey }) => jump(group, shiftKey ? -1 : 1));
 }
 
-/** The player takes its keys wherever focus lies. Out of sight, it leaves them to scroll the page. */
+/** The player takes its keys only while it has the focus, and leaves the box for a name those that edit. */
 function actionOf(press) {
-  const { top, bottom } = player.getBoundingClientRect();
-  const isInSight = top < innerHeight && bottom > 0;
+  const key = press.key.toLowerCase();
   if (press.ctrlKey || press.metaKey || press.altKey) return undefined;
-  return isInSight || player.contains(press.target) ? KEYS.get(press.key.toLowerCase()) : undefined;
+  if (press.target === finder && !["arrowup", "arrowdown", "escape"].includes(key)) return undefined;
+  return KEYS.get(key);
 }
 
-document.addEventListener("keydown", (press) => {
+player.addEventListener("keydown", (press) => {
   const action = actionOf(press);
-  if (!action) return;
+  const isEntered = press.key === "Enter";
+  if (isEntered && press.target === finder) part("stage").focus({ preventScroll: true });
+  if (!action && !(isEntered && press.target === clock)) return;
   press.preventDefault();
   const isTyped = press.target === clock && clock.valueAsNumber !== Number(time.toFixed(6));
   if (isTyped && !playing) seek(clock.valueAsNumber);
-  action(press);
-  if (press.target === clock) clock.select();
+  action?.(press);
+  if (press.target === clock) clock.select(); // so that the next time typed replaces this one
 });
 // A button takes the release of the space bar for a click.
-document.addEventListener("keyup", (press) => actionOf(press) && press.preventDefault());
+player.addEventListener("keyup", (press) => actionOf(press) && press.preventDefault());
 
 // The mouse, and the start
 
@@ -152,23 +193,27 @@ part("stage").onmousemove = ({ offsetX, offsetY }) => {
   part("stage").title = story.agents[stage.agentAt(offsetX, offsetY)] ?? "";
 };
 scrubber.oninput = () => seek(scrubber.valueAsNumber);
-clock.onfocus = () => {
+clock.onfocus = clock.onclick = () => {
   pause();
   clock.select();
 };
 clock.onchange = () => seek(clock.valueAsNumber);
 speed.onchange = chooser.onchange = show;
+finder.oninput = find;
+finder.onblur = () => (finder.value = ""); // the list beside it says who is chosen
 
 scrubber.max = clock.max = story.end;
 speed.append(...SPEEDS.map((each) => new Option(`${each} a second`, each)));
 speed.value = SPEEDS.find((each) => each >= story.end / 60) ?? SPEEDS.at(-1);
-chooser.append(...story.ownEvents.map((_, agent) => new Option(`Agent ${story.agents[agent]}`, agent)));
+chooser.append(...story.ownEvents.map((_, agent) => new Option(story.agents[agent], agent)));
 part("end").textContent = `of ${figure(story.end)} ${story.unit}`;
 part("notes").textContent = story.notes.join(" ");
 part("few").hidden = !isFew;
 part("few").classList.toggle("named", story.agents.some((name) => name.length > 3));
 player.hidden = false;
 drawCurve(part("curve"), story);
+drawFlags(part("flags"), story, goTo);
+part("flags").hidden = part("news").hidden = !story.interventions.length;
 seek(0);
 for (const query of ["print", "(prefers-color-scheme: dark)"]) matchMedia(query).onchange = show;
 new ResizeObserver(() => {

@@ -1,7 +1,7 @@
 // The agents on their network, and the messages between them. A spot is an [x, y] on the canvas.
 
 const MOST_LABELLED = 24; // agents
-const MOST_BLOCKED = 500; // links; of more that are not up, only the chosen agent's are drawn
+const MOST_BLOCKED = 2000; // links; of more that are not up, only the chosen agent's are drawn
 const MOST_TRAFFIC = 20000; // events
 const LABEL = { width: 110, lineHeight: 13, lines: 4 }; // in pixels
 
@@ -36,7 +36,7 @@ class Stage {
     }
     pen.restore();
     moment.states.forEach((state, agent) => {
-      this.mark(agent, LOOKS[lookOf(state)], moment.colourOf(state.mapping));
+      this.mark(agent, LOOKS[lookOf(state)], moment.colourOfAgent(agent, state));
       if (state.asked.length) this.mark(agent, LOOKS.waiting);
     });
     if (chosen !== NONE) {
@@ -102,7 +102,7 @@ class Stage {
     const { pen, spots } = this;
     const isChosen = ({ agent, peer }) => agent === chosen || peer === chosen;
     const lines = (some) => () => some.forEach(({ agent, peer }) => this.line(spots[agent], spots[peer]));
-    for (const state of ["down", "partitioned", "up"]) {
+    for (const state of ["up", "partitioned", "down"]) {
       const look = LINK_LOOKS[state];
       pen.setLineDash(look.dashes);
       if (state === "up" || links[state].length <= MOST_BLOCKED) {
@@ -110,11 +110,12 @@ class Stage {
         const { shown } = this.story;
         const faintness = Math.max(Math.min((2 * shown) / links[state].length, 20 / Math.sqrt(shown), 1), 0.25);
         pen.globalAlpha = look.opacity * faintness * (chosen === NONE ? 1 : 0.6);
-        this.paint(theme[look.colour], 1, lines(links[state]));
+        this.paint(theme[look.colour], Math.max(look.width * faintness, 1), lines(links[state]));
       }
       pen.globalAlpha = 1;
-      this.paint(theme[state === "up" ? "ink" : look.colour], 1.5, lines(links[state].filter(isChosen)));
+      this.paint(theme[state === "up" ? "ink" : look.colour], look.width + 0.5, lines(links[state].filter(isChosen)));
     }
+    pen.setLineDash([]);
   }
 
   drawTraffic(moment, chosen, linger) {

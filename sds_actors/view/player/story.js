@@ -23,6 +23,7 @@ function summed(steps) {
 }
 
 const isQuestion = (event) => /^(test-|relate-)?question$/.test(event.message);
+const isAnswer = (event) => event.message === "hint";
 
 // An agent's state before its first event. `asked` holds the sendings of its open questions.
 const UNTOUCHED = { mapping: NONE, active: false, decidedAt: null, side: NONE, asked: [], roles: [] };
@@ -48,7 +49,7 @@ const CHANGES = new Map(Object.entries({
   send: (event, state) => isQuestion(event) && {
     asked: [...state.asked.filter(({ question }) => question === event.question), event],
   },
-  deliver: (event, state) => event.message === "hint" && closed(event, state),
+  deliver: (event, state) => isAnswer(event) && closed(event, state),
   timeout: closed,
 }));
 
@@ -79,19 +80,41 @@ class Story {
       detail: words[columns.detail[index]],
       state: null, // of its agent, afterwards
       arrival: null, // of a sending: the message's delivery or drop
+      outcome: null, // of a drop: the timeout that it caused
+      cause: null, // of a timeout: that drop
     }));
+    this.followMessages(columns.sentAbove);
+    this.addInterventions();
     this.splits = this.events.filter(({ kind }) => kind === "partition" || kind === "heal");
     this.kinds = new Set(this.events.map((event) => event.kind));
     this.links = new Links(this.stage);
+    this.factionOf = new Map(this.factions.flatMap((faction) => faction.agents.map((agent) => [agent, faction])));
     this.followAgents();
-    this.followMessages(columns.sentAbove);
+    this.followDrops();
   }
 
-  /** An agent's `ownEvents` set its state. Its history adds the drops and recruitments it caused. */
+  /** Each is an event of no agent, and the last of its tick, so that a jump to it shows what it did. */
+  addInterventions() {
+    this.interventions = this.marks.notices.map(({ tick, words, toAll, personal }) => ({
+      time: tick / this.perUnit, kind: "intervention", agent: NONE, peer: NONE, mapping: NONE,
+      words, toAll, personal: new Map(personal),
+    }));
+    this.events = this.events.concat(this.interventions).sort((a, b) => a.time - b.time);
+    this.events.forEach((event, index) => (event.index = index));
+  }
+
+  /**
+   * An agent's `ownEvents` set its state. Its history adds the drops and recruitments that it caused,
+   * and the interventions that touched it.
+   */
   followAgents() {
     this.ownEvents = Array.from({ length: this.shown }, () => []);
     this.histories = Array.from({ length: this.shown }, () => []);
     for (const event of this.events) {
+      if (event.kind === "intervention") {
+        const touched = event.toAll ? this.histories.keys() : event.personal.keys();
+        for (const agent of touched) this.histories[agent].push(event);
+      }
       const isShared = event.kind === "drop" || event.kind === "recruit";
       if (isShared && event.peer !== event.agent) this.histories[event.peer]?.push(event);
       const own = this.ownEvents[event.agent];
@@ -111,6 +134,25 @@ class Story {
       const sending = this.events[arrival.index - sentAbove[arrival.index]];
       sending.arrival = arrival;
       this.longestFlight = Math.max(this.longestFlight, arrival.time - sending.time);
+    }
+  }
+
+  /**
+   * Join each dropped question or answer to the timeout in which its asker gave up on it.
+   * Within one tick the log has that timeout first, so this goes by time.
+   */
+  followDrops() {
+    const timeouts = new Map(); // by asker and question
+    for (const timeout of this.events.filter(({ kind }) => kind === "timeout")) {
+      const key = `${timeout.agent} ${timeout.question}`;
+      timeouts.set(key, [...(timeouts.get(key) ?? []), timeout]);
+    }
+    for (const drop of this.events.filter(({ kind }) => kind === "drop")) {
+      if (!isQuestion(drop) && !isAnswer(drop)) continue;
+      const [asker, asked] = isAnswer(drop) ? [drop.agent, drop.peer] : [drop.peer, drop.agent];
+      const timeout = timeouts.get(`${asker} ${drop.question}`)?.find(({ time, peer, cause }) =>
+        time >= drop.time && !cause && (peer === asked || peer === NONE));
+      if (timeout) [drop.outcome, timeout.cause] = [timeout, drop];
     }
   }
 
@@ -161,6 +203,11 @@ class Moment {
 
   colourOf(mapping) {
     return this.colours.get(this.story.clusterOf[mapping]) ?? theme.ink;
+  }
+
+  /** A faulty agent has its faction's colour, and any other its cluster's. */
+  colourOfAgent(agent, { faulty, mapping }) {
+    return faulty ? (this.story.factionOf.get(agent)?.colour ?? theme.ink) : this.colourOf(mapping);
   }
 
   /** The agents to which this one has a link that is up. */

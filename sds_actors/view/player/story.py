@@ -13,7 +13,9 @@ from sds_actors.agents.messages import NONE
 from sds_actors.log.schema import EVENTS
 from sds_actors.replaying.run_log import RunLog
 from sds_actors.scenario.timing import Timing
-from sds_actors.view.charts.style import COLOURS, thinned, time_unit
+from sds_actors.view.charts.style import thinned, time_unit
+from sds_actors.view.player.colours import factions, loans
+from sds_actors.view.player.marks import marks_of
 from sds_actors.view.player.positions import Ints
 from sds_actors.view.player.stage import stage_of
 from sds_actors.view.run_view import Run
@@ -26,12 +28,6 @@ BYTES = 3_000_000  # compressed; the page spells three bytes with four
 _FEWEST = 12  # agents: rather than show fewer, the story ends early
 _LONGEST_NAME = 80
 
-# For the clusters that the report's charts give no colour. They show on white and on black.
-SPARE_COLOURS = (
-    *("#8B5CF6", "#8FA31E", "#A0603C", "#E6399B", "#17C3B2"),
-    *("#F08A8A", "#5A63F0", "#5BCB4F", "#B99BF2", "#C2A878"),
-)
-
 _SPLITS = ["partition", "heal"]
 
 _event, _rank, _time = map(pl.col, ("event", "rank", "time"))
@@ -43,14 +39,6 @@ class Excerpt(NamedTuple):
     agents: Ints  # in random order
     end: float
     events: pl.DataFrame
-
-
-class Loan(NamedTuple):
-    """From `time` on, a cluster has this colour, until it is lent to another."""
-
-    time: float
-    colour: str
-    cluster: int  # its place in the run's ranking
 
 
 def packed(run: Run) -> str | None:
@@ -103,7 +91,6 @@ def _story(
     shown = np.sort(changes.agents)
     agents = pl.concat([pl.Series(shown), events["agent"], events["peer"]]).drop_nulls()
     agents = agents.unique(maintain_order=True)  # the shown agents, then their peers
-    labels = dict(log.events("node").select("agent", "label").iter_rows())
     mappings = events["mapping"].drop_nulls().unique().sort()
     if run.bounds is None:
         names, clusters = [_text(run.name(mapping)) for mapping in mappings], mappings
@@ -114,9 +101,11 @@ def _story(
     words = pl.concat(texts.get_columns()).drop_nulls().unique().sort()
     in_use = events.select("agent", "peer").drop_nulls().to_numpy()
     stage = stage_of(log, shown, timing.tick(changes.end), in_use, link_room)
+    marks = marks_of(run, shown, changes.end)
     return {
         "stage": stage,
-        "notes": _omissions(run, changes, messages) + stage["notes"],
+        "marks": marks,
+        "notes": _omissions(run, changes, messages) + stage["notes"] + marks["notes"],
         "end": changes.end,
         "messagesUntil": messages.end if log.has("messages") else -1,
         "perUnit": timing.per_unit,
@@ -126,11 +115,15 @@ def _story(
         "swarm": run.scenario.agents,
         "shown": len(shown),
         "followed": np.isin(shown, messages.agents),
-        "agents": [_text(labels.get(agent, agent)) for agent in agents],
+        "agents": [_text(run.labels.get(agent, agent)) for agent in agents],
         "mappings": names,
         "clusters": [_text(run.name(mapping)) for mapping in run.ranking],
         "clusterOf": _places(clusters, pl.Series(run.ranking, dtype=pl.Int64)),
-        "loans": [loan._asdict() for loan in _loans(run)],
+        "loans": [loan._asdict() for loan in loans(run)],
+        "factions": [
+            {"name": _text(name), "colour": colour, "agents": np.flatnonzero(np.isin(shown, ids))}
+            for name, colour, ids in factions(run, log)
+        ],
         "words": list(map(_text, words)),
         "columns": {
             "gap": np.diff(ticks, prepend=0),
@@ -161,32 +154,6 @@ def _omissions(run: Run, changes: Excerpt, messages: Excerpt) -> list[str]:
             "A point has the colour of the nearest cluster that was ever within its reach."
         )
     return notes
-
-
-def _loans(run: Run) -> list[Loan]:
-    """Colours, so that no two clusters that lead at one sample look alike.
-
-    The first of the ranking keep those of the report's charts. Any other borrows the spare colour
-    whose holder has not led for longest, from the sample before it leads.
-    """
-    loans = [Loan(0.0, colour, cluster) for cluster, colour in enumerate(COLOURS)]
-    loans = loans[: len(run.ranking)]
-    if run.leaders is None:
-        return loans
-    place_of = {mapping: place for place, mapping in enumerate(run.ranking)}
-    free = list(SPARE_COLOURS)
-    held: dict[int, str] = {}  # by cluster, with the latest to lead last
-    samples = run.result.trace.time
-    for time, mapping in run.leaders.select("time", "mapping").iter_rows():
-        if (cluster := place_of[mapping]) < len(COLOURS):
-            continue
-        if cluster in held:
-            held[cluster] = held.pop(cluster)
-        else:
-            held[cluster] = free.pop(0) if free else held.pop(next(iter(held)))
-            before = samples[max(samples.searchsorted(time) - 1, 0)]
-            loans.append(Loan(float(before), held[cluster], cluster))
-    return loans
 
 
 def _rows_since_sending(events: pl.DataFrame) -> Ints:

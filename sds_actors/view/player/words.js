@@ -5,7 +5,7 @@ const listed = (items) => new Intl.ListFormat("en-GB").format(items);
 const MOST_NAMED = 8; // peers in one sentence
 
 function element(name, attributes, ...children) {
-  const isDrawn = /^(svg|line|path|rect|circle|text)$/.test(name);
+  const isDrawn = /^(svg|g|line|path|rect|circle|text)$/.test(name);
   const space = `http://www.w3.org/${isDrawn ? "2000/svg" : "1999/xhtml"}`;
   const made = document.createElementNS(space, name);
   for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
@@ -78,10 +78,22 @@ function eventInPeersWords(story, event) {
   return `fails to reach ${other} with ${messageInWords(story, event)}: ${whyDropped(event).full}`;
 }
 
+/** An event as the history of `agent` tells it. */
+function eventInHistory(story, event, agent) {
+  if (event.kind === "intervention") return event.personal.get(agent) ?? event.toAll;
+  return (event.agent === agent ? eventInWords : eventInPeersWords)(story, event);
+}
+
 function sentence(story, event) {
+  if (event.kind === "intervention") return event.words;
   const swarm = event.message ? "The monitor" : "The swarm";
   const subject = event.agent === NONE ? swarm : `Agent ${story.agents[event.agent]}`;
-  return `${subject} ${eventInWords(story, event)}.`;
+  const { outcome, cause } = event;
+  return [
+    `${subject} ${eventInWords(story, event)}.`,
+    outcome && `So ${nameOf(story, outcome.agent)} times out at ${figure(outcome.time)}.`,
+    cause && `The ${cause.message} was dropped at ${figure(cause.time)}: ${whyDropped(cause).full}.`,
+  ].filter(Boolean).join(" ");
 }
 
 function stateInWords(story, state, isSplit) {
