@@ -16,7 +16,7 @@ from sds_actors.view.words import plain
 def compare(scenario: Path, seed: int | None, changes: tuple[str, ...]) -> None:
     """Run a scenario on both engines, and name the first event in which they differ.
 
-    It exits 1 if there is one. Float arithmetic in your own code can cause that.
+    It exits 1 if there is one.
 
     \b
     Example:

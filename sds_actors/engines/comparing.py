@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import fields
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -26,20 +27,42 @@ class Difference(NamedTuple):
         return f"The engines first differ here.\nactors:   {self.actors}\ncompiled: {self.compiled}"
 
 
-def compare_engines(scenario: Scenario) -> Difference | None:
+def compare_engines(scenario: Scenario, *, threads: int | None = None) -> Difference | None:
     """None if every event is the same on both engines, and so is every agent's state at the halt.
 
-    Both runs are logged at level `messages`, to temporary files.
+    Both runs are logged at level `messages`, to temporary files. With a shorter log or none, the
+    compiled engine may take another schedule, and `threads` as in `simulate`. So it makes those
+    runs too, and each must end as the actors' did.
     """
     seeded = assemble(checked_scenario(scenario), to_run=True).scenario
+    results: dict[str, Result] = {}
 
-    def run_logged(engine: str, options: Options) -> Result:
+    def run_on(engine: str, options: Options) -> Result:
         setup = assemble(seeded, to_run=True)
         setup.problem.check_draws()
         setup.problem.check_compiles()
-        return run(setup, engine, options)[0]
+        results[engine] = run(setup, engine, options, threads)[0]
+        return results[engine]
 
-    return first_difference(run_logged)
+    if difference := first_difference(run_on):
+        return difference
+    with tempfile.TemporaryDirectory() as folder:
+        for log in (None, Path(folder, "log")):
+            ends = results["actors"], run_on("compiled", Options.checked(log))
+            if difference := _difference_in_result(*ends) or difference_at_halt(*ends):
+                return difference
+    return None
+
+
+def _difference_in_result(one: Result, other: Result) -> Difference | None:
+    """The attributes in which two results differ. A fingerprint stands for the agents' events."""
+    names = [each.name for each in fields(Result) if each.compare]
+    names = [name for name in names if name not in ("engine", "scenario")]
+    unequal = [name for name in names if getattr(one, name) != getattr(other, name)]
+    if not unequal:
+        return None
+    halts = ({name: getattr(each, name) for name in ("time", *unequal)} for each in (one, other))
+    return Difference(*({"event": "halt"} | each for each in halts))
 
 
 def first_difference(run_on: Callable[[str, Options], Result]) -> Difference | None:

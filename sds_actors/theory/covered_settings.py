@@ -1,13 +1,9 @@
 """The settings that theory covers. Any other must be at its default, so a new one is safe."""
 
-from collections.abc import Mapping
-
+from sds_actors.scenario.coverage import ANY, Covered, uncovered
 from sds_actors.scenario.settings import Settings
 
-ANY = ()
-
-# A setting or a whole table, and the values that it may take.
-Covered = Mapping[str, tuple[object, ...]]
+__all__ = ["ANY", "Covered", "NoPrediction", "check"]
 
 SWARM: Covered = {
     "seed": ANY,
@@ -47,18 +43,9 @@ class NoPrediction(Exception):
 
 def check(table: Settings, covered: Covered = SWARM, prefix: str = "") -> None:
     """Raises NoPrediction at the first setting that is not covered."""
-    for key, value in table:
-        name, field = prefix + key, type(table).model_fields[key]
-        if name in covered:
-            fits = covered[name] == ANY or value in covered[name]
-        elif isinstance(value, Settings) and any(each.startswith(f"{name}.") for each in covered):
-            check(value, covered, f"{name}.")
-            continue
-        elif name == "start":
+    if found := uncovered(table, covered, prefix):
+        name, value = found
+        if name == "start":
             raise NoPrediction("it does not cover a list of start groups")
-        else:
-            # What the user left out may have been resolved since.
-            fits = key not in table.model_fields_set or (value == field.default) is True
-        if not fits:
-            shown = f' = "{value}"' if isinstance(value, str) else ""
-            raise NoPrediction(f"it does not cover {name}{shown}")
+        shown = f' = "{value}"' if isinstance(value, str) else ""
+        raise NoPrediction(f"it does not cover {name}{shown}")

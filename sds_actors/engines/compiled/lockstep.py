@@ -34,21 +34,45 @@ from sds_actors.engines.compiled.layout import Array, Constant, Kind, Shape, sha
 from sds_actors.engines.compiled.loop import Agents, Loop
 from sds_actors.engines.compiled.memory import prefetch, resident
 from sds_actors.network.network import Network
+from sds_actors.scenario.coverage import ANY, Covered, uncovered
+from sds_actors.scenario.swarm_settings import start_groups
 
 _BLOCK = 128  # agents whose peers are fetched together
+
+# With any other setting, a run takes the general schedule.
+_COVERED: Covered = {
+    "seed": ANY,
+    "agents": ANY,
+    "problem": ANY,  # it acts only through its space, unless that changes
+    "start": ANY,  # each group is looked at by itself
+    "protocol.timeout": ANY,
+    "protocol.on_timeout": ("explore", "stay"),
+    "protocol.near_miss": (None, 0),
+    "protocol.noise": ANY,
+    "clock.kind": ("lockstep",),
+    "clock.tick": ANY,
+    "network.topology": ANY,
+    "network.latency": ANY,  # lock-step has neither this nor the next
+    "network.service": ANY,
+    "network.loss": ANY,
+    "network.links": ANY,
+    "network.partitions": ANY,
+    "network.cuts": ANY,
+    "halt": ANY,  # it only watches
+}
+_COVERED_AT_START: Covered = {"active": ANY, "share": ANY, "agents": ANY, "mapping": ANY}
 
 
 def fits(setup: Setup, level: int) -> bool:
     """Does nothing happen in this run but beats, questions, hints and tests?"""
-    is_standard = not (setup.population.layers or any(setup.population.refinements.values()))
-    has_more = setup.network.outages.happen or setup.scenario.verify or setup.problem.change_times
-    places_later = any(placement.tick for placement in setup.placements)
-    return (
-        setup.timing.lockstep
-        and is_standard
-        and not (has_more or places_later)
-        and level < MESSAGES
-    )
+    scenario, population = setup.scenario, setup.population
+    if not setup.timing.lockstep or level >= MESSAGES or uncovered(scenario, _COVERED):
+        return False
+    if any(uncovered(group, _COVERED_AT_START) for group in start_groups(scenario.start).values()):
+        return False
+    # A problem or a recorded network may bring these, though no other setting asks for them.
+    is_refined = any(population.refinements.values())
+    return not (is_refined or setup.problem.change_times or setup.network.outages.happen)
 
 
 def shape(
