@@ -3,9 +3,10 @@
 import sys
 from types import ModuleType
 
+import numba
 import pytest
 
-from sds_actors import Scenario
+from sds_actors import Scenario, Variant
 from sds_actors.assembly import assemble
 from sds_actors.core.digest import digest
 from sds_actors.engines.compiled.compiled_swarm import program_shape
@@ -54,6 +55,27 @@ def test_an_edit_changes_both_digests(helper, monkeypatch):
     first, again, edited = map(digests, (helper, f"# A note.\n{helper}", helper.replace("1", "2")))
     for one, same, other in zip(first, again, edited, strict=True):
         assert one.value == same.value != other.value
+
+
+def test_calling_an_njit_function_does_not_change_it():
+    double = numba.njit(lambda x: 2 * x)
+    before = digest(double).value
+    assert (double(1), digest(double).value, len(double.signatures)) == (2, before, 1)
+
+
+def test_a_variants_annotations_count_but_not_their_line():
+    def variant(source):
+        names = {"__name__": "rules", "Variant": Variant}
+        exec(source, names)
+        return names["Patient"]
+
+    source = "Count = int\nclass Patient(Variant):\n    grace: Count = 1"
+    used = variant(f"# A note.\n{source}")
+    assemble(Scenario(problem={"size": 9}, protocol={"variant": used}))
+    first, again, edited = map(
+        digest, (variant(source), used, variant(source.replace("int", "float")))
+    )
+    assert first.value == again.value != edited.value
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,10 @@ from pathlib import Path
 from traceback import walk_tb
 from types import CodeType
 
-from sds_actors.core.code import assigned, is_installed, is_ours, line_of_store, methods
+from sds_actors.core.code import assigned, is_library, is_ours, line_of_store, methods, package_of
+
+# What these modules call, outside this package, is a user's variant or problem.
+_CALLERS = "sds_actors.agents.", "sds_actors.problems.own_spaces"
 
 
 def place(code: CodeType, number: int | None = None) -> str:
@@ -41,13 +44,16 @@ def suspect(cls: type, complaint: str) -> str | None:
 
 def blame(error: BaseException) -> str | None:
     """The innermost line of a user's code that had a part in this, as a sentence."""
-    found = None
+    found, caller, users = None, "", set()
     for frame, number in walk_tb(error.__traceback__):
         code, module = frame.f_code, frame.f_globals.get("__name__", "")
+        if caller.startswith(_CALLERS):
+            users.add(package_of(frame))
         if module == f"{__package__}.guards":
             found = found or suspect(type(frame.f_locals["self"]), str(error))
-        elif not (module.startswith("sds_actors.") or is_installed(code)):
+        elif not is_library(frame, users):
             found = place(code, number)
+        caller = module
     return found and f"In {found}."
 
 

@@ -6,36 +6,26 @@ source, and because a file may have been edited since it was loaded.
 
 import dis
 import hashlib
-import site
 import sys
-import sysconfig
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
-from functools import lru_cache
-from inspect import isfunction, ismodule
+from functools import lru_cache, partial
+from inspect import isfunction, ismethod, ismodule, unwrap
 from itertools import pairwise
-from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import NamedTuple
+
+from sds_actors.core.libraries import OURS, library, standard_library
 
 Code = FunctionType | type | ModuleType
 
-_PACKAGE = __name__.partition(".")[0] + "."
-_LIBRARY_FOLDERS = (
-    sysconfig.get_path("stdlib"),
-    sysconfig.get_path("platstdlib"),
-    str(Path(sys.base_exec_prefix, "DLLs")),  # where Windows has the standard extension modules
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    str(Path(__file__).parents[1]),
-)
-_IN_A_LIBRARY = tuple(str(Path(folder, "_")).removesuffix("_") for folder in _LIBRARY_FOLDERS)
 
-
-def home(code: Code) -> tuple[str, str]:
+def home(code: Code | FrameType) -> tuple[str, str]:
     """The name and the file of the module that defines it. Either may be empty."""
     if isinstance(code, FunctionType):  # `functools.wraps` overwrites a function's `__module__`
         names = code.__globals__
+    elif isinstance(code, FrameType):
+        names = code.f_globals
     elif isinstance(code, ModuleType):
         names = vars(code)
     else:
@@ -43,22 +33,42 @@ def home(code: Code) -> tuple[str, str]:
     return names.get("__name__") or "", names.get("__file__") or ""
 
 
+def package_of(code: Code | FrameType) -> str:
+    return home(code)[0].partition(".")[0]
+
+
 def is_ours(code: Code) -> bool:
     """Is it part of this package?"""
-    return f"{home(code)[0]}.".startswith(_PACKAGE)
+    return package_of(code) == OURS
 
 
-def is_installed(code: Code | CodeType) -> bool:
-    """Is it part of Python, of an installed library or of this package?
+def is_standard(code: Code) -> bool:
+    """Is it Python's, NumPy's, SciPy's, numba's or ours? Any other code may be a user's."""
+    return standard_library(*home(code)) is not None
 
-    The file decides, since a user's own module may have a library's name.
+
+def is_library(code: Code | FrameType, users: Container[str] = ()) -> bool:
+    """Is it known by a distribution and a version? All other code is the user's.
+
+    `users` has the packages that define the variant, problem or measure in hand. They are the
+    user's even if they are installed, since such code is often edited under one version.
     """
-    if isinstance(code, CodeType):
-        return code.co_filename.startswith((*_IN_A_LIBRARY, "<frozen"))
-    name, file = home(code)
-    if file:
-        return name != "__main__" and file.startswith(_IN_A_LIBRARY)
-    return name in sys.builtin_module_names or is_ours(code)
+    find = standard_library if package_of(code) in users else library
+    return find(*home(code)) is not None
+
+
+def packages_defining(thing: object) -> set[str]:
+    """The packages that have the code of a class, a function or any other callable."""
+    if isinstance(thing, type):
+        return set(map(package_of, thing.__mro__))
+    if isinstance(thing, partial):
+        return packages_defining(thing.func)
+    if ismethod(thing):
+        return {package_of(type(thing.__self__)), *packages_defining(thing.__func__)}
+    if not callable(thing):
+        return set()
+    inner = unwrap(thing)  # a decorator stays its library's
+    return {package_of(inner if isfunction(inner) else type(inner))}
 
 
 def methods(cls: type) -> dict[str, FunctionType]:
@@ -171,7 +181,7 @@ def reads(function: FunctionType) -> Iterator[tuple[CodeType, int | None, object
     This looks inside modules, so `random.random` gives that function. It goes on into the user's
     other functions, but not into a library's.
     """
-    functions = [function]
+    functions, users = [function], packages_defining(function)
     for each in functions:  # the list grows
         outer = globals_of(each) | enclosed(each)
         for code, line, (name, *attributes) in _loads(each.__code__):
@@ -180,7 +190,7 @@ def reads(function: FunctionType) -> Iterator[tuple[CodeType, int | None, object
             value = outer[name]
             while attributes and ismodule(value):
                 value = getattr(value, attributes.pop(0), None)
-            if isfunction(value) and not is_installed(value) and value not in functions:
+            if isfunction(value) and not is_library(value, users) and value not in functions:
                 functions.append(value)
             yield code, line, value
 

@@ -4,6 +4,7 @@ The compile cache, the study store and the workers all ask one question: is this
 as before? So the digest walks from some objects to everything that they can read. From a function
 it goes to its instructions, defaults, globals and enclosed variables. From a module it goes to
 the attributes that any of the code mentions. It takes other objects apart as `pickle` would.
+A library's code counts by its name and the library's version.
 
 Two things must stay true:
 
@@ -20,11 +21,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
+from inspect import get_annotations
 from operator import attrgetter
+from pathlib import Path
 from types import FunctionType, GetSetDescriptorType, MappingProxyType, MethodType, ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -36,15 +39,21 @@ from sds_actors.core.code import (
     home,
     imports,
     instructions,
-    is_installed,
+    is_library,
     is_ours,
     names,
+    package_of,
+    packages_defining,
     strings,
 )
+from sds_actors.core.libraries import OURS, PYTHON, library
 
 PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
-# What Python notes in a class, which no run depends on.
-_NOTES = frozenset({"__doc__", "__module__", "__firstlineno__", "__slotnames__", "_abc_impl"})
+# What Python notes in a class, which no run depends on. The last two hold its annotations.
+_NOTES = frozenset(
+    {"__doc__", "__module__", "__firstlineno__", "__slotnames__", "_abc_impl"}
+    | {"__annotate_func__", "__annotations_cache__"}
+)
 # The generators behind `random` and `numpy.random`. Their state differs in every process, and
 # scipy's distributions hold one even where nothing is drawn.
 _GENERATORS = {id(getattr(each, "__self__", None)) for each in (random.random, np.random.random)}
@@ -57,32 +66,37 @@ class Digest(NamedTuple):
     read: dict[str, object]  # the globals and attributes that were reached, by dotted name
     followed: tuple[Code, ...]  # the code that was read
     owners: tuple[object, ...]  # the objects of those classes
-    libraries: tuple[Code, ...]  # the code that counts by its name
+    named: tuple[Code, ...]  # the code that counts by its name
+    libraries: dict[str, str]  # by package: the name and version of each distribution among that
     mentioned: frozenset[str]  # the names in the code that was followed
 
 
 def digest(
     *things: object,
-    is_library: Callable[[Code], bool] = is_installed,
+    follows: Callable[[Code], bool] | None = None,
     entries: Iterable[str] | None = None,
     left_out: Mapping[type, Collection[str]] = MappingProxyType({}),
 ) -> Digest:
     """Describe these objects.
 
-    Code for which `is_library` holds counts by its name alone. Every attribute of another class
-    or of its objects counts, except those that are `left_out`. With `entries`, which names the
-    methods that will be called, an attribute counts only if code that they reach mentions it.
+    It `follows` the user's code, unless told otherwise, and any of the things that can be called
+    is the user's. Every attribute of such a class or of its objects counts, except those that are
+    `left_out`. With `entries`, which names the methods that will be called, an attribute counts
+    only if code that they reach mentions it.
     """
-    walk = _Walk(is_library, entries, left_out)
+    users = {package for each in things for package in packages_defining(each)}
+    walk = _Walk(users, follows, entries, left_out)
     walk.visit("", things)
     walk.visit_attributes()
+    walk.hashed.update("\n".join(sorted(walk.libraries.values())).encode())
     return Digest(
         walk.hashed.hexdigest(),
         tuple(walk.undescribed),
         walk.read,
         tuple(walk.followed),
         tuple(walk.owners),
-        tuple(walk.libraries),
+        tuple(walk.named),
+        walk.libraries,
         frozenset(walk.mentioned),
     )
 
@@ -90,6 +104,14 @@ def digest(
 def identity(thing: object) -> str:
     """A short digest of one object, by which a study knows its stored runs."""
     return digest(thing).value[:16]
+
+
+@cache
+def source_digest(files: str = "**/*.py") -> str:
+    """Of this package's files, as they were at the first call. One version may have many."""
+    paths = Path(__file__).parents[1].glob(files)
+    texts = sorted(path.read_bytes().replace(b"\r", b"") for path in paths)
+    return xxhash.xxh3_128_hexdigest(b"".join(texts))
 
 
 class _Named(NamedTuple):
@@ -111,18 +133,21 @@ class _Namespace:
 class _Walk:
     def __init__(
         self,
-        is_library: Callable[[Code], bool],
+        users: Collection[str],
+        follows: Callable[[Code], bool] | None,
         entries: Iterable[str] | None,
         left_out: Mapping[type, Collection[str]],
     ) -> None:
-        self.is_library, self.left_out, self.takes_all = is_library, left_out, entries is None
+        self.users, self.left_out, self.takes_all = users, left_out, entries is None
+        self.follows = follows or (lambda code: not is_library(code, users))
         self.hashed = xxhash.xxh3_128()
         self.mentioned = {"__call__", *(entries or ())}
         self.undescribed: list[str] = []
         self.read: dict[str, object] = {}
         self.followed: list[Code] = []
         self.owners: list[object] = []
-        self.libraries: list[Code] = []
+        self.named: list[Code] = []
+        self.libraries: dict[str, str] = {}
         self._namespaces: list[_Namespace] = []
         # By id. Holding each object keeps its id from being given to another.
         self._seen: dict[int, tuple[int, object]] = {}
@@ -167,7 +192,7 @@ class _Walk:
         if isinstance(thing, type):
             return self._class(thing)
         if isinstance(thing, ModuleType):
-            if self._follows(thing):
+            if self._enters(thing):
                 self._namespaces.append(_Namespace(thing.__name__, vars(thing)))
             return ["module", thing.__name__]
         if isinstance(thing, MethodType):
@@ -186,37 +211,49 @@ class _Walk:
             return self._numba(name, thing)
         return self._data(thing) or self._object(name, thing)
 
-    def _follows(self, code: Code) -> bool:
-        if self.is_library(code):
-            self.libraries.append(code)
-            return False
-        self.followed.append(code)
-        return True
+    def _enters(self, code: Code) -> bool:
+        if self.follows(code):
+            self.followed.append(code)
+            return True
+        self.named.append(code)
+        self._note_library(code)
+        return False
+
+    def _note_library(self, code: Code) -> bool:
+        """False if it has none."""
+        found = library(*home(code))
+        if found and found not in (PYTHON, OURS):
+            self.libraries[package_of(code)] = found
+        return found is not None
 
     def _function(self, function: FunctionType) -> list[object]:
         code, module = function.__code__, home(function)[0]
         own: list[object] = [function.__defaults__, function.__kwdefaults__, vars(function)]
         for name, value in enclosed(function).items():
             own += name, _Named(f"{name} in {code.co_qualname}", value)
-        if not self._follows(function):
+        if not self._enters(function):
             return ["function", module, code.co_qualname, *(own if _is_made(function) else [])]
         self.mentioned |= names(code) | strings(code)
         for name, value in globals_of(function).items():
             own += name, _Named(f"{module}.{name}", value)
-        if not is_installed(function):  # a library's own imports would load ever more of it
+        if not is_library(function, self.users):  # a library's imports would load ever more of it
             own += [module for name in imports(code) for module in _imported(name, function)]
         return ["function", instructions(code), *own]
 
     def _class(self, cls: type) -> list[object]:
-        if not (self._follows(cls) or _is_made(cls)):
+        if not (self._enters(cls) or _is_made(cls)):
             return ["class", cls.__module__, cls.__qualname__]
         skipped = _NOTES.union(self.left_out.get(cls, ()))
         attributes = {key: each for key, each in vars(cls).items() if key not in skipped}
+        with suppress(NameError):  # from Python 3.14 on, they are worked out only when asked for
+            attributes["__annotations__"] = get_annotations(cls)
+        if not (annotations := attributes.get("__annotations__")):
+            attributes.pop("__annotations__", None)
         members: object = vars(cls).get("_fields"), vars(cls).get("_field_defaults")
         if issubclass(cls, Enum):
             members = {key: each.value for key, each in cls.__members__.items()}
         elif issubclass(cls, tuple):
-            members = members, vars(cls).get("__annotations__")
+            members = members, annotations
         return ["class", cls.__name__, cls.__bases__, members, *self._within(cls, attributes)]
 
     def _within(self, cls: type, attributes: Mapping[str, object]) -> list[object]:
@@ -232,13 +269,10 @@ class _Walk:
 
         The compiler reads an `njit` function anew. Any other is machine code already, which holds
         the values that its globals had at the time.
-
-        This relies on a private part of numba: `_can_compile` is false if `njit` was given
-        signatures. Otherwise they are only those of the calls so far, and must not count.
         """
         parts = [type(function).__name__, vars(function).get("__wrapped__")]
         if hasattr(function, "nopython_signatures"):
-            given = [] if getattr(function, "_can_compile", False) else function.nopython_signatures
+            given = _given_signatures(function)
             options = [getattr(function, each, None) for each in ("targetoptions", "locals")]
             return [*parts, repr((given, options))]
         self.undescribed.append(name)
@@ -262,7 +296,7 @@ class _Walk:
 
     def _object(self, name: str, thing: object) -> list[object]:
         kind = type(thing)
-        is_users = not self.is_library(kind)
+        is_users = self.follows(kind)
         parts: list[object] = [kind]
         if is_users:  # its `__getstate__` may leave out some of these
             self.owners.append(thing)
@@ -275,7 +309,7 @@ class _Walk:
                 return [*parts, *(_settled(kind, part) for part in rest if part is not None)]
             if hasattr(thing, "__wrapped__"):  # as under `functools.cache`
                 return [kind.__name__, thing.__wrapped__]
-            if _is_in_a_library(thing, recipe):
+            if any(map(self._note_library, _modules_with(thing, recipe))):
                 return ["built-in", getattr(thing, "__module__", None), recipe]
         self.undescribed.append(name or f"a {kind.__name__}")
         return parts
@@ -283,11 +317,21 @@ class _Walk:
 
 def _is_made(code: FunctionType | type) -> bool:
     """Did a library make it on request, as a decorator does? Then it may hold the user's code."""
-    if is_ours(code) or not is_installed(code) or code.__module__ == "builtins":
+    if is_ours(code) or not is_library(code) or code.__module__ == "builtins":
         return False
     module = sys.modules.get(code.__module__)
     is_public = _lookup(code.__module__, code.__qualname__) is code
-    return not (is_public and module and is_installed(module))
+    return not (is_public and module and is_library(module))
+
+
+def _given_signatures(function: Any) -> list[object]:
+    """Those that `njit` was given. Without any, it has those of its calls, which must not count."""
+    try:
+        for known in function.signatures[:1]:
+            function.compile(known)  # does nothing, or refuses because signatures were given
+    except RuntimeError:
+        return list(function.nopython_signatures)
+    return []
 
 
 def _imported(name: str, function: FunctionType) -> list[ModuleType]:
@@ -313,12 +357,12 @@ def _lookup(module: str, name: str) -> object:
         return None
 
 
-def _is_in_a_library(thing: object, name: str) -> bool:
-    """Does an installed module have it under this name? Some ufuncs do not say which one."""
+def _modules_with(thing: object, name: str) -> list[ModuleType]:
+    """The modules that have it under this name. Some ufuncs do not say which is theirs."""
     stated = getattr(thing, "__module__", None)
     modules = [sys.modules.get(stated)] if stated else list(sys.modules.values())
-    owners = (each for each in modules if getattr(each, "__dict__", {}).get(name) is thing)
-    return any(isinstance(each, ModuleType) and is_installed(each) for each in owners)
+    found = [each for each in modules if isinstance(each, ModuleType)]
+    return [each for each in found if vars(each).get(name) is thing]
 
 
 def _without_addresses(member: object) -> str:

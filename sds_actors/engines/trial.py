@@ -10,10 +10,11 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
+from sds_actors.agents.event_kinds import SAMPLES
 from sds_actors.assembly import Setup, assemble
 from sds_actors.core.trio_runs import is_in_trio
 from sds_actors.engines.opening import Options
@@ -96,7 +97,30 @@ def cycles_after(trials: int) -> int:
     return CYCLES // min(trials + 1, SHORTEST)
 
 
-def small_trials(setup: Setup, cycles: int) -> list[Trial]:
+def trials_of(setup: Setup, engine: str, cycles: int, level: int = SAMPLES) -> list[Trial]:
+    """The trials to make, of which the second is needed only if the first ends in an error.
+
+    That one is the start of the scenario itself, since some code needs its very network.
+    """
+    small = _small_trials(setup, cycles)
+    if engine == "compiled":
+        small = [*_with_its_program(small, setup, level), *small]
+    own = [_brief(setup.scenario, setup, cycles)] if setup.agents <= _MOST_AS_THEY_ARE else []
+    return small[:1] + own
+
+
+def _with_its_program(trials: list[Trial], real: Setup, level: int) -> list[Trial]:
+    """The first that runs the real run's own program. In lock-step, faults decide which runs."""
+    from sds_actors.engines.compiled.compiled_swarm import program_shape
+
+    for trial in trials:
+        with suppress(InputError), closing((setup := trial.setup()).problem):
+            if program_shape(setup, SAMPLES) is program_shape(real, level):
+                return [trial]
+    return []
+
+
+def _small_trials(setup: Setup, cycles: int) -> list[Trial]:
     """Trials of about this many cycles on a small network, the one with the most faults first."""
     scenario = setup.scenario
     rarest = min((role.share for role in setup.population.roles if role.share), default=1)
@@ -116,11 +140,6 @@ def small_trials(setup: Setup, cycles: int) -> list[Trial]:
             )
             trials.append(_brief(small, setup, cycles))
     return trials
-
-
-def own_trials(setup: Setup, cycles: int) -> list[Trial]:
-    """The start of the scenario itself, if it is small. Some code needs its very network."""
-    return [_brief(setup.scenario, setup, cycles)] if setup.agents <= _MOST_AS_THEY_ARE else []
 
 
 def _brief(scenario: Scenario, setup: Setup, cycles: int) -> Trial:

@@ -5,21 +5,20 @@ observing: before the code's first run, both engines make the same trial, and mu
 """
 
 import time
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from sds_actors.agents.event_kinds import SAMPLES
 from sds_actors.agents.mistakes import explained
 from sds_actors.assembly import Setup
-from sds_actors.core.digest import digest
+from sds_actors.core.digest import Digest, digest
 from sds_actors.engines.comparing import difference_at_halt, first_difference
 from sds_actors.engines.compiled.compiled_swarm import program, program_shape
 from sds_actors.engines.compiled.layout import Shape
 from sds_actors.engines.compiled.program_digest import has_users_code, program_digest
+from sds_actors.engines.failed_trial import repair, where_they_part
 from sds_actors.engines.opening import Options
-from sds_actors.engines.trial import CYCLES, Ending, Trial, cycles_after, own_trials, small_trials
+from sds_actors.engines.trial import Ending, Trial, cycles_after, trials_of
 from sds_actors.errors import CannotCompile, InputError
 from sds_actors.result import Sample
 from sds_actors.scenario.problem_settings import CustomProblem
@@ -37,18 +36,16 @@ class ModelDigests(NamedTuple):
     undescribed: tuple[str, ...]
 
 
-_verdicts: dict[ModelDigests, str | None] = {}  # how the engines differ, if they do
-_trials: Counter[str] = Counter()  # by program
-_trusted: set[tuple[str, str]] = set()  # each program and data that has passed a trial
+_passed: dict[str, dict[ModelDigests, bool]] = {}  # by program: did each model pass its trial?
 
 
 def model_of(setup: Setup, shape: Shape) -> ModelDigests:
     """The model as it is now, which is read anew at each call."""
     code, problem = program_digest(shape), setup.scenario.problem
-    held: object = None
+    held: tuple[object, ...] = ()
     if isinstance(problem, CustomProblem):
         held = problem.test, problem.cost, problem.draw, problem.hypotheses, problem.bounds
-    data = digest(held, entries=())
+    data = digest(*held, entries=())
     settings = digest(setup.population.fields, setup.population.arrays)
     return ModelDigests(code.value, data.value, settings.value, code.undescribed)
 
@@ -68,74 +65,51 @@ def check_compiled(setup: Setup, level: int, must_be_kept: bool = False) -> None
             f"Every run would compile the code again, since nothing shows when "
             f"{model.undescribed[0]} has changed. Make it a plain function, a number or an array."
         )
-    if model.undescribed:
-        verdict = _verdict(setup, level, CYCLES)
-    elif model in _verdicts:
-        verdict = _verdicts[model]
-    elif _trials[model.program] >= _MOST_TRIALS and (model.program, model.data) in _trusted:
-        verdict = None
-    else:
-        verdict = _verdict(setup, level, cycles_after(_trials[model.program]))
-        _note(model, verdict)
+    tried = {} if model.undescribed else _passed.setdefault(model.program, {})
+    if tried.get(model):
+        return
+    # One failure makes all of a program's settings suspect, so each gets a full trial.
+    data = [each.data for each in list(tried)] if all(tried.values()) else []
+    if len(data) >= _MOST_TRIALS and model.data in data:
+        return
+    verdict = _verdict(setup, level, cycles_after(len(data)))
+    tried[model] = not verdict  # a failure is tried again, since no digest shows some repairs
     if verdict:
         raise CannotCompile(verdict)
 
 
-def _note(model: ModelDigests, verdict: str | None) -> None:
-    _verdicts[model] = verdict
-    if verdict:  # its other settings are suspect too, so each gets a full trial again
-        del _trials[model.program]
-    else:
-        _trials[model.program] += 1
-        _trusted.add((model.program, model.data))
-
-
-def trials_of(setup: Setup, cycles: int, level: int = SAMPLES) -> list[Trial]:
-    """The trials to make, of which the second is needed only if the first ends in an error."""
-    small, shape = small_trials(setup, cycles), program_shape(setup, level)
-    # In lock-step, faults decide which program runs. The one to try is the real run's own.
-    same = (each for each in small if _shape_of(each) is shape)
-    best = next(same, small[0] if small else None)
-    return [*([best] if best else []), *own_trials(setup, cycles)]
-
-
-def _shape_of(trial: Trial) -> Shape | None:
-    with suppress(InputError):
-        setup = trial.setup()
-        with closing(setup.problem):
-            return program_shape(setup, SAMPLES)
-    return None
-
-
 def _verdict(setup: Setup, level: int, cycles: int) -> str | None:
     """How the engines differ in a trial, in words, or None if they agree."""
-    for trial in trials_of(setup, cycles, level):
+    code = program_digest(program_shape(setup, level))
+    for trial in trials_of(setup, "compiled", cycles, level):
         actors = trial.ending("actors", may_stop_early=True)
         trial = trial.until(actors.time)
         compiled = trial.ending("compiled")
         if isinstance(compiled.error, CannotCompile):  # as when a number outgrows its 64 bits
             raise compiled.error
-        if difference := _difference(trial, actors, compiled):
-            return f"Compiled, this code does not do what it does in Python. {difference}"
+        if difference := _difference(trial, actors, compiled, code):
+            return f"Compiled, this code differs from Python. {difference} {repair(code)}"
         if not actors.error:
             break
     return None
 
 
-def _difference(trial: Trial, actors: Ending, compiled: Ending) -> str | None:
+def _difference(trial: Trial, actors: Ending, compiled: Ending, code: Digest) -> str | None:
     """If both engines fail they agree, and the real run will show the error if it meets it."""
     if actors.result and compiled.result:
         one, other = actors.result, compiled.result
         is_alike = (one.fingerprint, one.messages) == (other.fingerprint, other.messages)
         if is_alike and not difference_at_halt(one, other):
             return None
-        where = first_difference(trial.result) or "They also differ from one run to the next."
-        return f"A trial with {trial.scenario.agents} agents showed it. {where}"
+        if difference := first_difference(trial.result):
+            return where_they_part(trial, difference, code)
+        return "One trial differed and the next did not. Keep no state between calls."
     if actors.error and compiled.error:
         return None
     engine, error = ("actors", actors.error) if actors.error else ("compiled", compiled.error)
     assert error is not None
-    return f"In a trial, only the {engine} engine raised {type(error).__name__}: {explained(error)}"
+    raised = f"{type(error).__name__}: {explained(error).removesuffix('.')}"
+    return f"In a trial, only the {engine} engine raised {raised}."
 
 
 @contextmanager

@@ -75,7 +75,7 @@ class Custom(Problem):
 
     def check_draws(self) -> None:
         settings = self.settings
-        refuse_generators(settings.test, settings.cost, settings.draw, settings.tests)
+        refuse_generators(settings.test, settings.cost, settings.draw, *settings.tests)
 
     def check_repeats(self) -> None:
         if self.is_async:  # other tasks draw while it waits, and each call may be a request

@@ -26,7 +26,7 @@ _SPOTS = [((at + 0.5) / _CALLS, (7 * at % _CALLS + 0.5) / _CALLS) for at in rang
 
 def refuse_generators(*functions: object) -> None:
     """Raise InputError if these functions, or any that they call, use a random generator."""
-    reached = digest(functions, entries=())
+    reached = digest(*functions, entries=())
     for function in filter(isfunction, reached.followed):
         for code, line, value in reads(function):
             if is_generator(value):

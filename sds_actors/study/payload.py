@@ -5,9 +5,9 @@ it, and might find a later edit. So there are three safeguards, each for what th
 
 1. The user's modules travel in the payload, as this process has them.
 2. A module that cannot travel is imported after all. So the worker compares each function and
-   value that the code reads with the caller's, and names any that differs.
-3. Code may also depend on a file, a library or the machine. So the worker makes a trial, and its
-   runs count only once the caller has ended the same trial alike.
+   value that the code reads with the caller's, and each library's version.
+3. Code may also depend on a file or on the machine. So the worker makes a trial, and its runs
+   count only once the caller has ended the same trial alike.
 
 The worker makes its trial first, so that code which kills its process kills only a worker.
 """
@@ -27,7 +27,7 @@ import numpy as np
 from sds_actors.assembly import assemble
 from sds_actors.core.code import home, instructions
 from sds_actors.core.digest import PLAIN, Digest, digest
-from sds_actors.engines.trial import Ending, Trial, own_trials, small_trials
+from sds_actors.engines.trial import Ending, Trial, trials_of
 from sds_actors.errors import InputError
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.problem_settings import CustomProblem
@@ -45,6 +45,7 @@ class Payload:
         self._contents: Unpacked | None = scenario, measures
         self.pickled = b""
         self._values: dict[str, str] = {}
+        self._libraries: dict[str, str] = {}
 
     @property
     def has_travelled(self) -> bool:
@@ -55,7 +56,7 @@ class Payload:
         if self._contents and not self.pickled:
             reached = _reached(*self._contents)
             self.pickled = _pickled(self._contents, reached)
-            self._values = _values(reached)
+            self._values, self._libraries = _values(reached), reached.libraries
 
     def open(self, sweep: str = "") -> Unpacked:
         """The scenario and its measures. A worker keeps them for other jobs of the same `sweep`."""
@@ -67,10 +68,17 @@ class Payload:
 
         What the code itself changes as it runs, such as a count of calls or a cache, may differ.
         """
-        if self._contents or not self._values:
+        if self._contents or not (self._values or self._libraries):
             return
         contents, before = _unpickled(self.pickled, sweep)
-        after = _values(_reached(*contents))
+        reached = _reached(*contents)
+        for package, library in self._libraries.items():
+            if (other := reached.libraries.get(package, library)) != library:
+                raise InputError(
+                    f"Your code uses {library}, but a worker has {other}. Install the same on "
+                    f"every worker and restart it. {_RESUMES}"
+                )
+        after = _values(reached)
         _changing.update(name for name, value in before.items() if after.get(name) != value)
         for name, value in self._values.items():
             if before.get(name, value) != value and name not in _changing:
@@ -100,9 +108,9 @@ def _unpickled(pickled: bytes, sweep: str) -> _Arrival:
 
 
 def _reached(scenario: Scenario, measures: OwnMeasures) -> Digest:
-    problem = scenario.problem if isinstance(scenario.problem, CustomProblem) else None
-    variants = [role.kind for role in scenario.protocol.variant or ()]
-    return digest(problem and vars(problem), variants, measures)
+    problem, roles = scenario.problem, scenario.protocol.variant or ()
+    given = [*vars(problem).values(), *problem.tests] if isinstance(problem, CustomProblem) else []
+    return digest(*given, *(role.kind for role in roles), *measures.values())
 
 
 def _values(reached: Digest) -> dict[str, str]:
@@ -116,8 +124,8 @@ def _values(reached: Digest) -> dict[str, str]:
         if isfunction(value) and value in reached.followed:
             found[name] = instructions(value.__code__).hex()
         elif isinstance(value, _DATA):
-            data = digest(value)
-            if not (data.followed or data.libraries):
+            data = digest(value, follows=lambda _: False)
+            if not data.named:
                 found[name] = data.value
     return found
 
@@ -193,11 +201,7 @@ def check(proof: Proof, payload: Payload, engine: str) -> None:
 def _trials(scenario: Scenario, engine: str, cycles: int) -> list[Trial]:
     setup = assemble(scenario.model_copy(update={"seed": 0}))
     with closing(setup.problem):
-        if engine == "compiled":
-            from sds_actors.engines.trust import trials_of
-
-            return trials_of(setup, cycles)
-        return small_trials(setup, cycles)[:1] + own_trials(setup, cycles)
+        return trials_of(setup, engine, cycles)
 
 
 def _outcome(ending: Ending) -> str:

@@ -2,12 +2,14 @@
 
 import json
 import os
+import pwd
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numba
 import numpy as np
 import pytest
 
@@ -39,25 +41,22 @@ rules.write_text(rules.read_text().replace("there, back = ", "back, there = ").r
 """
 
 
-def run(folder, between="", cache="cache"):
+def run(folder, between=""):
     """The fingerprint on both engines in a fresh process, and whether that had to compile."""
     env = os.environ | {
-        "NUMBA_CACHE_DIR": str(folder / cache),
+        "NUMBA_CACHE_DIR": str(folder / "cache"),
         "PYTHONPATH": f"{folder}{os.pathsep}{PACKAGE.parent}",
     }
     output = subprocess.check_output([sys.executable, "-c", BOTH, between], cwd=folder, env=env)
     return tuple(json.loads(output))
 
 
-def test_the_cache_never_runs_stale_or_damaged_code(tmp_path):
+def test_the_cache_never_runs_stale_code(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
     before, _ = run(tmp_path, between=EDIT)  # the file changes after the rules were loaded
     after, compiled = run(tmp_path)
     assert (after != before, compiled) == (True, True)
     assert run(tmp_path) == (after, False)
-    for file in tmp_path.rglob("*.program"):
-        file.write_bytes(file.read_bytes()[:-999] + bytes(999))
-    assert run(tmp_path) == (after, True)
 
 
 def test_an_edit_reuses_only_what_it_leaves_as_it_was(untried):
@@ -82,10 +81,51 @@ def test_an_edit_reuses_only_what_it_leaves_as_it_was(untried):
         assert simulate(scenario, engine="compiled").fingerprint == simulate(scenario).fingerprint
 
 
-def test_it_runs_with_no_writable_cache_folder(tmp_path):
-    """A file stands where the folder should be, which stops root too."""
-    (tmp_path / "blocked").touch()
-    assert run(tmp_path, cache="blocked")[1]
+@pytest.fixture
+def chosen(tmp_path, monkeypatch):
+    """A NUMBA_CACHE_DIR that holds one program."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "chosen"))
+    cache._write("key", b"machine code")
+    assert cache._read("key") == b"machine code"
+    return tmp_path / "chosen"
+
+
+def test_damaged_code_is_not_read(chosen):
+    [file] = chosen.rglob("*.program")
+    file.write_bytes(file.read_bytes()[:-1] + b"!")
+    assert cache._read("key") is None
+
+
+@pytest.mark.parametrize("inner", ["", "sds-actors"])
+@pytest.mark.parametrize("mode", [0o770, 0o1707])
+def test_a_folder_that_others_can_write_to_is_not_used(chosen, inner, mode):
+    (chosen / inner).chmod(mode)
+    cache._write("other", b"more code")
+    assert (cache._read("key"), len(list(chosen.rglob("*.program")))) == (None, 1)
+
+
+def test_another_users_folder_is_not_read(chosen, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: chosen.stat().st_uid + 1)
+    assert cache._read("key") is None
+
+
+def test_a_file_in_place_of_the_folder_is_no_error(chosen):
+    shutil.rmtree(chosen)
+    chosen.touch()
+    cache._write("key", b"machine code")
+    assert cache._read("key") is None
+
+
+def test_with_no_home_folder_it_compiles_and_keeps_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", lambda uid: {}[uid])
+    monkeypatch.setattr(cache, "_loaded", {})
+    scenario = synthetic(agents=9, time=3, clock__kind="lockstep")
+    assert simulate(scenario, engine="compiled").fingerprint == simulate(scenario).fingerprint
+    assert (cache.folder(), list(tmp_path.iterdir())) == (None, [])
 
 
 RATE, TABLE = 0.5, (1, 2)
@@ -143,12 +183,12 @@ def test_a_program_has_its_own_copy_of_a_global_array(monkeypatch):
 
 def test_code_that_reaches_what_cannot_be_described_is_never_kept(monkeypatch):
     compiled = []
-    monkeypatch.setattr(cache, "_compile", lambda *_, file: compiled.append(file) or NOTHING)
+    monkeypatch.setattr(cache, "_compile", lambda *_, is_kept: compiled.append(is_kept) or NOTHING)
     monkeypatch.setitem(globals(), "boost", np.frompyfunc(abs, 1, 1))
     for _ in range(2):
         setup = assemble(Scenario(problem=Sites()))
         assert compiled_swarm.program(setup) is compiled_swarm.program(setup)
-    assert compiled == [None, None]
+    assert compiled == [False, False]
 
 
 NOTHING = SimpleNamespace(entry=None), ()  # machine code, and its arrays

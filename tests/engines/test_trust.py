@@ -11,7 +11,9 @@ import trio
 from numba import njit
 
 from sds_actors import CannotCompile, InputError, Scenario, compare_engines, simulate
-from sds_actors.engines import trust
+from sds_actors.agents.event_kinds import SAMPLES
+from sds_actors.assembly import assemble
+from sds_actors.engines import trial, trust
 
 LIMIT = np.array([1.0])
 
@@ -44,25 +46,36 @@ def scenario(problem, **tables):
     return Scenario(seed=1, problem=problem, **tables)
 
 
+@pytest.fixture(autouse=True)
+def short_trials(monkeypatch):
+    monkeypatch.setattr(trial, "CYCLES", 400)
+
+
 @pytest.fixture
 def trials(monkeypatch):
     """The lengths of the trials that are made, in a process that has made none."""
     made, usual = [], trust._verdict
-    for name in ("_verdicts", "_trials", "_trusted"):
-        monkeypatch.setattr(trust, name, type(getattr(trust, name))())
+    monkeypatch.setattr(trust, "_passed", {})
     monkeypatch.setattr(trust, "_verdict", lambda *given: made.append(given[2]) or usual(*given))
     return made
 
 
-def test_code_that_differs_when_compiled_is_refused_with_the_first_event():
+def test_code_that_differs_when_compiled_is_refused_with_its_line_and_a_repair():
     differing = scenario(Sites(99), halt={"rule": "time", "max_time": 1000})
-    with pytest.raises(CannotCompile, match=r"'event': 'test'.*'passed': False"):
+    words = (
+        r"agent \d+'s test event has passed = False in Python, and True compiled\. "
+        r".*Sites\.test, at line \d+ of test_trust\.py \(`return chance <.*bonus\.recompile\(\)"
+    )
+    with pytest.raises(CannotCompile, match=words):
         simulate(differing, engine="compiled")
-    with pytest.warns(UserWarning, match="first differ"):
+    with pytest.warns(UserWarning, match=words):
         result = simulate(differing, engine="auto", on_sample=lambda _: True)
     assert result.engine == "actors"
-    difference = compare_engines(scenario(Sites(99)))
+    brief = scenario(Sites(99), agents=20)
+    difference = compare_engines(brief)
     assert (difference.actors["passed"], difference.compiled["passed"]) == (False, True)
+    bonus.recompile()
+    assert simulate(brief, engine="compiled").fingerprint == simulate(brief).fingerprint
 
 
 def test_there_is_one_trial_for_each_program_and_its_data_on_any_network(trials):
@@ -71,6 +84,18 @@ def test_there_is_one_trial_for_each_program_and_its_data_on_any_network(trials)
         for network in networks:
             simulate(scenario(problem, network=network), engine="compiled")
     assert len(trials) == 2
+
+
+def test_new_settings_get_ever_shorter_trials_and_at_last_none(monkeypatch):
+    made = []
+    monkeypatch.setattr(trust, "_passed", {})
+    monkeypatch.setattr(trust, "_verdict", lambda *given: made.append(given[2]))
+    setup = assemble(scenario(Sites()))
+    for data, settings in [*(("old", each) for each in range(12)), ("new", 0)]:
+        model = trust.ModelDigests("program", data, settings, ())
+        monkeypatch.setattr(trust, "model_of", lambda *_, model=model: model)
+        trust.check_compiled(setup, SAMPLES)
+    assert made == [400 // n for n in (*range(1, 11), 10)]
 
 
 def test_a_trial_leaves_no_trace_in_trio_or_asyncio(trials):

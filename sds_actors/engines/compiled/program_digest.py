@@ -4,29 +4,25 @@ A program consists of the classes in its `Shape` and all that their methods reac
 fields are data, which a program is handed when it runs, so they are left out.
 """
 
-import sys
 from collections.abc import Collection
 from enum import Enum
 from functools import lru_cache, partial
 from inspect import isfunction
 from typing import NamedTuple
 
-from sds_actors.core.code import Code, home, is_installed, is_ours
+from sds_actors.core.code import Code, is_library, is_ours, is_standard, packages_defining
 from sds_actors.core.digest import Digest, digest
 from sds_actors.engines.compiled.layout import Constant, Shape
 
-# The cache knows these by their versions. Any other package may be a user's own, and be
-# reinstalled under the same version, so its functions are read.
-_VERSIONED = {"numpy", "numba", *sys.stdlib_module_names}
 
+def _may_be_compiled(code: Code, classes: Collection[type]) -> bool:
+    """Might the compiler read it, as a user's? `classes` are those that the program holds.
 
-def _is_library(code: Code, classes: Collection[type]) -> bool:
-    """Is its name enough? `classes` are those whose objects the program holds."""
-    if is_ours(code) or (is_installed(code) and home(code)[0].partition(".")[0] in _VERSIONED):
-        return True
-    # Compiled code can use no other class, and its methods would lead through a whole library.
-    is_unusable = isinstance(code, type) and not issubclass(code, (Enum, tuple))
-    return is_unusable and code not in classes and is_installed(code)
+    That takes in other libraries, whose constants and `njit` functions become part of a program.
+    """
+    if isinstance(code, type) and not issubclass(code, (Enum, tuple)) and code not in classes:
+        return not is_library(code)  # no program can use it, and it would lead through them all
+    return not is_standard(code)
 
 
 class _Ours(NamedTuple):
@@ -43,7 +39,7 @@ def program_digest(shape: Shape) -> Digest:
     return digest(
         ours.digest.value,
         ours.users,
-        is_library=partial(_is_library, classes=ours.fields),
+        follows=partial(_may_be_compiled, classes=ours.fields),
         entries=ours.digest.mentioned,
         left_out=ours.fields,
     )
@@ -51,6 +47,11 @@ def program_digest(shape: Shape) -> Digest:
 
 def has_users_code(shape: Shape) -> bool:
     return bool(_our_part(shape).users)
+
+
+def users_packages(shape: Shape) -> set[str]:
+    """Those that define the program's variants and its problem."""
+    return {package for each in _our_part(shape).users for package in packages_defining(each)}
 
 
 @lru_cache(256)
@@ -70,8 +71,6 @@ def _our_part(shape: Shape) -> _Ours:
             else:
                 layout += name, value if isfunction(value) else repr(value)
     entries = {name for cls in fields if is_ours(cls) for name in vars(cls) if name[:2] != "__"}
-    found = digest(
-        layout, is_library=lambda code: not is_ours(code), entries=entries, left_out=fields
-    )
-    users = tuple(code for code in found.libraries if not _is_library(code, fields))
+    found = digest(layout, follows=is_ours, entries=entries, left_out=fields)
+    users = tuple(code for code in found.named if _may_be_compiled(code, fields))
     return _Ours(found._replace(undescribed=()), users, fields)

@@ -18,7 +18,7 @@ from numba.core.errors import TypingError
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing import Context, Signature, fold_arguments, signature
 
-from sds_actors.core.code import is_installed, is_ours
+from sds_actors.core.code import is_library, is_ours
 from sds_actors.engines.compiled.compiler import numbers
 from sds_actors.engines.compiled.compiler.bodies import body_for
 from sds_actors.engines.compiled.compiler.complaints import PLAIN, TOO_WIDE, Complaint
@@ -29,6 +29,7 @@ from sds_actors.engines.compiled.compiler.spans import span_operation
 from sds_actors.engines.compiled.compiler.types import Dialect, Items, Routine, View
 from sds_actors.engines.compiled.compiler.views import attribute_of, no_field, stored_type
 from sds_actors.engines.compiled.layout import Constant, Shape
+from sds_actors.engines.compiled.program_digest import users_packages
 
 Function = Callable[..., object]
 
@@ -81,7 +82,7 @@ class Inference(Context):
         if isinstance(value, CPUDispatcher):
             return not (value.py_func.__module__ or "").startswith("numba.")
         if isinstance(value, FunctionType) and self.dialect is not Dialect.NUMBA:
-            return is_ours(value) or not is_installed(value)
+            return is_ours(value) or not is_library(value, users_packages(self.program.root))
         return isinstance(value, type) and value in INTRINSICS
 
     def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:

@@ -179,4 +179,4 @@ def _is_importable(function: FunctionType) -> bool:
 
 def _code_digest(function: FunctionType) -> str:
     """Its instructions and constants. Other functions count by name."""
-    return digest(function, is_library=lambda code: code is not function).value
+    return digest(function, follows=lambda code: code is function).value
