@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
-from sds_actors.network.contacts import Ints, Meetings
+from sds_actors.network.contacts import FOREVER, Ints, Meetings
 from sds_actors.network.grid import InRange, Places
 from sds_actors.network.movement import MEAN_LEG, Mobile
 from sds_actors.network.peers import Contacts, Everyone, Neighbours
@@ -30,6 +30,7 @@ class Connectivity(NamedTuple):
     alone: float  # the share of the time
     contact: float | None = None  # how long one lasts
     gap: float | None = None  # from the end of a pair's contact to its next
+    absent: float | None = None  # the share of the time, if recorded agents ever are; part of alone
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> Self:
@@ -110,34 +111,46 @@ def _estimate(moving: InRange, ticks: int, per_unit: int) -> Connectivity:
     left, bottom, right, top = moving.bounds()
     share = np.pi * moving.range**2 / max((right - left) * (top - bottom), moving.range**2)
     watched = int(np.clip(_PAIRS / len(starts) / (agents * min(share, 1)), 1, agents))
-    near = alone = parted = 0
+    near = alone = parted = absent = 0
     order = np.argsort(np.arange(agents) * _GOLDEN % 1)  # a file may number its agents by place
     for start, before, after in zip(starts.tolist(), places, places, strict=True):
+        is_present, remains = moving.presence(start)[order], moving.presence(start + step)[order]
+        absent += watched - int(is_present[:watched].sum())
         if moving.moment(start) >= moving.silent_from:
             alone += watched
             continue
         before, after = before[order], after[order]
-        agent, peer = _pairs_in_range(moving, before, watched)
+        agent, peer = _pairs_in_range(moving, before, is_present, watched)
         apart = after[agent] - after[peer]
         if moving.wraps:
             apart -= apart.round()
-        parted += int(((apart**2).sum(1) > moving.range**2).sum())
+        is_kept = ((apart**2).sum(1) <= moving.range**2) & remains[agent] & remains[peer]
+        parted += int((~is_kept).sum())
         near, alone = near + len(agent), alone + watched - len(np.unique(agent))
-    had = Connectivity(near / watched / len(starts), alone / watched / len(starts))
+    looks = watched * len(starts)
+    had = Connectivity(near / looks, alone / looks)
     if parted >= _FEWEST_ENDS:
         contact = near / parted * step / per_unit
         had = had._replace(contact=contact, gap=contact * ((agents - 1) / had.peers - 1))
-    return had.rounded(3)
+    # Nearly all may be absent, and then the share that is present must keep its digits too.
+    return had.rounded(3)._replace(absent=round(absent / looks, 6) or None)
 
 
 def _moments(moving: InRange, ticks: int) -> tuple[Ints, int]:
-    """The ticks to look at, and how long after each to look again: a twentieth of the range."""
+    """The ticks to look at, and how long after each to look again.
+
+    That is the time to cover a twentieth of the range, or a twentieth of a usual visit if less.
+    """
     speed = moving.mean_speed
     if isinstance(moving, Mobile):
         if not speed:
             return np.array([moving.shift]), 0
         ticks = int(min(ticks, _LEGS / moving.agents * MEAN_LEG / speed))  # turns are slow
     short = min(moving.range / 20 / speed, ticks / 2) if speed else 0
+    if isinstance(moving, Recorded):
+        visits = np.subtract(moving.leaves, moving.arrives)
+        if len(visits := visits[(visits > 0) & (visits < FOREVER)]):
+            short = min(short or ticks, float(np.median(visits)) / 20)
     step = max(int(short / moving.step), 1) * moving.step
     count = max(min(_MOMENTS, _PLACES // moving.agents, ticks // step), 1)
     if isinstance(moving, Mobile):
@@ -148,14 +161,16 @@ def _moments(moving: InRange, ticks: int) -> tuple[Ints, int]:
 
 
 def _pairs_in_range(
-    moving: InRange, places: Places, watched: int
+    moving: InRange, places: Places, is_present: NDArray[np.bool_], watched: int
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Each of the first `watched` agents, with each of its peers."""
     from scipy.spatial import KDTree
 
     box: Any = 1 if moving.wraps else None
-    places = places % 1 if moving.wraps else places
-    some, everyone = KDTree(places[:watched], boxsize=box), KDTree(places, boxsize=box)
+    present = np.flatnonzero(is_present)
+    places = places[present] % 1 if moving.wraps else places[present]
+    some = KDTree(places[: present.searchsorted(watched)], boxsize=box)
+    everyone = KDTree(places, boxsize=box)
     pairs = some.sparse_distance_matrix(everyone, moving.range, output_type="ndarray")
     pairs = pairs[pairs["i"] != pairs["j"]]
-    return pairs["i"], pairs["j"]
+    return present[pairs["i"]], present[pairs["j"]]

@@ -65,12 +65,20 @@ class InRange:
         """Where a coordinate of `place` lies on the grid."""
         raise NotImplementedError
 
+    def is_present(self, agent: int, moment: int) -> bool:
+        """An absent agent has no peers and is nobody's. It keeps a place, and is filed there."""
+        return True
+
     def catch_up(self, agent: int, moment: int) -> None:
         """Told that no call will ask about the agent before this moment."""
 
     def positions(self, ticks: Iterable[int]) -> Iterator[Places]:
         """`position` for all agents at once, at each of the ticks, in any order."""
         raise NotImplementedError
+
+    def presence(self, tick: int) -> NDArray[np.bool_]:
+        """`is_present` for all agents at once, at a tick."""
+        return np.ones(self.agents, np.bool_)
 
     def bounds(self) -> tuple[float, float, float, float]:
         """The least x and y that anyone has, and the greatest."""
@@ -102,19 +110,22 @@ class InRange:
     def in_touch(self, agent: int, peer: int, tick: int) -> bool:
         moment = self.moment(tick)
         x, y = self.place(agent, moment)
-        return self.is_near(peer, moment, x, y)
+        return self.is_near(peer, moment, x, y) and self.is_present(agent, moment)
 
     def is_near(self, agent: int, moment: int, x: float, y: float) -> bool:
         other_x, other_y = self.place(agent, moment)
         across, up = abs(other_x - x), abs(other_y - y)
         if self.wraps:
             across, up = 0.5 - abs(across - 0.5), 0.5 - abs(up - 0.5)
-        return across * across + up * up <= self.range * self.range and moment < self.silent_from
+        is_in_range = across * across + up * up <= self.range * self.range
+        return is_in_range and moment < self.silent_from and self.is_present(agent, moment)
 
     @noinline
     def pick(self, agent: int, tick: int, uniform: float) -> int:
         """Try those in the 3 by 3 cells at random. If as many tries all fail, go through them."""
         moment = self.moment(tick)
+        if not self.is_present(agent, moment):
+            return NONE
         self.refresh(moment)
         x, y = self.place(agent, moment)
         own_x, own_y = self.rough(x), self.rough(y)
@@ -149,6 +160,8 @@ class InRange:
     @noinline
     def count_peers(self, agent: int, tick: int) -> int:
         moment, count = self.moment(tick), 0
+        if not self.is_present(agent, moment):
+            return 0
         self.refresh(moment)
         x, y = self.place(agent, moment)
         row, column = self.rough(y) * self.side >> _BITS, self.rough(x) * self.side >> _BITS

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sds_actors.agents.messages import FIRST_BEAT
 from sds_actors.core.fields import Float64s, Int64s, table
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Recorded(InRange):
-    """Agents go straight from each fix to the next, and stay at their first and last outside them.
+    """Agents go straight from each fix to the next, and are absent outside them unless they stay.
 
     The grid covers most of the fixes. Those beyond it wrap round onto it, so a stray fix far away
     does not crowd everybody else into one cell.
@@ -30,6 +31,8 @@ class Recorded(InRange):
     ticks: Float64s  # of each fix; not whole
     x: Float64s
     y: Float64s
+    arrives: Int64s  # the first moment at which each agent is present
+    leaves: Int64s  # the last
     width: float  # of the grid
     duration: int  # ticks
     repeats: bool
@@ -50,6 +53,13 @@ class Recorded(InRange):
         share = (moment - self.ticks[before]) / (self.ticks[after] - self.ticks[before])
         x, y = self.x[before], self.y[before]
         return x + (self.x[after] - x) * share, y + (self.y[after] - y) * share
+
+    def is_present(self, agent: int, moment: int) -> bool:
+        return self.arrives[agent] <= moment <= self.leaves[agent]
+
+    def presence(self, tick: int) -> NDArray[np.bool_]:
+        moment = self.moment(tick)
+        return (np.asarray(self.arrives) <= moment) & (moment <= np.asarray(self.leaves))
 
     def rough(self, coordinate: float) -> int:
         return int(coordinate / self.width % 1.0 * WHOLE) & MASK
@@ -87,6 +97,10 @@ def replay_fixes(fixes: "Fixes", settings: PositionFile, timing: Timing) -> Reco
     top_speed = float((ways / np.maximum(times, 1e-7)).max(initial=0)) / width
     reach = settings.range / width
     side, epoch = plan_grid(reach, top_speed * timing.per_unit, agents, timing.per_unit)
+    first_fix = fixes.agents.searchsorted(np.arange(agents + 1))
+    arrives = np.where(fixes.stays, 0, np.ceil(ticks[first_fix[:-1]]).astype(np.int64))
+    leaves = np.where(fixes.stays, FOREVER, ticks[first_fix[1:] - 1].astype(np.int64))
+    ticks_present = float((np.minimum(leaves, duration) - arrives).clip(0).mean())
     return Recorded(
         agents=agents,
         range=settings.range,
@@ -96,13 +110,15 @@ def replay_fixes(fixes: "Fixes", settings: PositionFile, timing: Timing) -> Reco
         step=step,
         reach=reach,
         top_speed=top_speed,
-        mean_speed=float(ways.sum()) / agents / duration,
+        mean_speed=float(ways.sum()) / agents / max(ticks_present, 1),
         epoch=epoch,
         side=side,
-        first_fix=table(fixes.agents.searchsorted(np.arange(agents + 1)), np.int64),
+        first_fix=table(first_fix, np.int64),
         ticks=table(ticks, np.float64),
         x=table(x, np.float64),
         y=table(y, np.float64),
+        arrives=table(arrives, np.int64),
+        leaves=table(leaves, np.int64),
         width=width,
         duration=duration,
         repeats=settings.at_end == "repeat",

@@ -14,16 +14,24 @@ import polars as pl
 
 from sds_actors.errors import InputError
 from sds_actors.readers import headers
-from sds_actors.readers.graphs import NUMBER, SETTINGS
+from sds_actors.readers.fix_tables import find_fix_columns, is_line_of_bounds
+from sds_actors.readers.graphs import MISSING, NUMBER, SETTINGS
 from sds_actors.readers.headers import Row
 from sds_actors.readers.text_tables import HEAD, Table, quoted, series
-from sds_actors.readers.times import are_in_order, are_times, to_floats
-from sds_actors.scenario.network_settings import ContactFile, GraphFile, PositionFile, TableFile
+from sds_actors.readers.times import are_in_order, are_times, counts_rows, has_fractions
+from sds_actors.scenario.network_settings import (
+    FIRST_COLUMNS,
+    ContactFile,
+    GraphFile,
+    PositionFile,
+    TableFile,
+)
 
 _NEEDS = {
     "file": ("the two ends of an edge", (2,)),
     "contacts": ("the time, the two agents and any end of a contact", (3, 4)),
     "positions": ("the time, the agent, x and y", (4,)),
+    "wide": ("the time alone", (1,)),
 }
 _LEAST_SHARED = 0.25  # of the agents' labels, if other columns share some too
 
@@ -34,6 +42,8 @@ def is_header(settings: TableFile, row: Row) -> bool:
         return False
     if _has_names(settings):
         return bool(headers.find_columns(row, settings.columns or ()))
+    if isinstance(settings, PositionFile) and len(headers.paired_columns(row)) > 1:
+        return True
     return bool(headers.agent_pairs(row)) or headers.fix_columns(row).keys() >= {"x", "y"}
 
 
@@ -44,18 +54,36 @@ def choose_columns(table: Table, settings: TableFile) -> tuple[Table, list[int]]
         has_header = _has_header(table, settings) if len(table) else False
         table, is_settled = table.with_header(bool(has_header)), has_header is not None
     table = _with_row_names(_without_repeated_header(table))
+    if not isinstance(settings, GraphFile):
+        table = _without_units(table)
     if not len(table):
         raise InputError(
             f"{table.source} has no rows of data. Each row needs {_NEEDS[settings.kind][0]}."
         )
     places = _given(table, settings) if settings.columns else _found(table, settings)
+    if isinstance(settings, PositionFile):
+        table = _without_empty_times(table, places[0])
     _check_rows(table, settings, places)
-    if not isinstance(settings, PositionFile):
+    if isinstance(settings, PositionFile):
+        if not is_settled and len(places) > 1:
+            _check_first_row_is_a_fix(table, places[1])
+    else:
         agents = places if isinstance(settings, GraphFile) else places[1:3]
         _check_separator(table, agents)
         if not is_settled:
             _check_first_row_is_data(table, agents)
     return table, places
+
+
+def with_list_header(table: Table, settings: GraphFile) -> Table:
+    """An adjacency list has no usual names, so its first row is data if it is like the others."""
+    if settings.header is None and table.has_header is None and len(table) > 1:
+        first, below = table.row(0), table.rows["cells"][1:].explode().str.strip_chars()
+        nodes = [first[0], *first[2:]] if settings.format == "sif" else first
+        is_word_above_numbers = not NUMBER.fullmatch(first[0]) and are_times(table.column(0)[1:])
+        if (is_word_above_numbers or not _resembles(nodes, [below])) and not settings.old_log:
+            _ask_about_header(table)
+    return table.with_header(bool(settings.header))
 
 
 def as_setting(table: Table, place: int) -> str | int:
@@ -84,7 +112,7 @@ def _has_header(table: Table, settings: TableFile) -> bool | None:
         if not headers.contact_times(first, agents):
             _ask_about_header(table)
         return True
-    if settings.format == "first-columns" or not len(below) or "loss" in table.rows:
+    if settings.format == FIRST_COLUMNS or not len(below) or "loss" in table.rows:
         return False  # networkx, which writes {...} after each edge, writes no header
     is_numeric = [are_times(start.column(place)) for place in range(min(len(first), 8))]
     if headers.only_counts(first) and first[0] in ("0", "") and len(first) > 1:
@@ -95,7 +123,9 @@ def _has_header(table: Table, settings: TableFile) -> bool | None:
     is_word = [not are_times(pl.Series([cell])) for cell in first]
     if all(is_word) and any(is_numeric):
         return True
-    if _are_counts(first, below):
+    if isinstance(settings, PositionFile) and is_line_of_bounds(first, below):
+        return True
+    if _are_counts(first, below) or (_stands_out(first, below) and not settings.old_log):
         _ask_about_header(table)
     return None
 
@@ -117,6 +147,12 @@ def _are_counts(first: Row, below: Table) -> bool:
     return nodes > 2 and all(nodes <= count <= 2 * nodes for count in counts - {len(below)})
 
 
+def _stands_out(first: Row, below: Table) -> bool:
+    """Whether the row is all numbers, as bounds are, and the others share another width."""
+    is_even = len(below) > 1 and below.widths.n_unique() == 1
+    return is_even and len(first) != below.width and all(map(NUMBER.fullmatch, first))
+
+
 def _resembles(labels: Sequence[str], columns: Sequence[pl.Series]) -> bool:
     """Whether one of the labels is in one of the columns, or is of a series that is."""
     wanted = set(map(series, labels))
@@ -132,6 +168,36 @@ def _check_first_row_is_data(table: Table, agents: Sequence[int]) -> None:
     below = [table.column(place)[1:] for place in agents]
     if is_word_above_numbers or not _resembles([first[place] for place in agents], below):
         _ask_about_header(table)
+
+
+def _check_first_row_is_a_fix(table: Table, agent: int) -> None:
+    """A line of bounds or counts would be an agent with one fix."""
+    is_lone = table.column(agent).is_unique()
+    if is_lone[0] and is_lone.sum() == 1 < len(table):
+        _ask_about_header(table)
+
+
+def _without_units(table: Table) -> Table:
+    """Under a header, a row of units has only words, and each stands above a number or a date."""
+    if not table.header or len(table) < 2:
+        return table
+    below = replace(table, rows=table.rows[1:HEAD])
+    units = {at: cell for at, cell in enumerate(table.row(0)) if cell.casefold() not in MISSING}
+    is_units = units and all(
+        not are_times(pl.Series([cell])) and are_times(_filled(below.column(place)))
+        for place, cell in units.items()
+    )
+    return replace(table, rows=table.rows[1:]) if is_units else table
+
+
+def _filled(cells: pl.Series) -> pl.Series:
+    return cells.filter(~cells.str.to_lowercase().is_in(MISSING))
+
+
+def _without_empty_times(table: Table, time: int) -> Table:
+    """SUMO writes a row with just the time while nobody is there."""
+    is_empty = (table.widths == 1) & (time == 0)
+    return table if is_empty.all() else table.where(~is_empty)
 
 
 def _without_repeated_header(table: Table) -> Table:
@@ -157,7 +223,13 @@ def _with_row_names(table: Table) -> Table:
 
 def _given(table: Table, settings: TableFile) -> list[int]:
     places = headers.find_columns(table.header, settings.columns or ())
-    needs, counts = _NEEDS[settings.kind]
+    for column in settings.columns or ():
+        if len(twins := headers.places_of(table.header, column)) > 1:
+            table.ask(
+                f"Two columns have the name {column!r}. In {SETTINGS}.columns, give the number of "
+                f"the one that you mean: {twins[0] + 1} or {twins[1] + 1}."
+            )
+    needs, counts = _NEEDS["wide" if settings.format == "wide" else settings.kind]
     if len(places) not in counts or len(set(places)) < len(places) or max(places) >= table.width:
         table.ask(
             f"{SETTINGS}.columns is {list(settings.columns or ())}. Give {needs}, by header name "
@@ -168,15 +240,18 @@ def _given(table: Table, settings: TableFile) -> list[int]:
 
 def _found(table: Table, settings: TableFile) -> list[int]:
     if isinstance(settings, PositionFile):
-        return _of_positions(table, settings)
+        return find_fix_columns(table, settings)
     is_trace = isinstance(settings, ContactFile)
     named = _by_name(table.header, is_trace)
-    if settings.format == "first-columns":
+    if settings.format == FIRST_COLUMNS:
         return named[0] if named else [0, 1, 2] if is_trace else [0, 1]
     is_silent = not table.header or headers.only_counts(table.header)
+    fix = headers.fix_columns(table.header)
+    if "agent" in fix and not settings.old_log:  # vehicle_x and vehicle_y are then no two agents
+        named = [each for each in named if each[-2:] != [fix.get("x"), fix.get("y")]]
     if len(named) == 1 and not (is_silent and len(table.header) > 2 + is_trace):
         return named[0]
-    if not named and headers.fix_columns(table.header).keys() >= {"x", "y"}:
+    if not named and fix.keys() >= {"x", "y"}:
         table.ask(f'These are positions. Set {SETTINGS}.kind = "positions", and its range.')
     is_even = table.widths.n_unique() == 1 or bool(table.header)
     places = None
@@ -200,28 +275,15 @@ def _by_name(header: Row, is_trace: bool) -> list[list[int]]:
     return [[at["time"], *pair] for at, pair in zip(times, pairs, strict=True) if "time" in at]
 
 
-def _of_positions(table: Table, settings: PositionFile) -> list[int]:
-    named = headers.fix_columns(table.header)
-    if not named.keys() >= {"time", "agent", "x", "y"}:
-        _ask_about_columns(table, settings)
-    places = [named[role] for role in ("time", "agent", "x", "y")]
-    if "z" in named and table.column(named["z"]).n_unique() > 1:
-        table.ask(
-            "Agents move in a plane, but these have heights too. To leave those out, set "
-            f"{SETTINGS}.columns = {[place + 1 for place in places]}."
-        )
-    return places
-
-
 def _of_graph(table: Table) -> list[int] | None:
     """The first two columns, past any that holds the rows' names, if they are the agents."""
     first = 1 if table.header[:1] == ("",) else 0
     pair = [first, first + 1]
     if table.width == first + 2:
-        return None if any(_has_fractions(table.column(place)) for place in pair) else pair
+        return None if any(has_fractions(table.column(place)) for place in pair) else pair
     if len(table) == 2 and table.width > 4:
         return None  # a column for each edge
-    if all(_has_fractions(table.column(first + place)) for place in (2, 3)):
+    if all(has_fractions(table.column(first + place)) for place in (2, 3)):
         return None  # time, agent, x and y
     return pair if _agents_among(table, range(first, min(first + 4, table.width))) == pair else None
 
@@ -257,18 +319,11 @@ def _agents_among(table: Table, places: range) -> list[int] | None:
     second = max((share for pair, share in shares.items() if pair != best), default=0)
     if not shares[best] or (second and shares[best] < max(2 * second, _LEAST_SHARED)):
         return None
-    if any(_counts_rows(table.column(place)) or _has_fractions(labels[place]) for place in best):
+    if any(
+        counts_rows(table.column(place)[:1000]) or has_fractions(labels[place]) for place in best
+    ):
         return None
     return list(best)
-
-
-def _counts_rows(cells: pl.Series) -> bool:
-    steps = cells[:1000].cast(pl.Int64, strict=False).diff()[1:]
-    return len(steps) > 2 and steps.eq_missing(1).all()
-
-
-def _has_fractions(cells: pl.Series) -> bool:
-    return bool((to_floats(cells).fill_nan(None) % 1).fill_nan(None).gt(0).any())
 
 
 def _ask_about_columns(table: Table, settings: TableFile) -> NoReturn:
@@ -292,6 +347,12 @@ def _ask_about_columns(table: Table, settings: TableFile) -> NoReturn:
         odd = (table.widths != table.widths.mode().max()).arg_true()[0]
         line = table.rows["line"][odd]
         advice.append(f'Rows differ in length, as at line {line}. Put "# " before a title or note.')
+    names = ("time", "source", "target") if settings.kind == "contacts" else ("source", "target")
+    frame = ", ".join(f'"{name}": ...' for name in names)
+    advice.append(
+        "No other layout is read. From Python, pass a data frame with a row for each pair: "
+        f"file = pandas.DataFrame({{{frame}}})."
+    )
     table.ask("\n".join(advice))
 
 

@@ -12,8 +12,8 @@ from sds_actors.readers import headers
 from sds_actors.readers.agent_labels import read_agents
 from sds_actors.readers.graphs import MISSING, SETTINGS, Ids, Reals
 from sds_actors.readers.text_tables import Table
-from sds_actors.readers.times import CLOCK, read_numbers, read_times, time_cells
-from sds_actors.scenario.network_settings import ContactFile
+from sds_actors.readers.times import CLOCK, read_numbers, read_times, time_cells, to_floats
+from sds_actors.scenario.network_settings import FIRST_COLUMNS, ContactFile
 
 _STATE = r"(?i)^(up|down|(dis)?connect)$"
 _UP = r"(?i)^(up|connect)$"
@@ -32,7 +32,7 @@ class ContactTrace:
 
 def length_column(table: Table, places: list[int], settings: ContactFile) -> dict[str, int]:
     """Which column has a contact's `state`, `end` or `duration`. Empty if none has."""
-    if settings.contact_length and settings.format == "first-columns":
+    if settings.contact_length and settings.format == FIRST_COLUMNS:
         return {}
     for place, cell in enumerate(table.row(0)):
         if re.match(_STATE, cell) and table.column(place).str.contains(_STATE).all():
@@ -67,7 +67,7 @@ def to_trace(
     table: Table, places: list[int], length: dict[str, int], settings: ContactFile
 ) -> ContactTrace:
     """`places` are the columns of the time and the agents, and `length` is `length_column`'s."""
-    if re.match(CLOCK, table.column(places[1])[0]):
+    if re.match(CLOCK, table.column(places[1])[0]) and not settings.old_log:
         repair = "Put date and time in one column, in double quotes."
         table.refuse(0, f"a time where an agent should be. {repair}", table.column(places[1])[0])
     times, lengths = _times_and_lengths(table, places[0], length, settings.dates)
@@ -98,7 +98,10 @@ def _times_and_lengths(
     """When each row starts, and how long it lasts: 0 if the table does not say."""
     columns = [time_cells(table, place)]
     if "end" in length:
-        columns.append(time_cells(table, length["end"]))
+        ends = time_cells(table, length["end"])
+        # An end of -1 stands for none, unless the contact starts before that.
+        has_none = ends.is_in(["-1", "-1.0"]) & (to_floats(columns[0]) > -1).fill_null(True)
+        columns.append(ends.set(has_none, "Inf"))
         repair = "Write Inf if it never ends, or its start if it is a single sighting."
         table.refuse_any(columns[1] == "", f"as the end of a contact. {repair}", columns[1])
     starts, *others = read_times(table, columns, order)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
 from sds_actors.readers import headers
@@ -27,18 +28,13 @@ class Fixes:
     x: Reals
     y: Reals
     labels: tuple[str, ...]
+    stays: NDArray[np.bool_]  # of each agent: is it there before its first fix and after its last?
 
 
 def to_fixes(table: Table, places: list[int], settings: PositionFile) -> Fixes:
     """`places` are the columns of the time, the agent, x and y."""
-    names = [table.header[place] for place in places[2:] if place < len(table.header)]
-    if settings.degrees is None and any(map(headers.is_in_degrees, names)):
-        table.ask(
-            f"Are these degrees of longitude and latitude? Set {SETTINGS}.degrees = true, and "
-            "give the range in metres. If they are lengths on a plane, set it to false."
-        )
-    is_lost = [table.column(place).str.to_lowercase().is_in(MISSING) for place in places[2:]]
-    is_seen, names_of_agents = ~(is_lost[0] | is_lost[1]), table.column(places[1])
+    _check_degrees(table, places, settings)
+    is_seen, names_of_agents = _is_seen(table, places, settings), table.column(places[1])
     if not is_seen.all():  # a tracker may lose sight of an agent
         is_never_seen = ~names_of_agents.is_in(names_of_agents.filter(is_seen).implode())
         problem = "an agent with no x and y in any row. Give it a position, or remove its rows."
@@ -53,18 +49,82 @@ def to_fixes(table: Table, places: list[int], settings: PositionFile) -> Fixes:
         x, y = _in_metres(table, x, y)
     labels, [agents] = read_agents(table, places[1:2])
     rows = pl.DataFrame({"agent": agents, "time": times, "x": x, "y": y}).with_row_index("row")
-    rows = rows.sort("agent", "time", maintain_order=True)
-    agents, times, x, y = (rows[name].to_numpy() for name in ("agent", "time", "x", "y"))
-    is_new = np.append(True, (np.diff(agents) != 0) | (np.diff(times) != 0))
-    clashes = ~is_new[1:] & ((np.diff(x) != 0) | (np.diff(y) != 0))
-    if clashes.any():
-        earlier, later = rows["row"][int(clashes.argmax()) :][:2]
-        table.refuse(
-            later,
-            f"but line {table.rows['line'][earlier]} has that agent elsewhere at the same time. "
-            f"Keep one of them, give finer times, or check {SETTINGS}.columns.",
+    rows = _one_at_a_time(table, rows, settings.range)
+    if settings.stay is None and len(rows) == len(labels):
+        table.ask(
+            "Each agent has one fix, so none is there for any length of time. If they stand "
+            f"still, set {SETTINGS}.stay = true. If not, column {places[1] + 1} is not the agent: "
+            f"check {SETTINGS}.columns and format."
         )
-    return Fixes(agents[is_new], times[is_new], x[is_new], y[is_new], labels)
+    agents, times, x, y = (rows[name].to_numpy() for name in ("agent", "time", "x", "y"))
+    return Fixes(agents, times, x, y, labels, _stays(table, labels, settings))
+
+
+def _check_degrees(table: Table, places: list[int], settings: PositionFile) -> None:
+    x, y = (table.header[place] if place < len(table.header) else "" for place in places[2:])
+    is_swapped = headers.is_latitude(x) or headers.is_longitude(y)
+    if settings.degrees is None and (
+        is_swapped or headers.is_longitude(x) or headers.is_latitude(y)
+    ):
+        table.ask(
+            f"Are these degrees of longitude and latitude? Set {SETTINGS}.degrees = true, and "
+            "give the range in metres. If they are lengths on a plane, set it to false."
+        )
+    if settings.degrees and is_swapped and not settings.old_log:
+        columns = [places[role] + 1 for role in (0, 1, 3, 2)]
+        table.ask(f"The longitude is x, and comes first. Set {SETTINGS}.columns = {columns}.")
+
+
+def _is_seen(table: Table, places: list[int], settings: PositionFile) -> pl.Series:
+    """Which rows have an x and a y. Movebank marks those that are errors as not `visible`."""
+    x, y = (table.column(place).str.to_lowercase() for place in places[2:])
+    is_seen = ~(x.is_in(MISSING) | y.is_in(MISSING))
+    if (visible := headers.find_columns(table.header, ["visible"])) and not settings.old_log:
+        return is_seen & (table.column(visible[0]).str.to_lowercase() != "false")
+    return is_seen
+
+
+def _one_at_a_time(table: Table, rows: pl.DataFrame, reach: float) -> pl.DataFrame:
+    """Sorted fixes. Those of one agent at one time, which a coarse clock gives, become their mean.
+
+    It is no coarse clock if most of an agent's times have places that are out of each other's
+    `reach`, or that come from different passes through the file's times.
+    """
+    rows = rows.sort("agent", "time", maintain_order=True)
+    if (np.diff(rows["agent"]).astype(bool) | np.diff(rows["time"]).astype(bool)).all():
+        return rows
+    x, y, turn = pl.col("x"), pl.col("y"), pl.col("turn")
+    rows = rows.with_columns(turn=pl.col("row").rank().over("agent"))
+    spread = ((x.max() - x.min()) ** 2 + (y.max() - y.min()) ** 2).sqrt()
+    is_scattered = turn.max() - turn.min() >= pl.len()
+    moments = rows.group_by("agent", "time", maintain_order=True).agg(
+        # Counted from the least, the mean of a row that is given twice is exactly its own.
+        *(axis.min() + (axis - axis.min()).sort().mean() for axis in (x, y)),
+        earlier=pl.col("row").first(),
+        later=pl.col("row").filter((x != x.first()) | (y != y.first())).first(),
+        clashes=(spread > reach) | ((spread > 0) & is_scattered),
+    )
+    clashes = moments.filter(pl.col("clashes") & (pl.col("clashes").mean().over("agent") > 0.5))
+    if len(clashes):
+        table.refuse(
+            clashes["later"][0],
+            f"but line {table.rows['line'][clashes['earlier'][0]]} has that agent elsewhere at the "
+            "same time, and most of its times have such a pair. Keep one recording in the file, "
+            f"give finer times, or check {SETTINGS}.columns.",
+        )
+    return moments
+
+
+def _stays(table: Table, labels: tuple[str, ...], settings: PositionFile) -> NDArray[np.bool_]:
+    if not isinstance(settings.stay, tuple):
+        return np.full(len(labels), bool(settings.stay))
+    names = list(map(str, settings.stay))
+    if unknown := sorted(set(names) - set(labels)):
+        raise InputError(
+            f"{SETTINGS}.stay names {unknown[0]!r}, which is no agent of {table.source}. Use its "
+            f"labels, such as {labels[0]!r}."
+        )
+    return np.isin(labels, names)
 
 
 def _coordinates(table: Table, place: int, limit: float) -> Reals:
@@ -90,18 +150,3 @@ def _in_metres(table: Table, longitudes: Reals, latitudes: Reals) -> tuple[Reals
         )
     north = np.cos(middle) * np.sin(latitude) - np.sin(middle) * ahead
     return _EARTH * np.cos(latitude) * np.sin(east), _EARTH * north
-
-
-def from_bonnmotion(source: str, text: str) -> Table:
-    """BonnMotion gives each node a line of waypoints, each of which is `time x y`."""
-    lines = pl.Series("cells", [text]).str.split("\n").explode().to_frame()
-    cells = pl.col("cells")
-    lines = lines.with_row_index("line", 1).filter(cells.str.contains(r"^\s*[^#\s]"))
-    lines = lines.with_columns(cells.str.extract_all(r"\S+")).with_row_index("agent")
-    if text.startswith("#3D") or (lines["cells"].list.len() % 3 != 0).any():
-        raise InputError(f"{source} needs a time, x and y for each waypoint. Export it in 2D.")
-    flat = lines.explode("cells")
-    time, x, y = (cells.gather_every(3, offset) for offset in range(3))
-    agent = pl.col("agent").gather_every(3).cast(pl.String)
-    rows = flat.select(pl.col("line").gather_every(3), cells=pl.concat_list(time, agent, x, y))
-    return Table(source, rows, header=("time", "agent", "x", "y"), has_header=True)

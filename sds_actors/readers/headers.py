@@ -42,9 +42,14 @@ def _with_time(words: str) -> str:
 
 _STARTS = f"{_with_time('start begin')} starts onset firstseen timein from t1 t0"
 _ENDS = f"{_with_time('end stop finish')} ends timeout terminus until lastseen to t2"
+# Further names, which trackpy, SUMO and Movebank give the agent of a fix.
+_MOVERS = "particle trajectory individuallocalidentifier taglocalidentifier"
 _SECONDS = ("", "s", "sec", "secs", "seconds")
 _LONGITUDES = ("longitude", "lon", "lng", "long", "locationlong")
 _LATITUDES = ("latitude", "lat", "locationlat")
+_UNIT = r"\([^()]*\)|\[[^\[\]]*\]"
+_AXIS_THEN_LABEL = re.compile(r"(?i)(?P<axis>[xyz])(?:[-_. ]|(?=\d))(?P<label>.+)")
+_LABEL_THEN_AXIS = re.compile(r"(?i)(?P<label>.+?)(?:[-_. ]|(?<=\d))(?P<axis>[xyz])")
 
 
 def agent_pairs(header: Row) -> list[tuple[int, int]]:
@@ -75,21 +80,41 @@ def fix_columns(header: Row) -> dict[str, int]:
     """The columns of a fix's `time`, `agent`, `x`, `y` and `z`, for those that the header has."""
 
     def coordinate(axis: str) -> list[str]:
-        forms = ("{}", "pos{}", "{}pos", "position{}", "{}position", "{}coord", "{}m", "{}cm")
-        return [form.format(axis) for form in forms]
+        forms = "{} pos{} {}pos position{} {}position {}coord {}m {}cm person{} vehicle{}"
+        return [form.format(axis) for form in forms.split()]
 
     return _first_of(
         _places(header),
-        time=[*_TIMES.split(), "step", "frame", "tick"],
-        agent=[name + suffix for name in _AGENTS.split() for suffix in ("id", "")],
+        time=[*_TIMES.split(), "step", "frame", "tick", "timesteptime"],
+        agent=[name + suffix for name in f"{_AGENTS} {_MOVERS}".split() for suffix in ("id", "")],
         x=[*coordinate("x"), "easting", *_LONGITUDES],
         y=[*coordinate("y"), "northing", *_LATITUDES],
         z=coordinate("z"),
     )
 
 
-def is_in_degrees(name: str) -> bool:
-    return _plain(name) in _LONGITUDES + _LATITUDES
+def paired_columns(header: Row) -> dict[str, dict[str, int]]:
+    """For each label that has an x and a y, as in `x1,y1` or `ant_x,ant_y`, its columns by axis."""
+    found: dict[str, dict[str, int]] = {}
+    for place, name in enumerate(header):
+        name = re.sub(_UNIT, "", name).strip()
+        if match := _LABEL_THEN_AXIS.fullmatch(name) or _AXIS_THEN_LABEL.fullmatch(name):
+            axes = found.setdefault(match["label"], {})
+            if axes.setdefault(match["axis"].lower(), place) != place:
+                return {}
+    return {label: axes for label, axes in found.items() if axes.keys() >= {"x", "y"}}
+
+
+def date_column(header: Row) -> int | None:
+    return _first_of(_places(header), date=("date", "day")).get("date")
+
+
+def is_longitude(name: str) -> bool:
+    return _plain(name) in _LONGITUDES
+
+
+def is_latitude(name: str) -> bool:
+    return _plain(name) in _LATITUDES
 
 
 def has_own_unit(duration: str, time: str) -> bool:
@@ -108,15 +133,16 @@ def only_counts(header: Row) -> bool:
 
 def find_columns(header: Row, columns: Iterable[str | int]) -> list[int]:
     """Where the user's columns are, counted from 0. Empty unless each is there exactly once."""
-
-    def find(column: str | int) -> list[int]:
-        if isinstance(column, int):
-            return [column - 1] if column > 0 else []
-        alike = [place for place, name in enumerate(header) if _plain(name) == _plain(column)]
-        return [place for place in alike if header[place] == column] or alike
-
-    found = [find(column) for column in columns]
+    found = [places_of(header, column) for column in columns]
     return [places[0] for places in found] if all(len(each) == 1 for each in found) else []
+
+
+def places_of(header: Row, column: str | int) -> list[int]:
+    """Each place that a name, or a number from 1, may mean."""
+    if isinstance(column, int):
+        return [column - 1] if column > 0 else []
+    alike = [place for place, name in enumerate(header) if _plain(name) == _plain(column)]
+    return [place for place in alike if header[place] == column] or alike
 
 
 def _first_of(places: dict[str, int], **roles: Sequence[str]) -> dict[str, int]:
@@ -127,7 +153,7 @@ def _first_of(places: dict[str, int], **roles: Sequence[str]) -> dict[str, int]:
 
 def _plain(name: str) -> str:
     """`Node_A`, `node a` and `Node A (id)` are one name."""
-    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", name.casefold())
+    return re.sub(rf"{_UNIT}|[\W_]", "", name.casefold())
 
 
 def _places(header: Row) -> dict[str, int]:

@@ -16,18 +16,27 @@ from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from sds_actors.core.files import unpacked
 from sds_actors.errors import InputError
 from sds_actors.readers import matrices
 from sds_actors.readers.agent_labels import read_agents
-from sds_actors.readers.columns import as_setting, choose_columns, is_header
+from sds_actors.readers.columns import as_setting, choose_columns, is_header, with_list_header
 from sds_actors.readers.contact_traces import ContactTrace, length_column, to_trace
-from sds_actors.readers.fixes import Fixes, from_bonnmotion, to_fixes
+from sds_actors.readers.fix_tables import lengthened
+from sds_actors.readers.fixes import Fixes, to_fixes
 from sds_actors.readers.formats import FROM_BYTES, FROM_TEXT, MAX_LINES
 from sds_actors.readers.graphs import ATTRIBUTES, IGNORE_THEM, SETTINGS, Edges, Graph, is_attribute
 from sds_actors.readers.text_tables import Table, from_frame, from_text
-from sds_actors.scenario.network_settings import ContactFile, GraphFile, PositionFile, TableFile
+from sds_actors.readers.waypoints import FROM_WAYPOINTS
+from sds_actors.scenario.network_settings import (
+    FIRST_COLUMNS,
+    ContactFile,
+    GraphFile,
+    PositionFile,
+    TableFile,
+)
 
 MAX_BYTES = 200_000_000  # after unpacking
 
@@ -42,6 +51,7 @@ _BY_START = {
     "gml": r"(\s*(#|creator\b|version\b).*\n)*\s*graph\s*\[",
     "konect": r"\s*%\s*(sym|asym|bip)\b",
     "one": r"(.*\n)*?[ \t]*[0-9.e+]+[\s,;]+(conn[\s,;].*\b(up|down)\b|c\s+m\d+(\s+\S+){3})",
+    "ns-2": r"(.*\n)*?[ \t]*\$(node_?\(|ns_?\s+at\s)",
 }
 _BY_SUFFIX = {
     ".graphml": "graphml",
@@ -52,6 +62,7 @@ _BY_SUFFIX = {
     ".adjlist": "adjacency-list",
     ".sif": "sif",
     ".movements": "bonnmotion",
+    ".ns_movements": "ns-2",
 }
 _PACKED = (".gz", ".bz2", ".xz", ".zip")
 _UNREAD = (
@@ -60,8 +71,8 @@ _UNREAD = (
 )
 _ONLY_FOR = {
     **dict.fromkeys([*FROM_BYTES, *FROM_TEXT, "matrix", "adjacency-list", "sif"], ("file",)),
-    **dict.fromkeys(["konect", "one", "two-mode", "first-columns"], ("file", "contacts")),
-    "bonnmotion": ("positions",),
+    **dict.fromkeys(["konect", "one", "two-mode", FIRST_COLUMNS], ("file", "contacts")),
+    **dict.fromkeys([*FROM_WAYPOINTS, "wide"], ("positions",)),
 }
 
 
@@ -95,7 +106,13 @@ def read_fixes(settings: PositionFile) -> tuple[Fixes, Reading]:
     name, table = _open(settings)
     assert isinstance(table, Table)
     table, places = choose_columns(table, settings)
-    return to_fixes(table, places, settings), {"format": name or "table"} | _reading(table, places)
+    reading = _reading(table, places)
+    if len(places) == 1:
+        name, table, places = "wide", lengthened(table, places[0]), [0, 1, 2, 3]
+    stay = name in FROM_WAYPOINTS
+    if stay and settings.stay is None:
+        settings = _with(settings, stay=True)
+    return to_fixes(table, places, settings), {"format": name or "table", "stay": stay} | reading
 
 
 def _reading(table: Table, places: list[int]) -> Reading:
@@ -124,8 +141,9 @@ def _open(settings: TableFile) -> tuple[str | None, Table | Edges]:
     text = _decode(path, data, settings.encoding)
     if name in FROM_TEXT:
         return name, FROM_TEXT[name](path, text)
-    if name == "bonnmotion":
-        return name, from_bonnmotion(str(path), text)
+    if name in FROM_WAYPOINTS:
+        assert isinstance(settings, PositionFile)
+        return name, FROM_WAYPOINTS[name](str(path), text, settings)
     separator = settings.separator or (" " if name == "konect" else None)
     table = from_text(str(path), text, separator, partial(is_header, settings))
     return name, replace(table, first_line=text.lstrip()[:100].partition("\n")[0].lower())
@@ -179,7 +197,7 @@ def _format_of(path: Path, start: str) -> str | None:
 def _check_kind(settings: TableFile, name: str | None) -> None:
     kinds = _ONLY_FOR.get(name or "table")
     if kinds and settings.kind not in kinds:
-        holds = "positions" if name == "bonnmotion" else "links"
+        holds = "positions" if kinds == ("positions",) else "links"
         raise InputError(
             f"{_name(settings)} is in {name} format, which is read as {holds}, and "
             f'{SETTINGS}.kind is "{settings.kind}". Set {SETTINGS}.kind = "{kinds[0]}".'
@@ -243,7 +261,7 @@ def _edges_of(table: Table, settings: GraphFile) -> tuple[Edges, Reading]:
         edges, has_header = matrices.read_matrix(table, settings.header)
         return edges, {"format": "matrix", "separator": table.separator, "header": has_header}
     if name in ("adjacency-list", "sif"):
-        table = table.with_header(bool(settings.header))
+        table = with_list_header(table, settings)
         edges = matrices.read_adjacency_list(table, has_relations=name == "sif")
         return edges, {"separator": table.separator, "header": table.has_header}
     table, settings = _fixed_by_format(table, settings)
@@ -252,7 +270,9 @@ def _edges_of(table: Table, settings: GraphFile) -> tuple[Edges, Reading]:
     edges = Edges(labels, a, b, attributes=_attributes(table, places))
     if name == "konect" and settings.directed is None:
         edges = replace(edges, directed="asym" in table.first_line)
-    if is_free and not edges.attributes:
+    if settings.zeros == "drop":  # a loop is a node with no edge
+        edges = replace(edges, b=np.where(_ends_in_zero(table, places), a, b))
+    elif settings.zeros is None and not settings.old_log:
         _check_not_every_pair(table, places, edges)
     return edges, _reading(table, places)
 
@@ -268,16 +288,24 @@ def _attributes(table: Table, places: list[int]) -> dict[str, list[object]]:
     return {name: cells.to_list() for name, cells in columns.items() if cells.count()}
 
 
+def _ends_in_zero(table: Table, places: list[int]) -> NDArray[np.bool_]:
+    """Whether each row has 0 or false in its last column, apart from a link's latency and loss."""
+    own = {place for place, name in enumerate(table.header) if is_attribute(name)}
+    further = [place for place in range(max(places) + 1, table.width) if place not in own]
+    if not further:
+        return np.zeros(len(table), np.bool_)
+    return table.column(further[-1]).str.contains(r"(?i)^(0([.,]0*)?|false)$").to_numpy()
+
+
 def _check_not_every_pair(table: Table, places: list[int], edges: Edges) -> None:
-    """A matrix in long form would pass for a complete graph."""
-    nodes, last = len(edges.labels), table.width - 1
+    """A matrix in long form would pass for a complete graph, of one kind of node or of two."""
+    nodes, sides = len(edges.labels), [np.count_nonzero(np.bincount(x)) for x in (edges.a, edges.b)]
     is_full = len(table) in (nodes**2, nodes * (nodes - 1), nodes * (nodes - 1) // 2)
-    if nodes < 3 or not is_full or last in places:
+    if nodes < 3 or not (is_full or (min(sides) > 1 and len(table) == sides[0] * sides[1])):
         return
-    is_zero = table.column(last).str.contains(r"(?i)^(0([.,]0*)?|false)$").to_numpy()
     is_each_once = len(np.unique(edges.a * nodes + edges.b)) == len(table)
-    if is_each_once and (is_zero & (edges.a != edges.b)).any():
+    if is_each_once and (_ends_in_zero(table, places) & (edges.a != edges.b)).any():
         table.ask(
-            "It lists every pair, and some end in 0. Remove those that are not links, or keep "
-            f'them all with {SETTINGS}.format = "table".'
+            "It lists every pair, and some end in 0. If those are not links, set "
+            f'{SETTINGS}.zeros = "drop". If they are, set it to "keep".'
         )

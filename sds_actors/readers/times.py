@@ -3,19 +3,33 @@
 import math
 import re
 from datetime import UTC, datetime
+from typing import NoReturn
 
 import numpy as np
 import polars as pl
 from dateutil import parser
 
+from sds_actors.readers import headers
 from sds_actors.readers.graphs import SETTINGS, Reals
 from sds_actors.readers.text_tables import Table
 from sds_actors.scenario.network_settings import DATE_ORDERS
 
-CLOCK = r"^[0-9]{1,2}(:[0-9]{2}){1,2}(\.[0-9]+)?( ?[AaPp][Mm])?$"
+CLOCK = r"^[0-9]{1,2}(:[0-9]{2}|:[0-9]{1,2}:[0-9]{1,2})([.,][0-9]+)?( ?[AaPp][Mm])?$"
 _DAY = r"^[0-9]+[-/.]\w+[-/.][0-9]+$"
-_DATE = r"[0-9]+[-/. ]\w+[-/. ][0-9]{2}|[A-Za-z] [0-9]{1,2},? [0-9]{2}|[0-9]:[0-9]{2}|[0-9]{8}T"
-_MINUTES = r":(?<minutes>[0-5][0-9])(?::(?<seconds>[0-5][0-9](?:[.,][0-9]+)?))?"
+_DATE = (
+    r"[0-9]+[-/. ]\w+[-/. ][0-9]{2}|[A-Za-z] [0-9]{1,2},? [0-9]{2}|[0-9]{8}T"
+    r"|[0-9]:[0-9](?:[0-9]|:[0-9])"
+)
+# A whole time of day, which starts a word. So it is never a zone's offset, or part of a date.
+_TIME_OF_DAY = (
+    r"^(?<before>|[^:]*?[ T])(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5]?[0-9])"
+    r"(?::(?<second>[0-5]?[0-9](?:[.,][0-9]+)?))?(?: *(?<half>[AaPp])[Mm])?"
+    r"(?<after>|[-+Z].*|,? +(?:[^ AaPp]|[Aa][PpUu]).*)$"
+)
+_MIDNIGHT = "00:00"
+# dateutil takes GMT+1 for an hour behind, as POSIX does, and cannot read a zone's name in brackets.
+_ZONE_NAME = re.compile(r"(GMT|UTC|(?<=:\d\d) ?[A-Z]{3,5})(?=[-+]\d)|(?<=[-+]\d{4}) \(.*\)$")
+_HALF_A_DAY = 43_200
 _RUN_TOGETHER = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){1,2})?$"
 _THOUSANDS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _NO_YEAR = datetime(1, 1, 1)
@@ -37,6 +51,15 @@ def are_times(cells: pl.Series) -> bool:
     return len(cells) > 0 and others.str.contains(_DATE).all()
 
 
+def counts_rows(cells: pl.Series) -> bool:
+    steps = cells.cast(pl.Int64, strict=False).diff()[1:]
+    return len(steps) > 2 and steps.eq_missing(1).all()
+
+
+def has_fractions(cells: pl.Series) -> bool:
+    return bool((to_floats(cells).fill_nan(None) % 1).fill_nan(None).gt(0).any())
+
+
 def are_in_order(table: Table, place: int, order: str | None) -> bool:
     """Whether the column holds times, which rise and never fall."""
     cells = time_cells(table, place)
@@ -47,12 +70,15 @@ def are_in_order(table: Table, place: int, order: str | None) -> bool:
 
 
 def time_cells(table: Table, place: int) -> pl.Series:
-    """The column, joined to its neighbour if one has the date and the other the time of day."""
+    """The column. A time of day is joined to its date: the column before it, or one so named."""
     for day in range(max(place - 1, 0), place + 1):
         first = table.row(0)[day : day + 2]
         if len(first) == 2 and re.match(_DAY, first[0]) and re.match(CLOCK, first[1]):
             return table.column(day) + " " + table.column(day + 1)
-    return table.column(place)
+    cells, named = table.column(place), headers.date_column(table.header)
+    if named is not None and named != place and re.match(CLOCK, cells[0]):
+        return table.column(named) + " " + cells
+    return cells
 
 
 def read_numbers(table: Table, cells: pl.Series, marks: str = ",.") -> Reals:
@@ -103,22 +129,51 @@ def _check_not_dates(table: Table, cells: pl.Series, numbers: Reals) -> None:
 def _read_dates(table: Table, columns: list[pl.Series], order: str | None) -> list[Reals]:
     """Seconds, if every order of day, month and year that fits all the dates gives the same."""
     cells = pl.concat(columns)
-    # dateutil is slow, so it sees each hour once, and the minutes and seconds are added after.
-    hours = cells.str.replace(_MINUTES, ":00")
-    clock = cells.str.extract_groups(_MINUTES).struct
-    minutes, seconds = (to_floats(clock.field(name)).fill_null(0) for name in clock.fields)
-    distinct = hours.unique(maintain_order=True).to_list()
+    days, seconds = _days_and_seconds(cells)
+    if days[0] == _MIDNIGHT:
+        return _within_a_day(table, cells, days, seconds)
+    distinct = days.unique(maintain_order=True).to_list()
     readings = {each: _parse_all(distinct, each) for each in ([order] if order else DATE_ORDERS)}
     whole = {name: each for name, each in readings.items() if len(each) == len(distinct)}
     if not whole:
-        index = (hours == distinct[max(map(len, readings.values()))]).arg_true()[0]
-        repair = f"Write all times as numbers, or all {_AS_ISO}, or set {SETTINGS}.columns."
-        table.refuse(index % len(table), f"which cannot be read as a time. {repair}", cells[index])
+        _refuse_time(table, cells, days == distinct[max(map(len, readings.values()))])
     if len({tuple(np.diff([x for x in each if math.isfinite(x)])) for each in whole.values()}) > 1:
         choices = " or ".join(f'"{name}"' for name in whole)
         table.ask(f"Which part of a date comes first? Set {SETTINGS}.dates = {choices}.")
-    starts = hours.replace_strict(distinct, next(iter(whole.values())), return_dtype=pl.Float64)
-    return np.split((starts + minutes * 60 + seconds).to_numpy(), len(columns))
+    starts = days.replace_strict(distinct, next(iter(whole.values())), return_dtype=pl.Float64)
+    return np.split(starts.to_numpy() + seconds, len(columns))
+
+
+def _days_and_seconds(cells: pl.Series) -> tuple[pl.Series, Reals]:
+    """Each cell with midnight as its time of day, and the seconds since then.
+
+    dateutil would take minutes over a million cells, but they have few days. A cell with no plain
+    time of day stays whole, with 0 seconds.
+    """
+    parts = cells.str.extract_groups(_TIME_OF_DAY).struct.unnest()
+    hour, minute, second = (to_floats(parts[name]) for name in ("hour", "minute", "second"))
+    half = parts["half"].str.to_lowercase()
+    hour = (hour % 12 + 12 * (half == "p").cast(pl.Int64)).fill_null(hour)
+    seconds = (hour * 3600 + minute * 60 + second.fill_null(0)).fill_null(0)
+    return (parts["before"] + _MIDNIGHT + parts["after"]).fill_null(cells), seconds.to_numpy()
+
+
+def _within_a_day(table: Table, cells: pl.Series, days: pl.Series, seconds: Reals) -> list[Reals]:
+    """Times of day with no date, which cannot tell one day from the next."""
+    numbers = to_floats(cells)
+    is_endless = numbers.is_infinite().fill_null(False)
+    if (wrong := (days != _MIDNIGHT) & ~is_endless).any():
+        _refuse_time(table, cells, wrong)
+    steps = pl.Series(seconds[: len(table)]).diff().abs()
+    problem = f"over 12 hours from the row above, so it may be on another day. Write it {_AS_ISO}."
+    table.refuse_any(steps > _HALF_A_DAY, problem, cells)
+    return np.split(np.where(is_endless, numbers, seconds), len(cells) // len(table))
+
+
+def _refuse_time(table: Table, cells: pl.Series, wrong: pl.Series) -> NoReturn:
+    index = wrong.arg_true()[0]
+    repair = f"Write all times as numbers, or all {_AS_ISO}, or set {SETTINGS}.columns."
+    table.refuse(index % len(table), f"which cannot be read as a time. {repair}", cells[index])
 
 
 def _parse_all(texts: list[str], order: str) -> list[float]:
@@ -141,6 +196,7 @@ def _parse_all(texts: list[str], order: str) -> list[float]:
 
 def _parse(text: str, order: str) -> datetime:
     """Raises ValueError where dateutil would fall back on another order, or on today's date."""
+    text = _ZONE_NAME.sub("", text)
     date = parser.parse(
         text,
         default=_NO_YEAR,
@@ -148,7 +204,7 @@ def _parse(text: str, order: str) -> datetime:
         yearfirst=order == "year-first",
         tzinfos=_offset,
     )
-    leading = re.search(r"(?<![:\d])\d{1,4}(?!\d?:)", text)
+    leading = re.search(r"(?<![:\d+])(?<!\d-)(?<! -)\d{1,4}(?!\d?:)", text)
     expected = {
         "day-first": [date.day],
         "month-first": [] if re.match(r"\d+\.\d+\.", text) else [date.month],  # 1.2. is February

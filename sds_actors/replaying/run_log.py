@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from functools import cached_property
+from itertools import tee
 from pathlib import Path
 
 import numpy as np
@@ -95,7 +96,10 @@ class RunLog:
         return lineage.holdings(events, self.scenario.agents or 0, times)
 
     def positions(self, times: Iterable[float]) -> Iterator[NDArray[np.float64]]:
-        """At each of the `times`, every agent's x and y. Recorded movement needs its file."""
+        """At each of the `times`, every agent's x and y, which are NaN while it is absent.
+
+        Recorded movement needs its file.
+        """
         scenario, timing = self.scenario, Timing.of(self.scenario)
         if not isinstance(topology := scenario.network.topology, Moving | PositionFile):
             raise InputError(
@@ -107,7 +111,11 @@ class RunLog:
         self.header.check_inputs("network")
         moving = wire(topology, scenario.agents, scenario.seed or 0, timing).peers
         assert isinstance(moving, InRange)
-        return moving.positions(timing.tick(max(time, 0)) for time in times)
+        ticks, again = tee(timing.tick(max(time, 0)) for time in times)
+        return (
+            np.where(moving.presence(tick)[:, None], places, np.nan)
+            for tick, places in zip(ticks, moving.positions(again), strict=True)
+        )
 
     def clusters(self, time: float | None = None) -> pl.DataFrame:
         """Every mapping with an active agent at `time`, by default the end, largest first.

@@ -30,9 +30,10 @@ from sds_actors.scenario.values import (
 MAX_AGENTS = 10_000_000
 MAX_PARTITIONS = 1000
 FORMATS = (
-    *("table", "two-mode", "first-columns", "konect", "one", "adjacency-list", "sif", "matrix"),
-    *("matrix-market", "pajek", "gml", "gexf", "graphml", "bonnmotion"),
+    *("table", "two-mode", "wide", "konect", "one", "adjacency-list", "sif", "matrix"),
+    *("matrix-market", "pajek", "gml", "gexf", "graphml", "bonnmotion", "ns-2"),
 )
+FIRST_COLUMNS = "first-columns"  # the format of every table in 0.1.0, which only old logs have
 SEPARATORS = "\t;|, "  # a space stands for any run of spaces and tabs
 DATE_ORDERS = ("year-first", "day-first", "month-first")
 
@@ -111,22 +112,47 @@ def _is_separator(value: object) -> bool:
 Separator = Annotated[str, expect(_is_separator, r'one of ",", ";", "|", "\t" and " "')]
 
 
+def _to_format(value: object) -> str:
+    return FIRST_COLUMNS if value == FIRST_COLUMNS else choose(value, FORMATS)
+
+
+def _to_stay(value: object) -> object:
+    if isinstance(value, bool):
+        return value
+    if not isinstance(value, list | tuple):
+        raise ValueError('it is true, false or a list of agents, such as ["base"].')
+    return _Members(agents=tuple(value)).agents
+
+
 class TableFile(Settings):
     """How to read a file or a data frame. What is left out is found, and then recorded."""
 
     kind: str
     file: Annotated[Any, BeforeValidator(_to_source)]
-    format: Annotated[str, one_of(*FORMATS)] | None = None
+    format: Annotated[str, BeforeValidator(_to_format)] | None = None
     separator: Separator | None = None
     header: Flag | None = None
     columns: Items[Name] | None = None
     encoding: Encoding = "utf-8"
+    old_log: Flag = False  # was it stored before 0.4.0? Then no later check or rule applies
+
+    @model_validator(mode="after")
+    def _has_a_present_format(self) -> Self:
+        if self.format == FIRST_COLUMNS and not self.old_log:
+            columns = [1, 2] if self.kind == "file" else [1, 2, 3]
+            raise Mistake(
+                "format",
+                f'is "{FIRST_COLUMNS}", which only old logs have. Remove it. If the file then '
+                f"gets a question about its columns, set columns = {columns}.",
+            )
+        return self
 
 
 class GraphFile(TableFile):
     kind: str = "file"
     attributes: Flag = True
     directed: Flag | None = None
+    zeros: Annotated[str, one_of("drop", "keep")] | None = None
 
 
 class Recording(TableFile):
@@ -148,6 +174,7 @@ class PositionFile(Recording):
     kind: str = "positions"
     range: Annotated[float, number(1e-9, 1e15, "a distance above 0, in the file's unit")]
     degrees: Flag | None = None
+    stay: Annotated[Any, BeforeValidator(_to_stay)] | None = None  # a flag, or those who do
 
 
 Generated = Ring | Torus | RandomRegular | SmallWorld | ScaleFree

@@ -6,7 +6,18 @@ from sds_actors.scenario.problem_settings import names_a_file
 
 def upgraded(table: Table, version: int) -> Table:
     """Give the settings that a scenario of this format could not know their old meaning."""
-    return _from_version_1(table) if version == 1 else table
+    if version == 1:
+        table = _from_version_1(table)
+    return overlay(table, _file_as_read(table)) if version < 4 else table
+
+
+def _file_as_read(table: Table) -> Table:
+    """Up to version 3 a file met fewer checks, and recorded agents were never absent."""
+    topology = table.get("network", {}).get("topology")
+    if not isinstance(topology, dict) or "file" not in topology:
+        return {}
+    stay = {"network.topology.stay": True} if topology.get("kind") == "positions" else {}
+    return {"network.topology.old_log": True} | stay
 
 
 def _from_version_1(table: Table) -> Table:

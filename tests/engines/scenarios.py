@@ -74,7 +74,8 @@ def _recorded(rng, common, folder):
     ending = {"at_end": rng.choice(["repeat", "silence", "halt"]), "range": rng.choice([90, 400])}
     topology = {"kind": "positions", "file": file, "degrees": True, **ending}
     plain = {"problem": {"size": 50}, "verify": False, "protocol": {}, "start": {}}
-    return plain | {"network.topology": topology}
+    stay = rng.choice([False, False, ["r0"], True])
+    return plain | {"network.topology": topology | {"stay": stay}}
 
 
 def _moving_or_uneven(rng, rare):
@@ -103,6 +104,7 @@ def _own_lengths(rare, folder):
         "duration": 4,
         "contact_length": None,
         "attributes": False,
+        "old_log": False,
     }
     return {f"network.topology.{key}": value for key, value in own.items()}
 
@@ -217,7 +219,7 @@ def _shaped(rng, agents, folder):
             {"kind": "random", "degree": 6},
             {"kind": "small-world", "degree": 6, "rewire": 0.5},
             {"kind": "scale-free", "attach": 3},
-            table | {"kind": "file", "columns": [1, 2]},
+            table | {"kind": "file", "columns": [1, 2], "zeros": "keep"},
             table | contacts | {"columns": [3, 1, 2]},
         ]
     )

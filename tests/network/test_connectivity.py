@@ -12,10 +12,10 @@ from tests.support import synthetic
 
 
 def test_a_fixed_graph():
-    assert simulate(synthetic(agents=9, time=1)).connectivity == (8, 0, None, None)
+    assert simulate(synthetic(agents=9, time=1)).connectivity[:4] == (8, 0, None, None)
     graph = nx.DiGraph([(0, 1), (0, 2), (0, 3), (1, 0), (2, 0)])
     had = simulate(synthetic(agents=4, time=1, network__topology=graph)).connectivity
-    assert had == (1.25, 0.25, None, None)
+    assert had[:4] == (1.25, 0.25, None, None)
 
 
 @pytest.mark.parametrize("clock", ["poisson", "lockstep"])
@@ -34,7 +34,7 @@ def test_a_trace(clock, at_end, time, exact, tmp_path):
     trace = {"kind": "contacts", "file": file, "time_scale": 1, "at_end": at_end}
     scenario = synthetic(agents=3, time=time, clock__kind=clock, network__topology=trace)
     result = simulate(scenario, log=tmp_path / "run.jsonl")
-    assert result.connectivity == pytest.approx(exact)
+    assert result.connectivity[:4] == pytest.approx(exact)
     file.unlink()
     assert replay(tmp_path / "run.jsonl").connectivity == result.connectivity
 
@@ -44,7 +44,7 @@ def test_movement_gives_the_exact_values_in_a_run_that_is_shorter_than_a_gap(tmp
     result = simulate(scenario, engine="compiled", log=tmp_path / "run.jsonl", log_level="samples")
     near, meetings = math.pi * 0.05**2, 8 * 0.05 * 0.04 / math.pi
     exact = (299 * near, (1 - near) ** 299, near / meetings, (1 - near) / meetings)
-    assert result.connectivity == pytest.approx(exact, rel=0.05)
+    assert result.connectivity[:4] == pytest.approx(exact, rel=0.05)
     assert replay(tmp_path / "run.jsonl").connectivity == result.connectivity
     assert f"{result.connectivity.peers} peers on average" in summary(result)
     report(tmp_path / "run.jsonl", tmp_path / "run.html")
@@ -54,4 +54,4 @@ def test_movement_gives_the_exact_values_in_a_run_that_is_shorter_than_a_gap(tmp
 @pytest.mark.parametrize("topology", [{"speed": 0}, {"range": 2}, {"range": 1e-6}])
 @pytest.mark.parametrize("agents", [1, 30])
 def test_contacts_that_never_end_have_no_length(agents, topology):
-    assert simulate(moving(agents, 2, **topology)).connectivity[2:] == (None, None)
+    assert simulate(moving(agents, 2, **topology)).connectivity[2:4] == (None, None)

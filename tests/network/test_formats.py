@@ -18,7 +18,7 @@ from sds_actors import InputError, RunLog, simulate
 from sds_actors.assembly import assemble
 from sds_actors.cli import commands
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.upgrade import from_version_1
+from sds_actors.scenario.upgrade import upgraded
 from sds_actors.view.terminal.run_summary import summary
 from tests.network.support import on
 
@@ -96,6 +96,7 @@ BOTH_WAYS = {*PAIRS, *((b, a) for a, b in PAIRS)}
 EVENTS = "".join(sorted(rows("{start} CONN {a} {b} up\n{end} CONN {b} {a} down").splitlines(True)))
 VERTICES = "".join(f'{i} "the {name}" 0.1 0.2\n' for i, name in enumerate(WORDS, 1))
 NAMED = pd.DataFrame(MATRIX, *[[f"{name} b" for name in WORDS]] * 2)
+SUMO = "timestep_time;vehicle_id;vehicle_x;vehicle_y\n"
 GRAPHS = {
     "1.2.gexf": written(nx.write_gexf, GRAPH, ...).replace(
         b"www.gexf.net/1.2draft", b"gexf.net/1.2"
@@ -244,12 +245,13 @@ def test_a_trace_is_read_from_each_layout(load, content, length):
         (rows("q{a} pp q{b}"), {"columns": [1, 3]}),
         (rows("v{a} v{b}\t{end}"), {"separator": " "}),
         ("\n".join(nx.generate_adjlist(GRAPH)), {"format": "adjacency-list"}),
+        (NAMED.stack().rename_axis(["from", "to"]).to_csv(), {"zeros": "drop"}),
         (written(np.savetxt, ..., MATRIX + np.eye(7)), {"format": "matrix"}),
         (rows("{a} {b} 1 [1-5]", "*Vertices 7\n*Edges\n"), {"attributes": False}),
         (GRAPHS["a.gexf"].replace(b"<edge ", b'<edge start="1" '), {"attributes": False}),
         (GRAPHS["a.gexf"].replace(b"<node ", b'<node timestamp="1" '), {"attributes": False}),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_graph_that_is_in_doubt_needs_one_answer(load, content, answer):
     with pytest.raises(InputError, match=f"topology.{next(iter(answer))}"):
@@ -330,7 +332,8 @@ def test_a_file_that_says_it_is_directed_is(load, write):
         ("0 1 0\n1 0 x\n0 1 0", {"format": "matrix", "header": False}, "line 2"),
         (np.zeros((2, 2, 2)), {}, "shape"),
         (pd.crosstab(*np.transpose(sorted(BOTH_WAYS)), margins=True).to_csv(), {}, "totals"),
-        (NAMED.stack().rename_axis(["from", "to"]).to_csv(), {}, "every pair"),
+        (rows("{a} {b}"), {"format": "first-columns"}, r"old logs.*columns = \[1, 2]"),
+        (rows("{i};car{a};{a}.5;{b}.5", SUMO), {}, "positions"),
         (
             "from,to\n" + "".join(f"{a},{' '.join(map(str, GRAPH[a]))}\n" for a in GRAPH),
             {},
@@ -344,11 +347,38 @@ def test_a_file_that_says_it_is_directed_is(load, write):
         ("t,i,j\n20240131235959,1,2\n20240201000000,1,2", {"kind": "contacts"}, "like a date"),
         (rows("a contact +{start} +{end} {a} {b}"), {"kind": "contacts"}, "columns"),
     ],
-    ids=range(28),
+    ids=range(29),
 )
 def test_what_cannot_be_read_names_the_cause(load, content, settings, message):
     with pytest.raises(InputError, match=message):
         load(content, **settings)
+
+
+EVERY_PAIR = "ant,nest,seen\na1,n1,1\na1,n2,0\na2,n1,1\na2,n2,1\na3,n1,0\na3,n2,0\n"
+LISTS = "node,first,second\n1,2,3\n2,4\n3,4\n"
+BOUNDED = "1 2 1 9 1 9\n1 2\n2 3\n3 4\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "settings", "answer", "right", "once"),
+    [
+        (EVERY_PAIR, {"columns": [1, 2]}, {"zeros": "drop"}, (5, 3), (5, 6)),
+        (EVERY_PAIR, {"columns": [1, 2], "format": "two-mode"}, {"zeros": "keep"}, (5, 6), (5, 6)),
+        (LISTS, {"format": "adjacency-list"}, {"header": True}, (4, 4), (7, 6)),
+        (BOUNDED, {"columns": [1, 2]}, {"header": True}, (4, 3), (4, 3)),
+    ],
+    ids=range(4),
+)
+def test_a_setting_answers_no_other_question_but_an_old_log_gets_none(
+    load, content, settings, answer, right, once
+):
+    with pytest.raises(InputError, match=f"topology.{next(iter(answer))}"):
+        load(content, **settings)
+    setup = load(content, **settings, **answer)
+    assert setup.read[:2] == right
+    stored = {"file": setup.scenario.network.topology.file, **settings}
+    old = upgraded({"network": {"topology": stored}}, 2)["network"]["topology"]
+    assert read_twice(old).read[:2] == once
 
 
 def test_pajek_keeps_the_direction_of_arcs_and_of_a_matrix(load):
@@ -392,7 +422,7 @@ def test_a_first_release_log_keeps_its_reading(load, tmp_path):
     old["network"]["topology"] = topology
     with pytest.raises(InputError, match=r"topology\.columns"):
         assemble(Scenario(**old))
-    assert links(assemble(Scenario(**from_version_1(old)))) == BOTH_WAYS
+    assert links(assemble(Scenario(**upgraded(old, 1)))) == BOTH_WAYS
 
 
 def test_a_rerun_takes_the_answer_that_an_older_log_lacks(load, tmp_path):
