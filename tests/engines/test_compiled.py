@@ -194,16 +194,14 @@ def test_code_that_reaches_what_cannot_be_described_is_never_kept(monkeypatch):
 NOTHING = SimpleNamespace(entry=None), ()  # machine code, and its arrays
 
 
-def test_conformance_holds_with_bounds_checking_on(tmp_path):
-    chosen = ["test_stacks.py", "test_conformance.py::test_letters_pile_up_far_ahead"]
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", f"--basetemp={tmp_path}"]
-        + [f"{Path(__file__).parent}/{each}" for each in chosen],
-        env=os.environ | {"NUMBA_BOUNDSCHECK": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout
+def test_the_engine_keeps_within_its_arrays(tmp_path):
+    env = os.environ | {
+        "NUMBA_BOUNDSCHECK": "1",
+        "NUMBA_OPT": "0",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    script = [sys.executable, "-m", "tests.engines.within_bounds"]
+    subprocess.run(script, cwd=Path(__file__).parents[2], env=env, check=True)
 
 
 def test_search_takes_the_actors_when_numba_is_turned_off(tmp_path):
