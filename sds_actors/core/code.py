@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from inspect import isfunction, ismethod, ismodule, unwrap
 from itertools import pairwise
+from operator import attrgetter
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import NamedTuple
 
@@ -69,6 +70,14 @@ def packages_defining(thing: object) -> set[str]:
         return set()
     inner = unwrap(thing)  # a decorator stays its library's
     return {package_of(inner if isfunction(inner) else type(inner))}
+
+
+def is_importable(code: FunctionType | type) -> bool:
+    """Does its name lead to it? That of code which was made on request does not."""
+    try:
+        return attrgetter(code.__qualname__)(sys.modules[code.__module__]) is code
+    except (KeyError, AttributeError):
+        return False
 
 
 def methods(cls: type) -> dict[str, FunctionType]:

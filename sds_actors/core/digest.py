@@ -24,7 +24,6 @@ from enum import Enum
 from functools import cache, cached_property
 from importlib import import_module
 from inspect import get_annotations
-from operator import attrgetter
 from pathlib import Path
 from types import FunctionType, GetSetDescriptorType, MappingProxyType, MethodType, ModuleType
 from typing import Any, NamedTuple
@@ -39,6 +38,7 @@ from sds_actors.core.code import (
     home,
     imports,
     instructions,
+    is_importable,
     is_library,
     is_ours,
     names,
@@ -319,9 +319,7 @@ def _is_made(code: FunctionType | type) -> bool:
     """Did a library make it on request, as a decorator does? Then it may hold the user's code."""
     if is_ours(code) or not is_library(code) or code.__module__ == "builtins":
         return False
-    module = sys.modules.get(code.__module__)
-    is_public = _lookup(code.__module__, code.__qualname__) is code
-    return not (is_public and module and is_library(module))
+    return not (is_importable(code) and is_library(sys.modules[code.__module__]))
 
 
 def _given_signatures(function: Any) -> list[object]:
@@ -348,13 +346,6 @@ def _is_plain(thing: object) -> bool:
     if type(thing) is list or type(thing) is tuple:
         return PLAIN.issuperset(map(type, thing))
     return type(thing) in PLAIN
-
-
-def _lookup(module: str, name: str) -> object:
-    try:
-        return attrgetter(name)(sys.modules[module])
-    except (KeyError, AttributeError):
-        return None
 
 
 def _modules_with(thing: object, name: str) -> list[ModuleType]:

@@ -13,17 +13,15 @@ engine's functions have symbols. One that calls any other function is never stor
 import hashlib
 import io
 import pickle
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from operator import attrgetter
 from types import FunctionType
 from typing import NamedTuple
 
 from numba import types
 from numba.core.typing import Signature
 
-from sds_actors.core.code import is_ours
+from sds_actors.core.code import is_importable, is_ours
 from sds_actors.core.digest import digest
 from sds_actors.engines.compiled.compiler.complaints import Complaint
 from sds_actors.engines.compiled.compiler.numbers import Kinds
@@ -67,7 +65,7 @@ class Reuse:
 
     def symbol(self, function: FunctionType, args: Kinds) -> str | None:
         """A name that is the same in every program and process, if the function can have one."""
-        if not _is_importable(function) or not all(map(_is_settled, args)):
+        if not is_importable(function) or not all(map(_is_settled, args)):
             return None
         text = repr((_code_digest(function), [self._described(each) for each in args]))
         return f"{function.__qualname__}.{hashlib.sha256(text.encode()).hexdigest()[:24]}"
@@ -167,14 +165,6 @@ def _is_settled(kind: types.Type) -> bool:
     if isinstance(kind, types.BaseNamedTuple):
         return is_ours(kind.instance_class)
     return not isinstance(kind, Routine)
-
-
-def _is_importable(function: FunctionType) -> bool:
-    """Gates and the like are made for one stack of variants, and have no name of their own."""
-    try:
-        return attrgetter(function.__qualname__)(sys.modules[function.__module__]) is function
-    except (KeyError, AttributeError):
-        return False
 
 
 def _code_digest(function: FunctionType) -> str:
