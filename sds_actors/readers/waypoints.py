@@ -64,12 +64,13 @@ def from_ns2(source: str, text: str, settings: PositionFile) -> Table:
             "last, or true if it waits before and after them."
         )
     is_always_there = settings.stay in (None, True)
-    rows = []
-    for node, start in starts.items():
-        own = sorted(orders[node], key=lambda order: order.time)
+    for node, own in orders.items():
+        own.sort(key=lambda order: order.time)
         if own and not is_always_there:
-            start = start._replace(time=own[0].time)
-        rows += [(*fix, node) for fix in _path(start, own)]
+            starts[node] = starts[node]._replace(time=own[0].time)
+    if "$god_" in text:
+        _stop_when_time_is_up(starts, orders)
+    rows = [(*fix, node) for node, start in starts.items() for fix in _path(start, orders[node])]
     return table_of_fixes(source, pl.DataFrame(rows, [*_Fix._fields, "agent"], orient="row"))
 
 
@@ -117,6 +118,19 @@ def _some_enter_late(starts: dict[str, _Fix], orders: dict[str, list[_Order]]) -
         start.line > top and order.time > earliest and (order.x, order.y) == (start.x, start.y)
         for start, order in firsts
     )
+
+
+def _stop_when_time_is_up(starts: dict[str, _Fix], orders: dict[str, list[_Order]]) -> None:
+    """The `setdest` program, known by its `$god_` lines, gives an order at every arrival.
+
+    So its time is up by the first arrival after its last order. A slow node may then have hours to
+    go, through which all others would stand still.
+    """
+    last = max((own[-1].time for own in orders.values() if own), default=0)
+    arrivals = [list(_path(start, orders[node]))[-1].time for node, start in starts.items()]
+    end = min((time for time in arrivals if time > last), default=last)
+    for own in filter(None, orders.values()):
+        own.append(own[-1]._replace(time=end, speed=0))
 
 
 def _path(at: _Fix, orders: list[_Order]) -> Iterator[_Fix]:

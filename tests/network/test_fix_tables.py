@@ -168,6 +168,12 @@ def test_an_ns2_node_waits_arrives_and_is_turned_by_its_next_order(read):
     assert (listed(fixes), fixes.stays.all()) == ([*walk, (0, 2, 4, 50)], True)
 
 
+def test_a_slow_last_leg_does_not_prolong_what_setdest_wrote(read):
+    content = NS2 + '$ns_ at 8.0 "$node_(2) setdest 4 0 0.01"\n$ns_ at 9 "$node_(1) setdest 6 7 1"'
+    assert listed(read(content))[-1] == pytest.approx((12, 2, 4, 49.96))
+    assert read(content.replace("$god_", "#").replace('$ns_ at 3.0 "', "")).times.max() == 5008
+
+
 def test_vehicles_that_sumo_exports_to_ns2_may_come_and_go(read):
     content = "".join(
         f"$node_({node}) set X_ 1\n$node_({node}) set Y_ 0\n"
