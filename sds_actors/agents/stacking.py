@@ -130,7 +130,7 @@ def _hints(variant: Traits) -> dict[str, Any]:
     hints = {}
     for name, field in variant.fields.items():
         if field.is_per_peer:
-            hints[name] = Annotated[np.ndarray, Owned(np.dtype(field.hint), 1)]
+            hints[name] = Annotated[np.ndarray, Owned(np.dtype(field.hint), 1, is_per_peer=True)]
         else:
             hints[name] = field.hint
     for name, array in variant.arrays.items():

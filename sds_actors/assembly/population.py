@@ -19,6 +19,7 @@ from sds_actors.agents.variants.relate import Folded, Relate
 from sds_actors.agents.variants.rivals import Majority
 from sds_actors.agents.variants.testing import SeveralTests, SlowTest, TwoWay
 from sds_actors.assembly.placements import located
+from sds_actors.core.per_peer import PeerArray
 from sds_actors.core.randomness import pick
 from sds_actors.errors import InputError
 from sds_actors.problems.problem import Problem
@@ -113,9 +114,11 @@ class Population:
             own = values.tolist() if isinstance(values, np.ndarray) else [values] * len(agents)
             for agent, value in zip(agents, own, strict=True):
                 setattr(agent, name, value)
+        fields = (each for layer in self.layers for each in layer.traits.fields.items())
+        per_peer = {name for name, field in fields if field.is_per_peer}
         for name, rows in self.new_arrays(0, len(agents)).items():
             for agent, row in zip(agents, rows, strict=True):
-                setattr(agent, name, row)
+                setattr(agent, name, PeerArray.field(row) if name in per_peer else row)
 
     def columns(self, column: Callable[[str], NDArray[Any]]) -> dict[str, Column]:
         """Every agent's state, given a way to read one field of all."""

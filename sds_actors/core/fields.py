@@ -25,6 +25,7 @@ class Owned:
 
     dtype: np.dtype[Any]
     axes: int
+    is_per_peer: bool = False
 
 
 # Marks a field that is one for the whole run. Compiled, it is the loop's field of that name.

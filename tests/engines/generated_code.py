@@ -9,17 +9,13 @@ import re
 import sys
 import warnings
 from collections import Counter
-from contextlib import suppress
+from types import SimpleNamespace
 
 import numba
 import numpy as np
 
 from sds_actors import CompiledOverflow
-from sds_actors.engines.compiled.compiler.building import Builder
-from sds_actors.engines.compiled.compiler.complaints import Complaint
-from sds_actors.engines.compiled.compiler.types import Dialect
-from sds_actors.engines.compiled.layout import Constant, shape_for
-from sds_actors.engines.compiled.program import Program
+from tests.engines.bench import Bench
 
 WHOLES = [0, 1, -1, 2, 3, -7, 11, 63, 64, 200, 2**31, 2**53 + 1, 2**62, -(2**63), 2**63 - 1]
 REALS = [0.0, 0.5, -0.5, 1.0, 2.5, -3.0, 2.675, 0.1, 1e-300, 1e19, 1e300, math.inf, math.nan]
@@ -112,69 +108,6 @@ def arguments(rng):
     return *wholes, rng.randrange(3), *reals, rng.random() < 0.6, rng.random() < 0.6
 
 
-class Bench:
-    """In place of the engine, whose compile would cost as much as a hundred cases."""
-
-    def run(self, job, argument):
-        return int(self.problem.value())
-
-    __module__ = run.__module__ = "sds_actors.bench"  # so that it is compiled as the engine is
-
-
-def compile_together(cases, rows, name):
-    """The cases that are not refused, and a function that calls one of them on a row."""
-    shape = shape_for(Bench, agent=Constant(shape_for(Bench)))
-    builder, kept = Builder(shape, name, {}), {}
-    for text, case in cases.items():
-        with suppress(Complaint):
-            done = builder.compiled(case, list(map(numba.typeof, rows[0])), Dialect.PYTHON)
-            kept[text] = done.signature.return_type
-    scope = {f"case{at}": cases[text] for at, text in enumerate(kept)}
-    scope |= {f"COLUMN{at}": np.array(column) for at, column in enumerate(zip(*rows, strict=True))}
-    # This function is compiled as the engine's are, and hands back one part of a result as a word.
-    lines = [
-        "def run(bench, job, row):",
-        "args = " + ", ".join(f"COLUMN{at}[row]" for at in range(7)),
-    ]
-    for at in range(len(kept)):
-        lines.append(f"if job // 3 == {at}: return part(case{at}(*args), job % 3)")
-    scope |= {"__name__": "sds_actors.bench", "part": part}
-    exec("\n    ".join([*lines, "return 0"]), scope)
-    program = Program(shape, builder.finish(scope["run"]))
-
-    def call(text, row):
-        first = 3 * list(kept).index(text)
-        words = np.array([program.call(0, first + at, row) for at in range(3)])
-        views = (
-            np.float64
-            if str(each)[:5] == "float"
-            else np.uint64
-            if each == numba.uint64
-            else np.int64
-            for each in kept[text]
-        )
-        return tuple(words.view(view)[at].item() for at, view in enumerate(views))
-
-    return list(kept), call
-
-
-@numba.extending.intrinsic
-def part(_, parts, index):
-    """The bits of one of three numbers."""
-
-    def write(context, builder, signature, values):
-        word, chosen = context.get_value_type(numba.int64), None
-        for at, kind in enumerate(parts):
-            wide = numba.float64 if str(kind)[:5] == "float" else numba.int64
-            value = context.cast(builder, builder.extract_value(values[0], at), kind, wide)
-            bits = builder.bitcast(value, word)
-            is_it = builder.icmp_signed("==", values[1], word(at))
-            chosen = builder.select(is_it, bits, chosen or bits)
-        return chosen
-
-    return numba.int64(parts, numba.int64), write
-
-
 def outcome(function, *args, errors="ignore"):
     try:
         with np.errstate(all=errors, under="ignore"), warnings.catch_warnings(action="ignore"):
@@ -224,11 +157,14 @@ def compare(seed, functions, calls=24):
         exec(text, scope := {"math": math, "np": np, **ARRAYS})
         cases[text] = scope["case"]
     rows = [arguments(rng) for _ in range(calls)]
-    kept, call = compile_together(cases, rows, f"generated{seed}")
-    counts, differences = Counter(compiled=len(kept), refused=len(cases) - len(kept)), []
-    for text in kept:
+    columns = map(np.array, zip(*rows, strict=True))
+    data = SimpleNamespace(**dict(zip("ijkfgpq", columns, strict=True)))
+    given = ", ".join(f"bench.problem.{name}[row]" for name in vars(data))
+    bench = Bench(cases, data, given, list(map(numba.typeof, rows[0])))
+    counts, differences = Counter(refused=len(bench.refusals)), []
+    for text in filter(lambda each: each not in bench.refusals, cases):
         for row, args in enumerate(rows):
-            compiled = outcome(call, text, row)
+            compiled = outcome(bench.call, text, data, row)
             counts[found := verdict(compiled, text, cases[text], args)] += 1
             if found == "DIFFERS":
                 python = outcome(cases[text], *args)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import warnings
+from enum import IntEnum
 from pathlib import Path
 from typing import Literal
 
@@ -16,9 +17,11 @@ import numpy as np
 import pytest
 
 from sds_actors import (
+    NONE,
     CannotCompile,
     CompiledOverflow,
     InputError,
+    PerPeer,
     Study,
     Variant,
     compare_engines,
@@ -33,12 +36,17 @@ pytestmark = pytest.mark.usefixtures("untried")
 
 TABLE, PAIR, BYTES = np.arange(3.0), (1, 2), np.zeros(1, np.uint8)
 SMALL = synthetic(agents=8, time=3, problem__size=50)
-ENDLESS, FLOOD, BEYOND_PYTHON, OVERFLOW, NUMPY_GOES_ON = range(20, 25)
+ENDLESS, FLOOD, BEYOND_PYTHON, OVERFLOW, NUMPY_GOES_ON, FIELD_OVERFLOW = range(20, 26)
 
 
 @numba.njit
 def looked_up(index):
     return TABLE[index]
+
+
+class Stage(IntEnum):
+    NEW = 0
+    SEEN = 1
 
 
 class Skipped(Variant):
@@ -55,6 +63,10 @@ class Careless(Skipped):
     zero: int = 0
     value: float = 0.0
     mood: Literal["rash", "calm"] = "rash"
+    stage: int = Stage.NEW
+    last: int = NONE
+    spread: float = math.inf
+    trust: PerPeer[float] = 1.0
 
     def before_test(self, now):
         slip, zero, far = self.slip, self.zero, self.zero + 10**10
@@ -82,6 +94,17 @@ class Careless(Skipped):
             self.deactivate(now, 99)
         elif slip == 12:
             self.tell(now, -2, "echo")
+        elif slip == 14:
+            self.value = self.trust[zero + NONE]
+        elif slip == 15:
+            self.trust[NONE] = 0.5
+        elif slip == 16:
+            self.trust[np.arange(2) - 1] = 0.5
+        elif slip == 17:
+            self.value = self.trust[TABLE > 0][0]
+        elif slip == FIELD_OVERFLOW:
+            self.value = far
+            self.value = (self.value * self.value + 1) % 2
         elif slip == FLOOD:
             self.on_message(now, self.id, "echo", 0)
         elif slip == BEYOND_PYTHON:
@@ -90,9 +113,21 @@ class Careless(Skipped):
             self.value = now**9 % 7  # from the second unit of time on
         elif slip == NUMPY_GOES_ON and self.to_time(now) > 2:
             self.value = 1 / TABLE[zero]
-        self.zero, self.mood = int(BYTES[0]), "calm"
+        self.remember()
         while slip == ENDLESS:
             self.value += 1
+
+    def remember(self):
+        """It follows the advice of each refusal of a field."""
+        if self.stage == Stage.NEW:
+            self.mood = "calm"
+        else:
+            self.mood = "rash"
+        self.zero, self.stage = int(BYTES[0]), Stage.SEEN
+        self.last = self.mapping if self.active else NONE
+        self.trust[self.id] *= np.exp(-self.random())
+        self.spread = np.clip(self.trust.std(), 0.01, 1)
+        self.spread += np.sort(self.trust)[-1] + self.trust[1:][-1] + self.trust.sum()
 
     def on_message(self, now, peer, message, content):
         for _ in range(50):
@@ -117,11 +152,11 @@ def test_sound_code_passes_the_checks():
 @pytest.mark.parametrize(
     ("slips", "error"),
     [
-        ((1, 2, 3), IndexError),
+        ((1, 2, 3, 17), IndexError),
         ((4,), ZeroDivisionError),
         ((5, 6, 8), ValueError),
         ((7,), OverflowError),
-        ((10, 11, 12, 13), InputError),
+        ((10, 11, 12, 13, 14, 15, 16), InputError),
     ],
 )
 def test_both_engines_raise_alike(slips, error, engine):
@@ -158,6 +193,8 @@ def test_compiled_raises_where_a_number_outgrows_it():
     with pytest.raises(CompiledOverflow) as caught:
         simulate(slipping(OVERFLOW), engine="compiled")
     assert "now**9" in explained(caught.value)
+    with pytest.raises(CompiledOverflow, match="exactly as a float"):
+        simulate(slipping(FIELD_OVERFLOW), engine="compiled")
 
 
 def test_a_study_under_auto_makes_such_a_run_on_the_actors(eager, tmp_path):
@@ -196,6 +233,11 @@ def test_auto_starts_again_on_the_actors_and_shows_everything_once(slip, eager, 
         ("seen = np.zeros(2)", "self.seen[0] = 1", "np.ndarray = np.zeros(8)`"),
         ("seen: np.ndarray = np.zeros(2)", "self.seen = self.seen + 1", "`self.seen[:] = ...`"),
         ("seen: int = 0", "self.seen = BYTES[0]", "int(...)"),
+        ("seen: int | None = None", "if self.seen is None: self.seen = 1", "use NONE"),
+        ("seen: int = 0", "self.seen = 1 if self.active else None", "use NONE"),
+        ("seen: Literal['a', 'b']", "self.seen = 'a' if self.active else 'b'", "each branch"),
+        ("seen: Literal['a', 'b']", "self.seen = 'a' if self.active else self.seen", "each branch"),
+        ("seen: PerPeer[float]", "(self.seen if self.active else TABLE)[0]", "[:] after"),
         ("pass", "self.seen = 1", "`seen: int = 0`"),
     ],
 )

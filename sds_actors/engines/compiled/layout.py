@@ -37,18 +37,20 @@ class Number:
 
 @dataclass(frozen=True)
 class Array:
-    """A record holds an array's address, and then its length along each axis."""
+    """A record holds an array's address, its length along each axis, and maybe its strides."""
 
     item: np.dtype[Any]
     axes: int = 1
-    # One of the engine's, a problem's array, a problem's list or tuple, or an agent's own array.
-    use: Literal["engine", "data", "list", "memory"] = "engine"
+    # The engine's; a problem's array, or its list or tuple; an agent's own, or its `PerPeer`.
+    use: Literal["engine", "data", "list", "memory", "peers"] = "engine"
     is_single: bool = False  # known to have one item
+    is_strided: bool = False  # if so it is not copied: NumPy adds in the order of memory
 
     @cached_property
     def dtype(self) -> np.dtype[np.void]:
-        lengths = [(f"length{axis}", np.int64) for axis in range(self.axes)]
-        return np.dtype([("address", np.int64), *lengths], align=True)
+        parts = ("length", "stride") if self.is_strided else ("length",)
+        sizes = [(f"{part}{axis}", np.int64) for part in parts for axis in range(self.axes)]
+        return np.dtype([("address", np.int64), *sizes], align=True)
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,7 @@ def _annotated(name: str, hint: Any) -> Kind | None:
     if isinstance(mark, Many):
         return Array(np.dtype(mark.dtype))
     if isinstance(mark, Owned):
-        return Array(mark.dtype, mark.axes, "memory")
+        return Array(mark.dtype, mark.axes, "peers" if mark.is_per_peer else "memory")
     if get_origin(base) is Literal:
         return Number(np.dtype(np.int16), get_args(base))
     if base in _PLAIN:
@@ -201,7 +203,8 @@ def _numbers(value: object) -> Number | Array | None:
         return None
     if not array.ndim:
         return Number(array.dtype)
-    return Array(array.dtype, array.ndim, "data" if is_numpys else "list")
+    is_strided = array.flags.aligned and not array.flags.c_contiguous
+    return Array(array.dtype, array.ndim, "data" if is_numpys else "list", is_strided=is_strided)
 
 
 def cells(value: Any, kind: Kind, kept: list[Any]) -> Any:
@@ -212,6 +215,9 @@ def cells(value: Any, kind: Kind, kept: list[Any]) -> Any:
     if type(kind) is Number:
         return value
     if type(kind) is Array:
+        if kind.is_strided:
+            kept.append(array := np.asarray(value, kind.item))
+            return address_of(array), *array.shape, *array.strides
         if not len(value):
             return (0,) * (1 + kind.axes)
         kept.append(array := np.ascontiguousarray(value, kind.item))

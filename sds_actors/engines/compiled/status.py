@@ -4,7 +4,6 @@ A program outlives edits that only move its lines, such as a new comment. So a s
 number. It is a hash of a function's instructions and of a position among them.
 """
 
-import pickle
 import zlib
 from collections.abc import Iterable
 from types import CodeType
@@ -27,13 +26,6 @@ def place_of(status: int, codes: Iterable[CodeType]) -> str | None:
             if line and _status(code, start) == status:
                 return place(code, line)
     return None
-
-
-def raise_with(recipe: str, *values: object) -> None:
-    """Compiled code calls this for a `raise` whose arguments it has worked out as it ran."""
-    cls, arguments = pickle.loads(bytes.fromhex(recipe))
-    filling = iter(values)
-    raise cls(*(next(filling) if each is ... else each for each in arguments))
 
 
 def _status(code: CodeType, position: int) -> int:

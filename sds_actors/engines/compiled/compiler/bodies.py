@@ -3,6 +3,7 @@
 Each is compiled under the rules of the code that calls it.
 """
 
+import operator
 import sys
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
@@ -12,15 +13,15 @@ from numba import types
 from numpy.typing import NDArray
 
 from sds_actors.engines.compiled.compiler.complaints import Complaint
-from sds_actors.engines.compiled.compiler.numbers import is_number
+from sds_actors.engines.compiled.compiler.numbers import BOOL, FLOAT, IN_PLACE, INT, is_number
 from sds_actors.engines.compiled.compiler.types import Items
 
 Reals = NDArray[np.float64]
-_BLOCK = 128  # items, up to which NumPy does not halve a sum
+_BLOCK = 128  # items, up to which NumPy does not halve a sum; NumPy itself adds more
 
 
 def body_for(function: object, kinds: Sequence[types.Type]) -> Callable[..., object] | None:
-    """What to compile in place of this function. A method's name is as in "array.sum"."""
+    """What to compile in place of this function. A method's first argument is its array."""
     if function is bisect_right and len(kinds) == 4:
         return _bisect_right
     if function in _BUILT_INS:
@@ -37,9 +38,29 @@ def body_for(function: object, kinds: Sequence[types.Type]) -> Callable[..., obj
         return _sum if len(kinds) == 1 else _sum_from
     if len(kinds) == 1 and is_number(getattr(first, "dtype", None)) and function in (min, max):
         return _min if function is min else _max
-    is_reals = len(kinds) == 1 and isinstance(first, types.Array) and first.dtype == types.float64
-    if is_reals and (first.ndim == 1 or first.layout == "C"):
-        return _REDUCTIONS.get(function)
+    return _for_arrays(function, *kinds) if isinstance(first, types.Array) else None
+
+
+def _for_arrays(
+    function: object, array: types.Array, *rest: types.Type
+) -> Callable[..., object] | None:
+    """As in `exact.py`, these are common in a rule, and the tests compare them with NumPy."""
+    if not rest and (array.ndim == 1 or (array.ndim and array.layout == "C")):
+        if function in (np.sum, np.ndarray.sum) and array.dtype == FLOAT:
+            return _array_sum
+        if function in (np.mean, np.ndarray.mean) and array.dtype in (BOOL, INT, FLOAT):
+            return _array_mean
+    if not rest or array.ndim != 1 or isinstance(array, Items):
+        return None
+    last = rest[-1]
+    if function is operator.pow and array.dtype in (INT, FLOAT) and last == types.literal(2):
+        return _square
+    is_alike = isinstance(last, types.Array) and (last.ndim, last.dtype) == (1, array.dtype)
+    if is_alike and array.mutable and not isinstance(last, Items):
+        if function is operator.setitem and isinstance(rest[0], types.SliceType):
+            return _assign
+        if array.dtype in (INT, FLOAT):
+            return _UPDATES.get(function)
     return None
 
 
@@ -97,64 +118,67 @@ def _max(values: Sequence[float]) -> float:
     return most
 
 
+def _square(array: Reals, _: int) -> Reals:
+    return array * array
+
+
+def _assign(target: Reals, index: slice, source: Reals) -> None:
+    """The source is copied first, since the two may overlap."""
+    part, items = target[index], source.copy()
+    if len(part) != len(items):
+        part[...] = items  # NumPy does this, and so raises its own error
+        return
+    for at in range(len(part)):
+        part[at] = items[at]
+
+
+def _updating(plain: Callable[[Reals, Reals], Reals]) -> Callable[[Reals, Reals], Reals]:
+    """In `a[1:] += a[:-1]` NumPy reads the old items, where numba would read those just written."""
+
+    def update(target: Reals, source: Reals) -> Reals:
+        target[:] = plain(target, source)
+        return target
+
+    return update
+
+
 def _array_sum(array: Reals) -> float:
-    """Add in NumPy's order, so that the last bits agree.
-
-    NumPy halves the array until a part is one block, and adds the halves' sums. Compiled code has
-    no recursion, so arrays keep, for each level, the right half's end and the left half's sum.
-    """
-    values = array.ravel()
-    if len(values) <= _BLOCK:
-        return 0.0 + _block_sum(values, 0, len(values))
-    ends, sums = np.empty(64, np.int64), np.empty(64)
-    is_left_done = np.zeros(64, np.bool_)
-    start, end, depth = 0, len(values), 0
-    while True:
-        while end - start > _BLOCK:
-            ends[depth], is_left_done[depth] = end, False
-            end, depth = start + (end - start) // 16 * 8, depth + 1
-        total = _block_sum(values, start, end)
-        while depth and is_left_done[depth - 1]:
-            depth -= 1
-            total = sums[depth] + total
-        if not depth:
-            return 0.0 + total
-        sums[depth - 1], is_left_done[depth - 1] = total, True
-        start, end = end, ends[depth - 1]
-
-
-def _block_sum(values: Reals, start: int, end: int) -> float:
-    """NumPy keeps eight running sums, adds those in pairs, and then adds what is left over."""
-    whole, total = end - (end - start) % 8, 0.0
-    if whole > start:
-        lane = start, whole
-        total = (
-            (_lane(values, lane, 0) + _lane(values, lane, 1))
-            + (_lane(values, lane, 2) + _lane(values, lane, 3))
-        ) + (
-            (_lane(values, lane, 4) + _lane(values, lane, 5))
-            + (_lane(values, lane, 6) + _lane(values, lane, 7))
-        )
-    for at in range(whole, end):
-        total += values[at]
-    return total
-
-
-def _lane(values: Reals, part: tuple[int, int], offset: int) -> float:
-    total = 0.0
-    for at in range(part[0] + offset, part[1], 8):
-        total += values[at]
-    return total
+    if array.size > _BLOCK:
+        return array.sum(None)  # with an argument, NumPy does it
+    return _block_sum(array)
 
 
 def _array_mean(array: Reals) -> float:
-    return _array_sum(array) / array.size
+    if not 0 < array.size <= _BLOCK:
+        return array.mean(None)
+    return _block_sum(array) / array.size
+
+
+def _block_sum(array: Reals) -> float:
+    """NumPy keeps eight running sums, adds those in pairs, and then adds what is left over."""
+    values = array if array.ndim == 1 else array.ravel()
+    whole, total = len(values) - len(values) % 8, 0.0
+    if whole:
+        total += (
+            (_lane(values, 0, whole) + _lane(values, 1, whole))
+            + (_lane(values, 2, whole) + _lane(values, 3, whole))
+        ) + (
+            (_lane(values, 4, whole) + _lane(values, 5, whole))
+            + (_lane(values, 6, whole) + _lane(values, 7, whole))
+        )
+    for at in range(whole, len(values)):
+        total += values[at]
+    return total
+
+
+def _lane(values: Reals, first: int, end: int) -> float:
+    total = 0.0
+    for at in range(first, end, 8):
+        total += values[at]
+    return total
 
 
 _BUILT_INS: dict[object, Callable[..., object]] = {any: _any, all: _all, divmod: _divmod}
-_REDUCTIONS: dict[object, Callable[[Reals], float]] = {
-    np.sum: _array_sum,
-    "array.sum": _array_sum,
-    np.mean: _array_mean,
-    "array.mean": _array_mean,
+_UPDATES: dict[object, Callable[..., object]] = {
+    each: _updating(IN_PLACE[each]) for each in (operator.iadd, operator.isub, operator.imul)
 }

@@ -19,10 +19,11 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing import signature
 
 from sds_actors.core.code import is_ours
-from sds_actors.engines.compiled.compiler import bodies, lowering
+from sds_actors.engines.compiled.compiler import bodies
 from sds_actors.engines.compiled.compiler.complaints import Complaint, Failure, failure_of
 from sds_actors.engines.compiled.compiler.inference import Inference
-from sds_actors.engines.compiled.compiler.llvm_writer import ADDRESS, WORD, Writer
+from sds_actors.engines.compiled.compiler.llvm_writer import ADDRESS, BIT, WORD, Writer
+from sds_actors.engines.compiled.compiler.lowering import HOLDS_WHOLES
 from sds_actors.engines.compiled.compiler.machine_code import MachineCode, WholeProgram
 from sds_actors.engines.compiled.compiler.numbers import INT, Kinds
 from sds_actors.engines.compiled.compiler.pipeline import Pipeline
@@ -53,6 +54,7 @@ class Builder:
         self.root, self.library = root, WholeProgram(name)
         self.failures: list[Failure] = []
         self.questions = Questions(None)  # of the function in hand
+        self.holds_wholes = False
         self._reuse = Reuse(root, stock)
         self._inference = {dialect: Inference(self, dialect) for dialect in Dialect}
         # By function, argument types and dialect: the result, or the words of a Complaint.
@@ -66,6 +68,7 @@ class Builder:
             raise CannotCompile(str(self.failures[-1])) from None
         symbol = f"run_{self.library.name}"
         _add_entry(self.library, done, symbol)
+        _add_flag(self.library, HOLDS_WHOLES, self.holds_wholes)
         return self.library.finish(symbol)
 
     def compiled(self, function: Function, args: Kinds, caller: Dialect) -> Linked:
@@ -143,7 +146,7 @@ class Builder:
 def _dialect(function: Function, caller: Dialect) -> Dialect:
     if isinstance(function, CPUDispatcher):
         return Dialect.NUMBA
-    if function.__module__ in (bodies.__name__, lowering.__name__):
+    if function.__module__ == bodies.__name__:
         return caller
     assert isinstance(function, FunctionType)
     return Dialect.ENGINE if is_ours(function) else Dialect.PYTHON
@@ -159,6 +162,13 @@ def _signature(function: CPUDispatcher, args: Kinds) -> tuple[Kinds, types.Type 
         names = ", ".join(map(str, args))
         raise Complaint(f"Its signature does not take ({names}). Write @njit with no signature")
     return chosen.args, chosen.return_type
+
+
+def _add_flag(library: WholeProgram, symbol: str, value: bool) -> None:
+    module = library.create_ir_module(symbol)
+    function = ir.Function(module, ir.FunctionType(BIT, []), symbol)
+    ir.IRBuilder(function.append_basic_block()).ret(BIT(int(value)))
+    library.add_ir_module(module)
 
 
 def _add_entry(library: WholeProgram, run: Linked, symbol: str) -> None:

@@ -19,13 +19,12 @@ TOO_WIDE = (
     "A whole number here needs more than 63 bits. Write it as a float, as in 2.0 ** 64, "
     "or as np.uint64(...) for arithmetic that wraps round"
 )
+ONE_WORD = "Assign a word that is written out. To choose one, assign in each branch of an `if`"
+NO_NONE = "In place of None, use NONE for a whole number, and math.inf for a float"
 # By a pattern in numba's error. Its group, if it has one, fills the advice's gap.
 _ADVICE = {
     r"Cannot bind .*TypeError: ([^\"]*)": "The call does not fit its function: {}",
     r"Int value is too large": TOO_WIDE,
-    r"Function\(<class '(int|float|bool)'>\)": (
-        "A dtype cannot be {}. Write np.int64, np.float64 or np.bool_"
-    ),
     r"yield in a closure": "A generator does not compile. Put square brackets round it",
     r"make_function": "An inner function or a lambda is passed on. Define it outside, with `def`",
     r"Untyped global name '(\w+)'|[Cc]annot determine Numba type": (

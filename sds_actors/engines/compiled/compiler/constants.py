@@ -30,6 +30,7 @@ def copied_arrays() -> Iterator[list[NDArray[np.generic]]]:
         layout: Literal["C", "F"] = "F" if kind.layout == "F" else "C"
         if id(array) not in made:
             copies.append(np.array(array, order=layout))
+            copies[-1].flags.writeable = False
             made[id(array)] = array, copies[-1]
         return usual(builder, kind.copy(layout=layout), made[id(array)][1])
 

@@ -10,7 +10,7 @@ import operator
 import random
 from collections.abc import Callable, Mapping
 from types import BuiltinFunctionType, FunctionType
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numba import types
@@ -21,12 +21,21 @@ from numba.core.typing import Context, Signature, fold_arguments, signature
 from sds_actors.core.code import is_library, is_ours
 from sds_actors.engines.compiled.compiler import numbers
 from sds_actors.engines.compiled.compiler.bodies import body_for
-from sds_actors.engines.compiled.compiler.complaints import PLAIN, TOO_WIDE, Complaint
+from sds_actors.engines.compiled.compiler.complaints import ONE_WORD, PLAIN, TOO_WIDE, Complaint
+from sds_actors.engines.compiled.compiler.exact import ATTRIBUTES, is_exact
 from sds_actors.engines.compiled.compiler.intrinsics import INTRINSICS
 from sds_actors.engines.compiled.compiler.numbers import FLOAT, INT, Kinds, Operation
 from sds_actors.engines.compiled.compiler.reuse import Linked, Questions
 from sds_actors.engines.compiled.compiler.spans import span_operation
-from sds_actors.engines.compiled.compiler.types import Dialect, Items, Routine, View
+from sds_actors.engines.compiled.compiler.through import is_numpys, through_numpy, uses_numpy
+from sds_actors.engines.compiled.compiler.types import (
+    Choice,
+    Dialect,
+    Items,
+    PeerItems,
+    Routine,
+    View,
+)
 from sds_actors.engines.compiled.compiler.views import attribute_of, no_field, stored_type
 from sds_actors.engines.compiled.layout import Constant, Shape
 from sds_actors.engines.compiled.program_digest import users_packages
@@ -45,6 +54,7 @@ class Build(Protocol):
 
     root: Shape
     questions: Questions  # of the function in hand
+    holds_wholes: bool  # may a user's code hold a whole number as a float?
 
     def compiled(self, function: Function, args: Kinds, caller: Dialect) -> Linked:
         """The function for these types, compiled now unless it has been."""
@@ -58,6 +68,7 @@ class Inference(Context):
         self.usual = cpu_target.typing_context
         self.program, self.dialect = program, dialect
         self._built_ins: dict[object, types.Type] = {}
+        self._with_numpy: dict[object, Operation | None] = {}
 
     def resolve_value_type(self, value: object) -> types.Type:
         """The type of a global or a constant."""
@@ -94,7 +105,15 @@ class Inference(Context):
             if self._is_routine(member) or isinstance(member, BuiltinFunctionType):
                 return self.resolve_value_type(member)
         if not isinstance(owner, View):
-            return self.usual.resolve_getattr(owner, name)
+            found = self.usual.resolve_getattr(owner, name)
+            is_data = found is not None and not isinstance(found, types.BoundFunction)
+            is_array = isinstance(plain_type(owner), types.Array) and self.dialect is Dialect.PYTHON
+            if is_array and is_data and name not in ATTRIBUTES:
+                raise Complaint(
+                    f"An array's .{name} does not compile. "
+                    "Use its .shape or .size, or a method such as .ravel()"
+                )
+            return found
         attribute = attribute_of(owner, name)
         if not isinstance(attribute.kind, Constant):
             return stored_type(owner, attribute)
@@ -102,6 +121,8 @@ class Inference(Context):
         if attribute.is_method:
             assert callable(value)
             return Routine(value, owner)
+        if value is None and is_ours(owner.shape.cls) and self.dialect is Dialect.PYTHON:
+            raise Complaint(no_field(name))
         try:
             return self.resolve_value_type_prefer_literal(value)
         except (ValueError, TypingError):
@@ -122,6 +143,13 @@ class Inference(Context):
         if first != second and self.dialect is not Dialect.NUMBA:
             if isinstance(first, Items) != isinstance(second, Items) and first.is_precise():
                 return None
+            if isinstance(first, Choice) or isinstance(second, Choice):
+                raise Complaint(f"A Literal field is mixed with other values. {ONE_WORD}")
+            are_arrays = isinstance(first, types.Array) and isinstance(second, types.Array)
+            if are_arrays and isinstance(first, PeerItems) != isinstance(second, PeerItems):
+                raise Complaint(
+                    "A variable holds a PerPeer field or another array. Write [:] after the field"
+                )
             are_numbers = numbers.is_number(first) and numbers.is_number(second)
             if are_numbers and self.dialect is Dialect.PYTHON:
                 return numbers.common_type([first, second])
@@ -132,8 +160,9 @@ class Inference(Context):
     ) -> Signature | None:
         """The signature of a call or an operator."""
         function = function_of(callee)
-        if not named and (operation := self.operation(function, args)):
-            return signature(operation.result, *operation.operands)
+        owner, named = owner_of(callee), dict(named)  # numba may give an empty tuple
+        if operation := self.operation(function, [*owner, *args, *named.values()], tuple(named)):
+            return signature(operation.result, *operation.operands[len(owner) :])
         if not isinstance(callee, types.BoundFunction) and (
             routine := self.routine(callee, args, named)
         ):
@@ -144,8 +173,21 @@ class Inference(Context):
             args = [INT if isinstance(each, types.Integer) else each for each in args]
         return self.usual.resolve_function_type(callee, tuple(args), named)
 
-    def operation(self, function: object, args: Kinds) -> Operation | None:
-        """The instructions for this call, if we write them ourselves."""
+    def operation(
+        self, function: object, args: Kinds, names: tuple[str, ...] = ()
+    ) -> Operation | None:
+        """The instructions for this call, if we write them ourselves.
+
+        An array's method has the array first in `args`, and `names` belong to the last of them.
+        """
+        if self.dialect is Dialect.PYTHON:
+            key = function, names, *args
+            if uses_numpy(function, [*map(plain_type, args)]):
+                if key not in self._with_numpy:
+                    self._with_numpy[key] = _with_numpy(function, args, names)
+                return self._with_numpy[key]
+        if names:
+            return None
         if function in INTRINSICS:
             general = [general_type(each) for each in args]
             return Operation(general, *INTRINSICS[function](self.program.root, *general))
@@ -155,11 +197,11 @@ class Inference(Context):
             return numbers.engines_operation(function, args)
         return numbers.users_operation(function, args) if self.dialect is Dialect.PYTHON else None
 
-    def routine(self, callee: types.Type | str, args: Kinds, named: object) -> Routine | None:
+    def routine(self, callee: object, args: Kinds, named: object) -> Routine | None:
         """The Python function that is compiled for this call, if there is one."""
         if not named and self.dialect is not Dialect.NUMBA:
-            owner = [callee.this] if isinstance(callee, types.BoundFunction) else []
-            if body := body_for(function_of(callee), [*owner, *map(general_type, args)]):
+            kinds = [*owner_of(callee), *args]
+            if body := body_for(function_of(callee), kinds):
                 return Routine(body)
         return callee if isinstance(callee, Routine) else None
 
@@ -187,16 +229,41 @@ class Inference(Context):
         return signature(result, *args).replace(pysig=declared)
 
 
-def function_of(callee: types.Type | str) -> object:
-    """What is called: a function, a type of number, or a name such as "array.sum"."""
+def function_of(callee: object) -> object:
+    """What is called: a function, an array's method, a type of number, or numba's name for it."""
     if isinstance(callee, Routine):
         return callee.function
     if isinstance(callee, types.NumberClass):
         return callee.instance_type
-    key = getattr(callee, "typing_key", callee)
-    if isinstance(callee, types.BoundFunction) and isinstance(key, tuple):
-        return f"array.{key[-1]}" if isinstance(callee.this, types.Array) else key
+    key: Any = getattr(callee, "typing_key", callee)
+    if owner_of(callee):
+        return getattr(np.ndarray, key[-1] if isinstance(key, tuple) else key.partition(".")[2])
     return key
+
+
+def owner_of(callee: object) -> Kinds:
+    """The array whose method this is, if it is one."""
+    is_bound = isinstance(callee, types.BoundFunction)
+    return [callee.this] if is_bound and isinstance(callee.this, types.Array) else []  # type: ignore[attr-defined]
+
+
+def _with_numpy(function: object, args: Kinds, names: tuple[str, ...]) -> Operation | None:
+    """None leaves it to a body or to numba."""
+    kinds = [*map(plain_type, args)]
+    if not names and (found := numbers.users_operation(function, args)):
+        return found  # as np.int64(x)
+    if not all(each.is_precise() for each in kinds) or (not names and body_for(function, args)):
+        return None
+    if any(isinstance(each, Items) for each in kinds):
+        kinds = list(_with_lists(function, kinds))
+    return None if is_exact(function, kinds, names) else through_numpy(function, kinds, names)
+
+
+def plain_type(kind: types.Type) -> types.Type:
+    """The type that a value has when it is used."""
+    if isinstance(kind, types.Optional):
+        return kind.type
+    return kind.dtype if isinstance(kind, types.IntEnumMember) else kind
 
 
 def general_type(kind: types.Type) -> types.Type:
@@ -224,18 +291,11 @@ def _with_lists(function: object, args: Kinds) -> Kinds:
         if isinstance(args[1], types.Integer | types.SliceType):
             return args
         raise Complaint(_NOT_AN_ARRAY)
-    has_array = any(type(each) is types.Array for each in args)
+    has_array = any(isinstance(each, types.Array) and not isinstance(each, Items) for each in args)
     is_index = function is operator.setitem and isinstance(args[1], Items)
     if is_index or not (has_array or is_numpys(function)):
         raise Complaint(_NOT_AN_ARRAY)
     return [each.as_array if isinstance(each, Items) else each for each in args]
-
-
-def is_numpys(function: object) -> bool:
-    if isinstance(function, str):
-        return function.startswith("array.")
-    home = getattr(function, "__module__", None) or ""
-    return home.partition(".")[0] == "numpy" or isinstance(function, np.ufunc)
 
 
 def check_constant(value: object) -> None:

@@ -40,6 +40,8 @@ def _writes(function: object) -> Callable[[Intrinsic], Intrinsic]:
 def fits(given: types.Type, wanted: types.Type) -> bool:
     """Can a place of the type `wanted` hold this value, and then act as it would in Python?"""
     ranks = (BOOL, INT, FLOAT)
+    if isinstance(given, types.IntEnumMember):
+        return bool(wanted == INT)
     if is_pythons(given) and wanted in ranks:
         return ranks.index(types.unliteral(given)) <= ranks.index(wanted)
     return bool(types.unliteral(given) == wanted)

@@ -1,7 +1,7 @@
 """Writing LLVM instructions: raising, converting numbers, and calling back into Python.
 
-Private to numba: a target context's `cast`, `get_function` and `get_python_api`, and its calling
-convention's methods, which call a function or end one with a failing status.
+Private to numba: a target context's `cast` and `get_function`, and its calling convention's
+methods, which call a function or end one with a failing status.
 """
 
 import math
@@ -16,6 +16,7 @@ from numba.core.callconv import Status
 from numba.core.imputils import fix_returning_optional
 from numba.core.typing import Signature, signature
 
+from sds_actors.engines.compiled.compiler.python_calls import python_caller
 from sds_actors.errors import CompiledOverflow
 
 WORD, REAL, BIT, ADDRESS = ir.IntType(64), ir.DoubleType(), ir.IntType(1), cgutils.voidptr_t
@@ -32,10 +33,6 @@ _INEXACT = (
     "A whole number is too large to be held exactly as a float. Make it a float from the start, "
     "as in 0.0 or float(...), or run on the actors."
 )
-
-# How `Py_BuildValue` is told each argument's type.
-_CODES = {types.int64: "L", types.uint64: "K", types.float64: "d", types.voidptr: "s"}
-_CODES |= {types.boolean: "N", types.unicode_type: "N"}  # as objects
 
 Typed = tuple[types.Type, ir.Value]
 
@@ -147,75 +144,14 @@ class Writer:
         args: Sequence[Typed] = (),
         result: types.Type = types.none,
     ) -> ir.Value:
-        """Have Python call a module's function, on numbers and words. Its exception is passed on.
+        """Have Python call something that can be pickled. Its exception is passed on.
 
         This takes the interpreter's lock, so it is for what is rare or exists only in Python.
         """
-        builder, kinds, values = self.builder, [], []
-        for kind, value in args:
-            kinds.append(_passed_as(kind))
-            if isinstance(kind, types.StringLiteral):
-                values.append(self.context.insert_const_string(builder.module, kind.literal_value))
-            else:
-                values.append(self.cast(value, kind, kinds[-1]))
-        caller = self._caller(function, kinds, result)
+        builder = self.builder
+        kinds, values = [kind for kind, _ in args], [value for _, value in args]
+        caller = python_caller(self.context, builder.module, function, kinds, result)
         answer = cgutils.alloca_once(builder, self.context.get_value_type(result))
         with builder.if_then(builder.call(caller, [answer, *values]), likely=False):
             self.context.call_conv.return_exc(builder)
         return builder.load(answer)
-
-    def _caller(
-        self,
-        function: Callable[..., object],
-        kinds: list[types.Type],
-        result: types.Type,
-    ) -> ir.Function:
-        """The machine code for such a call, once in a program. It returns whether that raised."""
-        module, context = self.builder.module, self.context
-        codes = "".join(_CODES[each] for each in kinds)
-        name = f"python.{function.__module__}.{function.__name__}.{kinds}.{result}"
-        if name in module.globals:
-            return module.globals[name]
-        answer = context.get_value_type(result).as_pointer()
-        parameters = map(context.get_value_type, kinds)
-        caller = ir.Function(module, ir.FunctionType(BIT, [answer, *parameters]), name)
-        caller.linkage = "linkonce_odr"
-        caller.attributes.add("noinline")
-        builder = ir.IRBuilder(caller.append_basic_block())
-        python = context.get_python_api(builder)
-
-        def text(words: str) -> ir.Value:
-            return context.insert_const_string(module, words)
-
-        lock = python.gil_ensure()
-        home = Writer(context, builder).call_c(
-            "PyImport_AddModule", python.pyobj, text(function.__module__)
-        )
-        args = list(caller.args[1:])
-        for at, kind in enumerate(kinds):
-            if _CODES[kind] == "N":
-                if kind == types.unicode_type:
-                    context.nrt.incref(builder, kind, args[at])  # making the object lets go of it
-                args[at] = python.from_native_value(kind, args[at])
-        kind = ir.FunctionType(python.pyobj, [python.pyobj, ADDRESS, ADDRESS], var_arg=True)
-        returned = builder.call(
-            cgutils.get_or_insert_function(module, kind, "PyObject_CallMethod"),
-            [home, text(function.__name__), text(f"({codes})"), *args],
-        )
-        if result != types.none:
-            with builder.if_then(cgutils.is_not_null(builder, returned)):
-                builder.store(python.to_native_value(result, returned).value, caller.args[0])
-        python.decref(returned)
-        has_raised = cgutils.is_not_null(builder, python.err_occurred())
-        python.gil_release(lock)
-        builder.ret(has_raised)
-        return caller
-
-
-def _passed_as(kind: types.Type) -> types.Type:
-    """The type that a value has on its way to Python."""
-    if isinstance(kind, types.StringLiteral):
-        return types.voidptr
-    if isinstance(kind, types.Integer):
-        return types.int64 if kind.signed else types.uint64
-    return types.float64 if isinstance(kind, types.Float) else types.unliteral(kind)

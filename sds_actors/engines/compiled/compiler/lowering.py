@@ -7,30 +7,38 @@ it on unchanged.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import partial
 from operator import getitem, setitem
-from typing import Any
 
-import cloudpickle
 from llvmlite import ir as llvm
 from numba import types
 from numba.core import cgutils, ir
 from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.funcdesc import FunctionDescriptor
 from numba.core.lowering import Lower
-from numpy.typing import NDArray
 
 from sds_actors.core.code import is_ours
 from sds_actors.core.interrupts import check_interrupt
+from sds_actors.core.per_peer import NO_PEER, NOBODY
 from sds_actors.engines.compiled.compiler import views
+from sds_actors.engines.compiled.compiler.callbacks import raise_with
 from sds_actors.engines.compiled.compiler.complaints import Complaint
-from sds_actors.engines.compiled.compiler.inference import Inference, function_of
-from sds_actors.engines.compiled.compiler.llvm_writer import WORD, Typed, Writer
+from sds_actors.engines.compiled.compiler.inference import (
+    Inference,
+    function_of,
+    general_type,
+    owner_of,
+    plain_type,
+)
+from sds_actors.engines.compiled.compiler.llvm_writer import BIT, WORD, Typed, Writer
 from sds_actors.engines.compiled.compiler.numbers import FLOAT, INT, UNSIGNED, is_number
-from sds_actors.engines.compiled.compiler.types import Dialect, Routine, View
+from sds_actors.engines.compiled.compiler.types import Dialect, PeerItems, Routine, View
 from sds_actors.engines.compiled.layout import Constant
-from sds_actors.engines.compiled.status import FIRST_LINE, raise_with, status_of
+from sds_actors.engines.compiled.status import FIRST_LINE, status_of
+from sds_actors.errors import InputError
 
+# A function that gives `Build.holds_wholes`, which is known only once all others are written.
+HOLDS_WHOLES = "sds.holds_wholes"
 _TURNS = 2**18  # of a user's loop, between two looks for Ctrl-C
 
 
@@ -100,14 +108,21 @@ class Lowering(Lower):
         self, function: object, args: Sequence[ir.Var], wanted: types.Type
     ) -> llvm.Value | None:
         kinds = [self.typeof(each.name) for each in args]
-        if self.inference.operation(function, kinds) is None:
-            return None
-        return self._write(function, [self._typed(each) for each in args], wanted)
+        if self.inference.operation(function, kinds):
+            return self._write(function, [self._typed(each) for each in args], wanted)
+        if routine := self.inference.routine(function, kinds, ()):
+            general = [(general_type(kind), value) for kind, value in map(self._typed, args)]
+            return self._call_compiled(routine.function, general, wanted, self.inference.dialect)
+        return None
 
     def _write(
-        self, function: object, args: Sequence[Typed], wanted: types.Type
+        self,
+        function: object,
+        args: Sequence[Typed],
+        wanted: types.Type,
+        names: tuple[str, ...] = (),
     ) -> llvm.Value | None:
-        operation = self.inference.operation(function, [kind for kind, _ in args])
+        operation = self.inference.operation(function, [kind for kind, _ in args], names)
         if operation is None:
             return None
         pairs = zip(args, operation.operands, strict=True)
@@ -134,21 +149,26 @@ class Lowering(Lower):
         if step.vararg:
             kinds, values = self._typed(step.vararg)
             args += zip(kinds, cgutils.unpack_tuple(self.builder, values), strict=True)
-        if not step.kws and (result := self._write(function_of(callee), args, wanted)) is not None:
+        array = [(kind, self.loadvar(step.func.name)) for kind in owner_of(callee)]
+        given = [*array, *args, *(self._typed(each) for _, each in step.kws)]
+        names = tuple(name for name, _ in step.kws)
+        if (result := self._write(function_of(callee), given, wanted, names)) is not None:
             return result
         routine = self.inference.routine(callee, [kind for kind, _ in args], step.kws)
         if routine is None:
             return None
         call = self.fndesc.calltypes[step]
-        values = self.fold_call_args(callee, call, step.args, step.vararg, step.kws)
-        if isinstance(callee, types.BoundFunction):  # as `array.sum`, whose body takes the array
-            args, result_type = [(callee.this, self.loadvar(step.func.name))], call.return_type
+        if array:  # as in `array.sum()`, whose body takes the array
+            args = array
         else:
-            args, result_type = list(zip(call.args, values, strict=True)), call.return_type
+            values = self.fold_call_args(callee, call, step.args, step.vararg, step.kws)
+            args = list(zip(call.args, values, strict=True))
         if routine.owner:
             args.insert(0, (routine.owner, self.loadvar(step.func.name)))
-        result = self._call_compiled(routine.function, args, result_type, self.inference.dialect)
-        return self.writer.hold(result, result_type, wanted)
+        result = self._call_compiled(
+            routine.function, args, call.return_type, self.inference.dialect
+        )
+        return self.writer.hold(result, call.return_type, wanted)
 
     def _call_compiled(
         self,
@@ -190,6 +210,7 @@ class UsersLowering(Lowering):
     def lower_inst(self, statement: ir.Stmt) -> None:
         current, count = self.builder.block, len(self.function.blocks)
         if isinstance(statement, ir.SetItem | ir.StaticSetItem):
+            self._check_index(statement.target, getattr(statement, "index_var", statement.index))
             self._check_item(statement)
         super().lower_inst(statement)
         function = self.func_ir.func_id.func
@@ -207,8 +228,7 @@ class UsersLowering(Lowering):
         ):
             raise Complaint("An exception can hold only numbers and words", statement.loc)
         gaps = [... if isinstance(each, ir.Var) else each for each in statement.exc_args]
-        recipe = types.literal(cloudpickle.dumps((statement.exc_class, gaps)).hex())
-        self.writer.call_python(raise_with, [(recipe, None), *given])
+        self.writer.call_python(partial(raise_with, statement.exc_class, gaps), given)
         self.builder.unreachable()
 
     def _check_item(self, statement: ir.SetItem | ir.StaticSetItem) -> None:
@@ -217,32 +237,33 @@ class UsersLowering(Lowering):
         if isinstance(array, types.Array) and is_number(given):
             self.writer.convert(value, given, array.dtype)
 
+    def _check_index(self, target: ir.Var, index: ir.Var | None) -> None:
+        if index is None or not self.writer.is_checked:
+            return
+        kind = self.typeof(index.name)
+        is_peer = isinstance(self.typeof(target.name), PeerItems)
+        if kind == UNSIGNED:
+            self.writer.convert(self.loadvar(index.name), UNSIGNED, INT)  # or it is negative
+        elif is_peer and isinstance(plain_type(kind), types.Integer):
+            peer = self.writer.cast(self.loadvar(index.name), kind, INT)
+            is_nobody = self.builder.icmp_signed("==", peer, WORD(NOBODY))
+            self.writer.raise_if(is_nobody, InputError, NO_PEER)
+
     def lower_assign(self, wanted: types.Type, statement: ir.Assign) -> llvm.Value:
-        result = super().lower_assign(wanted, statement)
-        is_computed = getattr(statement.value, "op", None) in ("binop", "inplace_binop", "call")
-        may_be_whole = statement.target.name in self.metadata.get("may_be_whole", ())
-        if wanted == FLOAT and is_computed and may_be_whole:
-            self.writer.check_exact(result)
+        result, wholes = super().lower_assign(wanted, statement), self.metadata.get("wholes")
+        if wanted == FLOAT and wholes and statement.target.name in wholes.if_given:
+            is_own = statement.target.name in wholes.own
+            with self.builder.if_then(BIT(1) if is_own else self.writer.call_c(HOLDS_WHOLES, BIT)):
+                self.writer.check_exact(result)
+                for kind, value in map(self._typed, statement.value.list_vars()):
+                    if isinstance(kind, types.Integer):
+                        self.writer.hold(value, kind, FLOAT)
         return result
 
     def lower_expr(self, wanted: types.Type, step: ir.Expr) -> llvm.Value:
-        if step.op == "getitem" and self.typeof(step.index.name) == UNSIGNED:
-            self.writer.convert(self.loadvar(step.index.name), UNSIGNED, INT)  # or it is negative
-        if step.op == "inplace_binop" and self.writer.is_checked:
-            args = [self._typed(step.lhs), self._typed(step.rhs)]
-            if all(type(kind) is types.Array for kind, _ in args):
-                return self._call_compiled(_from_copy(step.fn), args, wanted, Dialect.NUMBA)
+        if step.op in ("getitem", "static_getitem"):
+            self._check_index(step.value, step.index if step.op == "getitem" else step.index_var)
         return super().lower_expr(wanted, step)
-
-
-@cache
-def _from_copy(update: Callable[[object, object], object]) -> Callable[..., object]:
-    """In `a[1:] += a[:-1]` NumPy reads the old items, where numba would read those just written."""
-
-    def from_copy(target: NDArray[Any], source: NDArray[Any]) -> object:
-        return update(target, source.copy())
-
-    return from_copy
 
 
 def _name_line(exit: llvm.Ret, line_status: int) -> None:

@@ -26,7 +26,7 @@ BOOL, INT, UNSIGNED, FLOAT = types.boolean, types.int64, types.uint64, types.flo
 Function = Callable[..., object]
 Kinds = Sequence[types.Type]
 
-_IN_PLACE = {
+IN_PLACE = {
     getattr(op, f"i{name}"): getattr(op, f"__{name}__")
     for name in "add sub mul truediv floordiv mod pow lshift rshift and or xor".split()  # noqa: SIM905
 }
@@ -56,7 +56,7 @@ class Operation(NamedTuple):
 
 def plain_operator(function: object) -> object:
     """`+` for `+=`, and so on."""
-    return op.pow if function is pow else _IN_PLACE.get(function, function)
+    return op.pow if function is pow else IN_PLACE.get(function, function)
 
 
 def is_number(kind: types.Type) -> bool:
@@ -101,6 +101,7 @@ def users_operation(function: object, kinds: Kinds) -> Operation | None:
         if function in (bool, op.not_, op.truth, str):
             return None
         kinds = [each.type if isinstance(each, types.Optional) else each for each in kinds]
+    kinds = [each.dtype if isinstance(each, types.IntEnumMember) else each for each in kinds]
     if not kinds or not all(map(is_number, kinds)):
         return None
     if function is round and len(kinds) > 1:

@@ -4,24 +4,28 @@ numba's own pipeline has thirty passes, most of them for what the engine never d
 time in every one of some 130 functions, so the engine's code gets only those that it needs.
 
 Private to numba: its passes and rewrites, by name; a pipeline's state; the nodes of
-`numba.core.ir`; and `compute_use_defs`.
+`numba.core.ir`; `compute_use_defs`; and `supported_array_operators`.
 """
 
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
 from numba import types
 from numba.core import analysis, compiler, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler import StateDict
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.rewrites import static_getitem, static_raise
 from numba.core.rewrites.registry import RewriteRegistry
+from numba.core.typing.npydecl import supported_array_operators
 
 from sds_actors.engines.compiled.compiler import origins, refusals
 from sds_actors.engines.compiled.compiler.complaints import Complaint
+from sds_actors.engines.compiled.compiler.exact import is_exact
 from sds_actors.engines.compiled.compiler.inference import check_constant
 from sds_actors.engines.compiled.compiler.intrinsics import require_assigned
 from sds_actors.engines.compiled.compiler.lowering import Lowering, UsersLowering
+from sds_actors.engines.compiled.compiler.through import uses_numpy
 from sds_actors.engines.compiled.compiler.types import Dialect
 
 Pass = type[FunctionPass]
@@ -126,16 +130,27 @@ def _check_assigned(state: StateDict) -> None:
 
 @_as_pass
 def _fuse_arrays(state: StateDict) -> None:
-    """Make `a * b + c` one loop. That would widen what lies between, unless all are float64."""
+    """Make `a * b + c` one loop. That would widen what lies between, unless all are float64.
+
+    It would also take in an operator or a ufunc that is not numba's to compute.
+    """
     arrays = (each for each in state.typemap.values() if isinstance(each, types.Array))
-    if all(each.dtype == types.float64 for each in arrays):
-        typed_passes.NopythonRewrites().run_pass(state)
+    if any(each.dtype != types.float64 for each in arrays):
+        return
+    for statement in origins.statements(state):
+        function, args = origins.applied(state, statement)
+        kinds = [state.typemap[each.name] for each in args]
+        is_itemwise = isinstance(function, np.ufunc) or function in supported_array_operators
+        if is_itemwise and uses_numpy(function, kinds) and not is_exact(function, kinds):
+            return
+    typed_passes.NopythonRewrites().run_pass(state)
 
 
 @_as_pass
 def _check_types(state: StateDict) -> None:
     refusals.check_types(state)
-    state.metadata["may_be_whole"] = origins.may_be_whole(state)  # for `UsersLowering`
+    wholes = state.metadata["wholes"] = origins.may_be_whole(state)  # for `UsersLowering`
+    state.typingctx.program.holds_wholes |= wholes.are_held
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)

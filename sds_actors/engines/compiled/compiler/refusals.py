@@ -1,24 +1,20 @@
 """What a user's code may not do when compiled, because the result would not be Python's.
 
 Private to numba: the statements and expressions of `numba.core.ir`, and a pipeline's state, with
-its `typemap` and `calltypes`.
+its `typemap`.
 """
 
 import dis
 import inspect
 import operator
-import warnings
 from types import FunctionType
 
-import numpy as np
 from numba import types
 from numba.core import ir
 from numba.core.compiler import StateDict
-from numba.np.numpy_support import as_dtype
 
 from sds_actors.core.code import is_ours
-from sds_actors.engines.compiled.compiler.complaints import TOO_WIDE, Complaint
-from sds_actors.engines.compiled.compiler.inference import is_numpys
+from sds_actors.engines.compiled.compiler.complaints import NO_NONE, ONE_WORD, TOO_WIDE, Complaint
 from sds_actors.engines.compiled.compiler.intrinsics import fits
 from sds_actors.engines.compiled.compiler.numbers import (
     ARITHMETIC,
@@ -34,7 +30,6 @@ from sds_actors.engines.compiled.compiler.types import Choice, Routine, View
 from sds_actors.engines.compiled.compiler.views import attribute_of, no_field, stored_type
 from sds_actors.engines.compiled.layout import Constant
 
-_UNSTABLE_SORTS = (np.argsort, np.argpartition, np.partition, "array.argsort")
 _CONVERT = "Convert it with int(...) or float(...)"
 
 
@@ -60,7 +55,7 @@ def check_types(state: StateDict) -> None:
 
 class _Function:
     def __init__(self, state: StateDict) -> None:
-        self._code, self._types, self._calls = state.func_ir, state.typemap, state.calltypes
+        self._code, self._types = state.func_ir, state.typemap
         self._state, self._booleans = state, may_be_boolean(state)
 
     def _type(self, variable: ir.Var) -> types.Type:
@@ -101,12 +96,15 @@ class _Function:
         elif isinstance(wanted, Choice):
             if given != wanted and getattr(given, "literal_value", None) not in wanted.options:
                 words = ", ".join(map(repr, wanted.options))
-                raise Complaint(f"self.{name} is one of {words}. Assign one that is written out")
+                raise Complaint(f"self.{name} is one of {words}. {ONE_WORD}")
         elif not fits(given, wanted):
             convert = {BOOL: "bool", INT: "int"}.get(wanted, "float")
+            is_convertible = is_number(given) or isinstance(given, types.IntEnumMember)
+            advice = f"Convert it with {convert}(...)" if is_convertible else "Give it a number"
+            if isinstance(given, types.NoneType | types.Optional):
+                advice = NO_NONE
             raise Complaint(
-                f"self.{name} holds {wanted}, but is given {types.unliteral(given)}. "
-                + (f"Convert it with {convert}(...)" if is_number(given) else "Give it a number")
+                f"self.{name} holds {wanted}, but is given {types.unliteral(given)}. {advice}"
             )
 
     def _is_update(self, store: ir.SetAttr) -> bool:
@@ -153,64 +151,9 @@ class _Function:
             raise Complaint("A range takes whole numbers. Convert with int(...)")
         elif function is str and not all(map(_is_printable, kinds)):
             raise Complaint(f"Only a word or a number can be put in a text. {_CONVERT}")
-        elif function in _UNSTABLE_SORTS and not any(_is_stable(each) for each in kinds):
-            raise Complaint(
-                'NumPy orders ties in its own way. Use np.argsort(..., kind="mergesort")'
-            )
-        elif is_numpys(function) or any(type(each) is types.Array for each in kinds) or owner:
-            self._check_with_numpy(step, function, owner, kinds)
-
-    def _check_with_numpy(
-        self, step: ir.Expr, function: object, owner: types.Type | None, kinds: list[types.Type]
-    ) -> None:
-        """Try the call on samples, to see whether NumPy's result has the type that numba's has."""
-        items = {types.unliteral(getattr(each, "dtype", each)) for each in kinds}
-        is_itemwise = step.op != "call" or isinstance(function, np.ufunc)
-        if is_itemwise and types.float32 in items and len(items) > 1:
-            raise Complaint(
-                "This mixes float32 with other numbers. Convert it with .astype(np.float64)"
-            )
-        result = self._calls[step].return_type
-        expected = result.dtype if isinstance(result, types.Array) else types.unliteral(result)
-        is_narrow = isinstance(expected, types.Integer) and expected not in (INT, UNSIGNED)
-        # A narrow number may be wider in Python, if it was computed from an np.int64.
-        if (
-            is_itemwise
-            and is_narrow
-            and any(type(each) is types.Integer and each != INT for each in kinds)
-        ):
-            raise Complaint(
-                f"NumPy may wrap this round as {expected}. Convert its array with .astype(np.int64)"
-            )
-        samples = [_sample(each) for each in ([owner, *kinds] if owner else kinds)]
-        if not is_number(expected) or any(each is None for each in samples):
-            return
-        if owner:
-            function = getattr(samples.pop(0), self._code.get_definition(step.func).attr)
-        elif step.op == "inplace_binop":
-            function = step.fn
-        if not (owner or is_numpys(function) or step.op != "call") or not callable(function):
-            return
-        names = [name for name, _ in step.kws] if step.op == "call" else []
-        count = len(samples) - len(names)
-        try:
-            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                found = function(*samples[:count], **dict(zip(names, samples[count:], strict=True)))
-        except (TypeError, OverflowError) as error:
-            raise Complaint(f"NumPy would raise here: {str(error).rstrip('.')}") from None
-        except Exception:  # the samples do not suit it, as for a singular matrix
-            return
-        if np.asarray(found).dtype != as_dtype(expected):
-            raise Complaint(
-                f"NumPy gives {np.asarray(found).dtype} here, but numba gives {expected}. Convert "
-                "a number with int(...) or float(...), "
-                "and an array with .astype(np.int64) or .astype(np.float64)"
-            )
 
 
 def _check_type(kind: types.Type) -> None:
-    if isinstance(kind, types.NumpyFlatType):
-        raise Complaint("No index into .flat is checked. Use .ravel()")
     if isinstance(kind, types.Set | types.DictType | types.LiteralStrKeyDict):
         raise Complaint("A set or a dict does not compile. Use a tuple or a NumPy array")
     if isinstance(kind, types.Complex):
@@ -225,19 +168,3 @@ def _is_printable(kind: types.Type) -> bool:
     return is_pythons(kind) or isinstance(
         kind, types.Integer | types.UnicodeType | types.StringLiteral
     )
-
-
-def _is_stable(kind: types.Type) -> bool:
-    return getattr(kind, "literal_value", None) in ("mergesort", "stable")
-
-
-def _sample(kind: types.Type) -> object:
-    """A value of this type, or None if there is no obvious one."""
-    if isinstance(kind, types.Literal):
-        return kind.literal_value
-    if isinstance(kind, types.Array) and is_number(kind.dtype):
-        return np.ones((2,) * kind.ndim, as_dtype(kind.dtype))
-    if is_number(kind):
-        one = as_dtype(kind).type(1)
-        return one.item() if is_pythons(kind) else one
-    return None

@@ -85,6 +85,16 @@ class Items(types.Array):
         return super().copy()
 
 
+class PeerItems(types.Array):
+    """A `PerPeer` field, in which the index NONE is an error. A part or a copy is a plain array."""
+
+    def __init__(self, dtype: types.Type) -> None:
+        super().__init__(dtype, 1, "C", name=f"PerPeer[{dtype}]")
+
+    def copy(self, *args: object, **changes: object) -> types.Array:
+        return types.Array(self.dtype, 1, "C").copy(*args, **changes)
+
+
 class _Pointers(extending.models.StructModel):
     def __init__(self, manager: object, kind: types.Type) -> None:
         super().__init__(manager, kind, [("record", types.voidptr), ("root", types.voidptr)])
@@ -94,6 +104,7 @@ extending.register_model(View)(_Pointers)
 extending.register_model(Routine)(_Pointers)
 extending.register_model(Choice)(lambda manager, kind: manager[types.int64])
 extending.register_model(Items)(extending.models.ArrayModel)
+extending.register_model(PeerItems)(extending.models.ArrayModel)
 extending.lower_cast(Items, types.Array)(lambda context, builder, given, wanted, value: value)
 
 

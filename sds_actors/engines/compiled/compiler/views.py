@@ -6,6 +6,7 @@ Private to numba: `arrayobj.populate_array`, and a target context's `make_array`
 
 from collections.abc import Sequence
 from inspect import getattr_static, isfunction
+from itertools import accumulate
 from typing import NamedTuple
 
 import numba
@@ -15,11 +16,11 @@ from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
 from sds_actors.core.code import is_ours
-from sds_actors.engines.compiled.compiler.complaints import Complaint
+from sds_actors.engines.compiled.compiler.complaints import NO_NONE, Complaint
 from sds_actors.engines.compiled.compiler.llvm_writer import ADDRESS, WORD, Writer
 from sds_actors.engines.compiled.compiler.numbers import BOOL, FLOAT, INT
 from sds_actors.engines.compiled.compiler.spans import Span, mark_apart
-from sds_actors.engines.compiled.compiler.types import Choice, Items, View
+from sds_actors.engines.compiled.compiler.types import Choice, Items, PeerItems, View
 from sds_actors.engines.compiled.layout import Array, Constant, Kind, Link, Number, Shape
 
 _MISSING = object()
@@ -61,7 +62,8 @@ def attribute_of(view: View, name: str) -> Attribute:
 def no_field(name: str) -> str:
     return (
         f"self.{name} is no field that compiles. In the class, write `{name}: int = 0`, or for "
-        f"several numbers `{name}: np.ndarray = np.zeros(8)` or `{name}: PerPeer[float] = 0.0`"
+        f"several numbers `{name}: np.ndarray = np.zeros(8)` or `{name}: PerPeer[float] = 0.0`. "
+        f"{NO_NONE}"
     )
 
 
@@ -76,7 +78,10 @@ def stored_type(view: View, attribute: Attribute) -> types.Type:
             return Span(item, kind.is_single)
         if kind.use == "list":
             return Items(item, kind.axes, "C")
-        return types.Array(item, kind.axes, "C", readonly=kind.use != "memory")
+        if kind.use == "peers":
+            return PeerItems(item)
+        layout = "A" if kind.is_strided else "C"
+        return types.Array(item, kind.axes, layout, readonly=kind.use != "memory")
     assert isinstance(kind, Number)
     if kind.options:
         return Choice(kind.options)
@@ -102,7 +107,8 @@ def load(writer: Writer, view: View, value: ir.Value, attribute: Attribute) -> i
         return cgutils.pack_struct(builder, [word(ADDRESS), word(WORD, 1)])
     if isinstance(kind, Array):
         first = word(context.get_data_type(result.dtype).as_pointer())
-        return array_at(writer, result, first, [word(WORD, 1 + at) for at in range(kind.axes)])
+        sizes = [word(WORD, at) for at in range(1, len(kind.dtype))]
+        return array_at(writer, result, first, sizes[: kind.axes], sizes[kind.axes :])
     assert isinstance(kind, Number)
     stored = numba.from_dtype(kind.dtype)
     number = context.data_model_manager[stored].from_data(
@@ -134,14 +140,16 @@ def store(
 
 
 def array_at(
-    writer: Writer, kind: types.Array, first: ir.Value, shape: Sequence[ir.Value]
+    writer: Writer,
+    kind: types.Array,
+    first: ir.Value,
+    shape: Sequence[ir.Value],
+    strides: Sequence[ir.Value] = (),
 ) -> ir.Value:
-    """An ndarray over memory that it does not own."""
+    """An ndarray over memory that it does not own. With no strides, its items lie in order."""
     context, builder = writer.context, writer.builder
     size = WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-    strides = [size]
-    for length in shape[:0:-1]:
-        strides.insert(0, builder.mul(strides[0], length))
+    strides = strides or list(accumulate(shape[:0:-1], builder.mul, initial=size))[::-1]
     array = context.make_array(kind)(context, builder)
     populate_array(array, data=first, shape=shape, strides=strides, itemsize=size, meminfo=None)
     return array._getvalue()
