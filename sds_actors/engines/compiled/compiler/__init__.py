@@ -18,7 +18,8 @@ rest of a user's code, one thing must stay true:
 
     It gives Python's result, or raises, or is refused. It never goes on with another result.
 
-`numbers.py` and `bodies.py` give the results, `refusals.py` refuses, and `complaints.py` words the
+`numbers.py` and `bodies.py` give the results. Of NumPy, only what `exact.py` lists is compiled, and
+`through.py` has NumPy itself do the rest. `refusals.py` refuses, and `complaints.py` words the
 refusal. Each refusal names a repair that compiles. `tests/engines/test_differences.py` holds this.
 
 Only this package may touch what numba does not document, and each file says at its top what it

@@ -144,13 +144,13 @@ def _updating(plain: Callable[[Reals, Reals], Reals]) -> Callable[[Reals, Reals]
 
 def _array_sum(array: Reals) -> float:
     if array.size > _BLOCK:
-        return array.sum(None)  # with an argument, NumPy does it
+        return float(array.sum(None))  # with an argument, NumPy does it
     return _block_sum(array)
 
 
 def _array_mean(array: Reals) -> float:
     if not 0 < array.size <= _BLOCK:
-        return array.mean(None)
+        return float(array.mean(None))
     return _block_sum(array) / array.size
 
 

@@ -107,7 +107,7 @@ def load(writer: Writer, view: View, value: ir.Value, attribute: Attribute) -> i
         return cgutils.pack_struct(builder, [word(ADDRESS), word(WORD, 1)])
     if isinstance(kind, Array):
         first = word(context.get_data_type(result.dtype).as_pointer())
-        sizes = [word(WORD, at) for at in range(1, len(kind.dtype))]
+        sizes = [word(WORD, at) for at in range(1, kind.dtype.itemsize // 8)]
         return array_at(writer, result, first, sizes[: kind.axes], sizes[kind.axes :])
     assert isinstance(kind, Number)
     stored = numba.from_dtype(kind.dtype)
