@@ -84,11 +84,17 @@ class Trace:
         index = mapping.index if isinstance(mapping, Cluster) else mapping
         if not isinstance(index, Integral):
             raise InputError(f"mapping is {mapping!r}, but it is a Cluster or the log's number.")
-        seen = self._shares
-        is_wanted = (seen.mapping == index) & np.isin(seen.time, self.time)
+        samples, mappings, seen = self.clusters()
         shares = np.zeros(len(self.time))
-        shares[self.time.searchsorted(seen.time[is_wanted])] = seen.share[is_wanted]
+        shares[samples[mappings == index]] = seen[mappings == index]
         return shares
+
+    def clusters(self) -> tuple[NDArray[np.intp], NDArray[np.int64], NDArray[np.float64]]:
+        """An entry for each cluster of each sample: the sample's index, the mapping, the share."""
+        seen = self._shares
+        samples = self.time.searchsorted(seen.time)
+        is_sampled = np.append(self.time, np.nan)[samples] == seen.time
+        return samples[is_sampled], seen.mapping[is_sampled], seen.share[is_sampled]
 
     def to_dict(self) -> dict[str, list[float]]:
         names = ("time", "activation", "largest_cluster")

@@ -117,8 +117,8 @@ def _sweep(
     try:
         with (
             cluster as executor,
-            sweep_progress() as show,
-            completed(study, out, workers, executor, engine, shard, show) as (store, tables),
+            sweep_progress() as bars,
+            completed(study, out, workers, executor, engine, shard, *bars) as (store, tables),
         ):
             result, error = _summarised(store, tables)
     except KeyboardInterrupt:

@@ -66,6 +66,11 @@ def setting_of(name: str, label: object) -> str:
     return text if name == CASE else f"{name} = {text}"
 
 
+def name_of_cell(labels: Mapping[str, object]) -> str:
+    """Such as `agents = 100, network.loss = 0.2`."""
+    return ", ".join(setting_of(name, label) for name, label in labels.items())
+
+
 def subject_of(name: str, label: object) -> str:
     """What a comparison calls one of the values that it compares."""
     if name == VARIANT:

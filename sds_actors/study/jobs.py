@@ -17,20 +17,22 @@ from sds_actors.core.version import __version__
 from sds_actors.engines.trial import CYCLES
 from sds_actors.errors import InputError
 from sds_actors.readers.graphs import from_networkx
-from sds_actors.result import Result
+from sds_actors.result import Result, Trace
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.network_settings import Networkx
 from sds_actors.scenario.problem_settings import CustomProblem
 from sds_actors.scenario.settings import show
-from sds_actors.simulation import Replicates
+from sds_actors.simulation import Replicate, Replicates
 from sds_actors.study.inputs import Contents, Input, locate
 from sds_actors.study.mean_curves import pack
 from sds_actors.study.measures import COLUMNS, Observation, OwnMeasures, Row
 from sds_actors.study.payload import Payload, Proof, has_users_code, prove
+from sds_actors.study.terms import Course, Scouting, until
 from sds_actors.truth import Truth, best_mappings, frame_at_halt, judged
 
 SLICE = 0.5  # seconds, after which a worker hands in what it has
 MAX_SCANNED = 1_000_000  # hypotheses of a custom problem
+_SCOUTED = 4000  # the most samples that a run of the pilot hands in
 
 
 def _source_digest() -> str:
@@ -57,7 +59,9 @@ class Job:
     inputs: tuple[Input, ...]
     contents: Contents = field(default_factory=dict, repr=False)
     plateau: bool = True  # is it to be measured?
-    last_frame: int = 0  # how often the problem changes within the time limit
+    changes: tuple[float, ...] = ()  # the times at which the problem changes, within the limit
+    events: tuple[float, ...] = ()  # from which waits count. Only a study with terms has any
+    line: float | None = None  # of its terms. While there is none, the runs are the pilot's
     curved: int = 0  # replicates whose curves are kept
     may_fall_back: bool = False  # to the actors, because `auto` chose the compiled engine
     trial_cycles: int = CYCLES  # how long a worker tries the user's code before its first run
@@ -93,7 +97,7 @@ def work(job: Job) -> Report:
     if job.payload.has_travelled and has_users_code(scenario):
         tried = job.problem, job.key, hash(job.payload.pickled)
         proof = _proofs[tried] = _proofs.get(tried) or prove(scenario, job.engine, job.trial_cycles)
-    runs = _Runs(job, scenario, measures)
+    runs = (_PilotRuns if job.events and job.line is None else _Runs)(job, scenario, measures)
     rows, deadline = [], time.monotonic() + SLICE
     for replicate in job.replicates:
         try:
@@ -118,38 +122,83 @@ class _Runs:
     @cached_property
     def _replicates(self) -> Replicates:
         """Made with the first row, since a scan of a user's problem may raise."""
-        truth = _truth(self._job, self._scenario, self._job.last_frame)
+        truth = _truth(self._job, self._scenario, len(self._job.changes))
         watch = truth.mappings if truth else ()
         return Replicates(self._scenario, watch=watch, settles=self._settles)
 
     def row(self, replicate: int) -> Row:
         job, seed = self._job, self._job.first_seed + replicate
-        try:
-            result, found, trace = self._replicates.run(seed, job.engine)
-        except (
-            ArithmeticError
-        ):  # Python's numbers, or NumPy's, may go on where compiled ones cannot
-            if not job.may_fall_back:
-                raise
-            result, found, trace = self._replicates.run(seed, "actors")
+        result, found, trace = self._run(self._replicates, seed)
         frame = frame_at_halt(result)
-        if frame != job.last_frame:  # it halted before there was that to discover
+        if frame != len(job.changes):  # it halted before there was that to discover
             result = replace(result, discovery=None)
         is_right = judged(result, _truth(job, self._scenario, frame))
         if self._settles:
             run = Observation(result, is_right, found is not None, found)
         else:
             run = Observation(result, is_right, None, None)
+        values, best = {name: column.take(run) for name, column in COLUMNS.items()}, []
+        if job.line is not None:
+            trace = result.trace  # without what came after the deadline
+            course = self._course(trace)
+            judgement, best = course.judged(job.line), [course.best]
+            values |= judgement._asdict()
+            result = replace(
+                result,
+                converged_at=judgement.converged_at,
+                level=judgement.level,
+                messages_to_converge=judgement.messages_to_converge,
+            )
         point = result.winner and result.winner.point
         return Row(
             replicate=replicate,
             seed=seed,
             reason=result.reason,
-            values={name: column.take(run) for name, column in COLUMNS.items()},
+            values=values,
             point=np.array(point).tobytes() if point else None,
-            curve=pack(trace) if replicate < job.curved else None,
+            curve=pack(trace, *best) if replicate < job.curved else None,
             own={name: measured(name, each, result) for name, each in self._measures.items()},
         )
+
+    def _run(self, replicates: Replicates, seed: int) -> Replicate:
+        try:
+            return replicates.run(seed, self._job.engine)
+        except ArithmeticError:  # Python's numbers may go on where compiled ones cannot
+            if not self._job.may_fall_back:
+                raise
+            return replicates.run(seed, "actors")
+
+    def _course(self, trace: Trace) -> Course:
+        job = self._job
+        truths = [_truth(job, self._scenario, frame) for frame in range(len(job.changes) + 1)]
+        return Course.of(trace, job.events, job.changes, truths)
+
+
+class _PilotRuns(_Runs):
+    """Each halts at equilibrium, unless that is on a lesser match, which the best may yet beat."""
+
+    @cached_property
+    def _replicates(self) -> Replicates:
+        return Replicates(self._scenario.replace({"halt.after": self._job.events[-1]}))
+
+    @cached_property
+    def _unhalted(self) -> Replicates:
+        return Replicates(until(self._scenario, None), settles=False)
+
+    def row(self, replicate: int) -> Row:
+        seed = self._job.first_seed + replicate
+        result, found, trace = self._run(self._replicates, seed)
+        course = self._course(trace)
+        if found and not course.leads:
+            course = self._course(self._run(self._unhalted, seed).trace)
+        scouting = Scouting(course.thinned(_SCOUTED), found is not None, result.note)
+        return Row(replicate, seed, result.reason, {}, {}, scouting=scouting)
+
+
+def repeated(job: Job, measures: OwnMeasures) -> Row:
+    """The first of a job's runs, made in this process. What it raises is not caught."""
+    scenario, _ = job.payload.open(job.problem)
+    return _Runs(job, scenario, measures).row(job.replicates[0])
 
 
 def measured(recipe: str, measure: Callable[[Result], object], result: Result) -> float | None:

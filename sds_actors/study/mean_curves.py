@@ -1,4 +1,4 @@
-"""A cell's mean activation and largest cluster over time, with a band for each."""
+"""A cell's mean activation, largest cluster and best's share over time, with a band for each."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from sds_actors.result import Trace
-from sds_actors.study.statistics import TAIL
+from sds_actors.study.statistics import TAIL, Floats
 
-COLUMNS = [name + end for name in ("activation", "cluster") for end in ("", "_low", "_high")]
+_CURVES = ("activation", "cluster", "best")  # only a study with terms has the last
+COLUMNS = [name + end for name in _CURVES for end in ("", "_low", "_high")]
 _SCALE = 60_000  # a share fits two bytes, and most swarms' shares exactly
 # The samples that are kept: the first 128, and then 64 for each doubling of the time.
 _KEPT = np.concatenate([np.arange(64), *(np.arange(64, 128) << power for power in range(24))])
 
 
-def pack(trace: Trace) -> bytes:
-    """A run's activation and largest cluster, as the store keeps them."""
+def pack(trace: Trace, *best: Floats) -> bytes:
+    """A run's activation, largest cluster and, if given, best's share, as the store keeps them."""
     count, time = len(trace.time), trace.time
     halted_between_samples = count > 2 and not math.isclose(
         time[-1] - time[-2], time[1], rel_tol=1e-6
@@ -23,24 +24,27 @@ def pack(trace: Trace) -> bytes:
     if halted_between_samples:
         count -= 1
     kept = _KEPT[: _KEPT.searchsorted(count)]
-    shares = np.array([trace.activation[kept], trace.largest_cluster[kept]]).T
+    shares = np.array([each[kept] for each in (trace.activation, trace.largest_cluster, *best)]).T
     return bytes((shares * _SCALE).round().astype("<u2").tobytes())
 
 
 def mean_curve(
-    runs: Iterable[tuple[bytes, tuple[float, float] | None]], step: float
+    runs: Iterable[tuple[bytes, tuple[float, float] | None]], step: float, has_best: bool = False
 ) -> Iterator[list[float | None]]:
     """Rows of a time and `COLUMNS`, from each run's packed curve and the plateau it converged to.
 
     Such a run stays on its plateau. Any other ends the curve, since a mean over the runs that are
     left would be a mean of the slow ones.
     """
-    curves = [(np.frombuffer(each, "<u2").reshape(-1, 2) / _SCALE, after) for each, after in runs]
+    width = 3 if has_best else 2
+    curves = [
+        (np.frombuffer(each, "<u2").reshape(-1, width) / _SCALE, after) for each, after in runs
+    ]
     if not curves:
         return
     longest = max(len(curve) for curve, _ in curves)
     length = min(longest if after else len(curve) for curve, after in curves)
-    shares = np.empty((len(curves), length, 2))
+    shares = np.empty((len(curves), length, width))
     for run, (curve, after) in zip(shares, curves, strict=True):
         run[:] = after or 0
         run[: len(curve)] = curve[:length]
@@ -49,7 +53,7 @@ def mean_curve(
     band = _band(shares, samples, grain=steps.min() if len(steps) else 0)  # one agent's share
     table = np.stack([shares.mean(axis=0), *band], axis=2).reshape(length, -1)
     for sample, row in zip(samples.tolist(), table.tolist(), strict=True):
-        yield [sample * step, *row]
+        yield [sample * step, *row, *[None] * (len(COLUMNS) - len(row))]
 
 
 def _band(shares: np.ndarray, samples: np.ndarray, grain: float) -> Iterator[np.ndarray]:

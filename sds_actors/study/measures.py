@@ -3,6 +3,7 @@
 To add a measure, add a `Measure` to `RECORDED` below. The store, runs.csv, summary.csv, the
 questions, the terminal and the pages all draw on that record. Describe it in docs/studies.md.
 
+- `_under` has what differs for a study that has terms.
 - The terminal shows it only if it has a `heading`.
 - `Kind.MEDIAN` is for what a run spends until it converges, such as time. It takes every run that
   did not converge as censored, so it needs a `bound`. For any other number, use a mean.
@@ -14,7 +15,7 @@ import math
 from array import array
 from collections.abc import Callable, Collection, Iterable, Mapping
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ from sds_actors.scenario.swarm_settings import REACHED
 from sds_actors.scenario.values import spelling, suggest
 from sds_actors.study import statistics
 from sds_actors.study.statistics import Censored, Estimate, Floats
+from sds_actors.study.terms import Scouting, Terms
 
 HALTED = "time"  # the column with the time at which a run halted
 
@@ -48,6 +50,7 @@ class Kind(Enum):
 
     SHARE = "the share of runs"
     FRACTION = "the mean of a share of the swarm"
+    LEVEL = "the mean of a share of the swarm, which a rare run may miss by far"
     MEAN = "the mean"
     MEDIAN = "the median, with censored runs included"
 
@@ -55,6 +58,7 @@ class Kind(Enum):
 _INTERVALS = {
     Kind.SHARE: "Clopper and Pearson",
     Kind.FRACTION: "Student, widened to Hall's on the skewed side",
+    Kind.LEVEL: "Student, after adding one run at 0 for the lower end and one at 1 for the upper",
     Kind.MEAN: "Student, widened to Hall's on the skewed side",
     Kind.MEDIAN: "exact, from order statistics",
 }
@@ -80,13 +84,16 @@ class Measure(NamedTuple):
     # Of a median: the column with the least that a censored run's value can be.
     bound: str | None = None
     predicted: str | None = None  # the column of summary.csv with theory's value
-    needs: str | None = None  # "plateau" or "decisions", if not every study has it
+    needs: str | None = None  # "plateau", "decisions" or "terms", if not every study has it
+    has_own_level: bool = False  # is it taken at a level that may differ between cells?
+    may_be_set: bool = False  # is it a setting, in a cell where every run has the same value?
     may_be_flag: bool = False  # is it a share of the runs, in a cell where it is always 0 or 1?
     is_compared: bool = True
     heading: str | None = None  # in the terminal's table, which leaves out a measure with none
     brief: str | None = None  # its format there, if it is shown without its interval
     # For a comparison: what a higher value does, what a lower one does, and what is compared.
     phrases: tuple[str, str, str] | None = None
+    ratio: str = ""  # of a median: a sentence with places for `subject`, `times` and `against`
 
     def value_in(self, row: "Row") -> Value:
         """For a censored run, the least that its value can be."""
@@ -103,7 +110,7 @@ class Measure(NamedTuple):
     @property
     def is_share(self) -> bool:
         """Does it lie between 0 and 1?"""
-        return self.kind in (Kind.SHARE, Kind.FRACTION)
+        return self.kind in (Kind.SHARE, Kind.FRACTION, Kind.LEVEL)
 
 
 TIME_UNIT = "units of time"
@@ -209,18 +216,30 @@ RECORDED: tuple[Column | Measure, ...] = (
         bound="earliest_convergence",
         predicted="predicted_time",
         heading="median time",
+        has_own_level=True,
         phrases=("is slower", "is faster", "time"),
+        ratio="{subject} takes {times} times as long as {against}",
     ),
     Column("earliest_convergence", float, _earliest),
     Measure(
         "level",
         "level reached",
         "The mean share of the swarm that the times refer to, over the runs that converged.",
-        Kind.FRACTION,
+        Kind.LEVEL,
         Column("level", float, _level),
+        may_be_set=True,
         heading="level",
         brief=".0%",
         phrases=("reaches a higher level", "reaches a lower level", "the level reached"),
+    ),
+    Measure(
+        "level_drift",
+        "drift of the best's share",
+        "The best's share at the end, less that half way there from the last scheduled event.",
+        Kind.MEAN,
+        Column("level_drift", float, lambda run: None),  # only a `Judgement` has it
+        needs="terms",
+        is_compared=False,
     ),
     Measure(
         "settled",
@@ -265,7 +284,9 @@ RECORDED: tuple[Column | Measure, ...] = (
         "messages",
         bound="fewest_messages",
         heading="messages",
+        has_own_level=True,
         phrases=("needs more messages", "needs fewer messages", "messages"),
+        ratio="{subject} needs {times} times as many messages as {against}",
     ),
     Column("fewest_messages", int, _fewest_messages),
     Column("dropped", int, lambda run: run.result.messages.dropped),
@@ -311,6 +332,7 @@ COLUMNS = {
 }
 # The other columns of summary.csv.
 COUNTS = ("runs", "errors", "censored")
+SAME_AS = "same_as"
 PREDICTIONS = (
     "predicted_plateau",
     "predicted_cluster",
@@ -332,12 +354,73 @@ class Row(NamedTuple):
     error: str | None = None
     curve: bytes | None = None  # its trace, packed
     point: bytes | None = None  # the winner's, in a box
+    scouting: Scouting | None = None  # all that a run of the pilot gives, which is never stored
 
 
-def of_study(own: Iterable[str], decides: bool) -> dict[str, Measure]:
+def of_study(own: Iterable[str], decides: bool, terms: Terms | None = None) -> dict[str, Measure]:
     """The measures that a study has, given the user's own and whether its agents can decide."""
-    built_in = [each for each in MEASURES.values() if decides or each.needs != "decisions"]
-    return {each.name: each for each in (*built_in, *map(_own_measure, own))}
+    has = {"decisions": decides, "terms": terms is not None}
+    built_in = {name: each for name, each in MEASURES.items() if has.get(each.needs or "", True)}
+    judged = _under(terms) if terms else {}
+    # The judged ones come first, and stand in for those of their names.
+    return judged | built_in | judged | {name: _own_measure(name) for name in own}
+
+
+def _under(terms: Terms) -> dict[str, Measure]:
+    """The measures whose meaning the terms set, in words that name the terms."""
+    at, line = f"at {terms.at}", terms.share
+    changes: dict[str, dict[str, Any]] = {
+        "right": {
+            "label": f"share of runs in which the best leads {at}",
+            "meaning": f"The share of runs in which a best mapping leads at time {terms.at}.",
+            "heading": f"best leads {at}",
+            "phrases": (
+                f"has the best in the lead {at} more often",
+                f"has the best in the lead {at} less often",
+                f"how often the best leads {at}",
+            ),
+        },
+        "level": {
+            "label": f"share that the best holds {at}",
+            "meaning": f"The best's share of the swarm at time {terms.at}, as a mean of all runs.",
+            "heading": "it holds",
+            "brief": None,
+            "may_be_set": False,
+            "phrases": (
+                f"has more of the swarm on the best {at}",
+                f"has less of the swarm on the best {at}",
+                f"the share that the best holds {at}",
+            ),
+        },
+        "converged": {
+            "label": f"share of runs that hold {line} {at}",
+            "meaning": f"The share of runs in which the best leads and holds {line} {at}.",
+            "heading": f"holds {line}",
+            "phrases": (
+                f"holds {line} {at} more often",
+                f"holds {line} {at} less often",
+                f"how often it holds {line} {at}",
+            ),
+        },
+        "median_time": {
+            "label": f"median time to {line}",
+            "meaning": f"The median time that the best takes to hold {line} of the swarm.",
+            "heading": f"time to {line}",
+            "has_own_level": False,
+            "phrases": (f"is slower to {line}", f"is faster to {line}", f"the time to {line}"),
+            "ratio": f"{MEASURES['median_time'].ratio} to reach {line}",
+        },
+        "messages_per_decision": {
+            "label": f"median messages to {line}",
+            "meaning": f"The median number of messages sent while the best waits for {line}.",
+            "has_own_level": False,
+            "phrases": ("needs more messages", "needs fewer messages", f"the messages to {line}"),
+            "ratio": f"{MEASURES['messages_per_decision'].ratio} to reach {line}",
+        },
+        # Each run settles at a time of its own, and perhaps on a lesser match.
+        "plateau": {"is_compared": False},
+    }
+    return {name: MEASURES[name]._replace(**each) for name, each in changes.items()}
 
 
 def _own_measure(name: str) -> Measure:
@@ -375,6 +458,8 @@ class Series(NamedTuple):
                 return statistics.median(known.bounds(), tail)
             case Kind.FRACTION:
                 return statistics.mean_of_shares(known.values, tail)
+            case Kind.LEVEL:
+                return statistics.mean_with_strays(known.values, (0, 1), tail)
             case Kind.MEAN:
                 return statistics.mean(known.values, tail)
 
@@ -399,9 +484,17 @@ def read(rows: Iterable[Row], measures: Mapping[str, Measure]) -> dict[str, Seri
     series = {HALTED: Series(Kind.MEDIAN, np.array(columns[HALTED]), converged)}
     for name, measure in measures.items():
         values = np.array(columns[name])
-        is_share = measure.may_be_flag and np.isin(values[~np.isnan(values)], (0, 1)).all()
-        series[name] = Series(Kind.SHARE if is_share else measure.kind, values, converged)
+        series[name] = Series(_kind(measure, values[~np.isnan(values)]), values, converged)
     return series
+
+
+def _kind(measure: Measure, values: Floats) -> Kind:
+    """How to summarise a cell in which the measure has these values."""
+    if measure.may_be_flag and np.isin(values, (0, 1)).all():
+        return Kind.SHARE
+    if measure.may_be_set and len(np.unique(values)) == 1:
+        return Kind.FRACTION
+    return measure.kind
 
 
 def checked_own(measures: object, settings: Iterable[str]) -> OwnMeasures:
@@ -409,6 +502,7 @@ def checked_own(measures: object, settings: Iterable[str]) -> OwnMeasures:
     if not isinstance(measures, Mapping):
         raise InputError(f'measures is {show(measures)}, but it is a dict: {{"name": function}}.')
     taken = {*settings, *Row._fields, *COLUMNS, *MEASURES, *PREDICTIONS, *COUNTS}
+    taken |= {*Terms._fields, SAME_AS}
     taken |= {"precision", "limit", "agents"}  # the last is a column where it is derived
     for name, function in measures.items():
         if not (isinstance(name, str) and name.isidentifier()):

@@ -1,23 +1,30 @@
 """Which of a folder's runs a study may build on. It may ask anything of the same scenario."""
 
 import sys
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
 
 from sds_actors.core.digest import digest
 from sds_actors.errors import InputError
-from sds_actors.simulation import simulate
 from sds_actors.study.cell_labels import VARIANT
-from sds_actors.study.jobs import RELEASE, measured
+from sds_actors.study.jobs import RELEASE, Job, repeated
 from sds_actors.study.plan import Cell, overlap
 from sds_actors.study.spec import Study
 from sds_actors.study.store import Description, Store, digests
+from sds_actors.study.terms import Terms
 
 
 class Resumption:
     """`description` is the study's own, as the store is about to have it."""
 
-    def __init__(self, store: Store, folder: Path, study: Study, description: Description) -> None:
-        self._store, self._folder, self._study = store, folder, study
+    def __init__(
+        self,
+        store: Store,
+        study: Study,
+        description: Description,
+        job: Callable[[Cell, tuple[int, ...]], Job],
+    ) -> None:
+        self._store, self._folder, self._job = store, store.folder, job
         self._stored, self._new = store.study, description
         self._checked: set[str] = set()
         self._edited: set[str] = set()
@@ -33,8 +40,6 @@ class Resumption:
         stored, new = self._stored, self._new
         if not stored:
             return
-        if not self._store.is_current:
-            raise self._refusal(f"release {stored['version']} judged its runs by other rules")
         if new["shard"] and _part(new) != _part(stored):
             raise InputError(
                 f"{self._folder} holds {_part(stored)}, not {_part(new)}. "
@@ -44,6 +49,8 @@ class Resumption:
             raise self._refusal(f"its seed is {stored['seed']}")
         if new["plateau"] != stored["plateau"]:
             raise self._refusal(f"its sweep.plateau is {str(stored['plateau']).lower()}")
+        if stored["terms"] and not stored["terms"]["is_blind"]:
+            self._check_terms(stored["terms"], new["terms"])
         if not any(self._store.same_settings(cell.key) for cell in cells):
             varied = [*stored["varied"], *new["varied"], VARIANT]
             for name, value in stored["fixed"].items():
@@ -55,6 +62,16 @@ class Resumption:
         for name, recipe in new["measures"].items():
             if stored["measures"].get(name, recipe) != recipe:
                 self._tell_of_edit(f"the measure {name}")
+
+    def _check_terms(self, kept: Description, new: Description) -> None:
+        for name in Terms._fields:
+            if new[name] != kept[name]:
+                raise self._refusal(f"its {name} is {kept[name]:g}")
+        if kept["last_event"] < new["last_event"] >= kept["deadline"]:
+            raise self._refusal(
+                f"its deadline is {kept['deadline']:g}, and a new cell has an event at "
+                f"{new['last_event']:g}"
+            )
 
     def check_cell(self, cell: Cell) -> None:
         """Refuse the folder if it has this cell's settings with other inputs or other results."""
@@ -82,12 +99,10 @@ class Resumption:
         if run is None:
             return True
         seed, fingerprint, values = run
-        scenario = self._study.cell(cell.choice, cell.value).replace({"seed": seed})
-        result = simulate(scenario, engine="auto" if cell.may_fall_back else cell.engine)
-        return result.fingerprint == fingerprint and all(
-            measured(recipe, self._opaque[recipe], result) == values[recipe]
-            for recipe in self._opaque.keys() & values.keys()
-        )
+        opaque = {recipe: each for recipe, each in self._opaque.items() if recipe in values}
+        row = repeated(replace(self._job(cell, (0,)), first_seed=seed, plateau=False), opaque)
+        is_same = all(value == values[recipe] for recipe, value in row.own.items())
+        return is_same and row.values["fingerprint"] == fingerprint
 
     def _tell_of_edit(self, what: str) -> None:
         if what not in self._edited:
@@ -96,9 +111,22 @@ class Resumption:
             print(words, file=sys.stderr)
 
     def _refusal(self, why: str) -> InputError:
-        return InputError(
-            f"{self._folder} holds the runs of a different study: {why}. Name a new folder."
-        )
+        return _refusal(self._store, why)
+
+
+def check_judging(store: Store, has_terms: bool) -> None:
+    """Refuse a folder whose runs were judged in another way, before any pilot is made for it."""
+    if store.study and not store.is_current:
+        raise _refusal(store, f"release {store.study['version']} judged its runs by other rules")
+    if store.study and has_terms != bool(store.terms):
+        judge = "halting rule judges" if has_terms else "deadline and line judge"
+        raise _refusal(store, f"its {judge} them")
+
+
+def _refusal(store: Store, why: str) -> InputError:
+    return InputError(
+        f"{store.folder} holds the runs of a different study: {why}. Name a new folder."
+    )
 
 
 def _part(description: Description) -> str:

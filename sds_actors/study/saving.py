@@ -25,6 +25,7 @@ from sds_actors.study.inputs import value_at
 from sds_actors.study.plan import Planner
 from sds_actors.study.spec import PYTHON
 from sds_actors.study.sweep_tables import whole_file
+from sds_actors.study.terms import Terms
 
 _HEADER = """\
 # The study that this folder holds. Each sweep writes this file anew.
@@ -33,8 +34,10 @@ _HEADER = """\
 """
 
 
-def as_saved(planner: Planner, seed: int, measures: Mapping[str, str], folder: Path) -> Table:
-    """`measures` has the digest of each of the user's."""
+def as_saved(
+    planner: Planner, seed: int, terms: Terms | None, measures: Mapping[str, str], folder: Path
+) -> Table:
+    """`terms` are those to keep, if any. `measures` has the digest of each of the user's."""
     study = planner.study
     base, inputs = study.table(), {}
     for cell in planner.first:
@@ -50,6 +53,8 @@ def as_saved(planner: Planner, seed: int, measures: Mapping[str, str], folder: P
     code |= dict.fromkeys(("measures", name, digest) for name, digest in measures.items())
     sweep = {
         "replicates": study.replicates,
+        "deadline": terms.deadline if terms else study.deadline,
+        "line": terms.line if terms else study.stated_line,
         "plateau": study.plateau,
         "compare": study.compare,
         "precision": study.precision or None,

@@ -16,6 +16,7 @@ from sds_actors.errors import InputError
 from sds_actors.scenario.settings import show
 from sds_actors.study.plan import CHECKED_FIRST, Planner
 from sds_actors.study.store import Description, reading
+from sds_actors.study.terms import Terms
 
 MAX_SHARDS = 10_000
 _NAMED = 10  # missing parts that a message lists
@@ -128,6 +129,7 @@ def _difference(one: Part, other: Part) -> str | None:
             "the number of parts": part.out_of,
             "the seed": study["seed"],
             **study["fixed"],
+            **{f"the {key}": (study["terms"] or {}).get(key) for key in Terms._fields},
             **{f"sweep.{key}": study[key] for key in _SWEEP_KEYS},
             "their measures": list(study["measures"]),
             **{f"the code of {each['name']}": each["digest"] for each in origin["code"]},

@@ -28,10 +28,11 @@ from sds_actors.scenario.nested_tables import (
     unquoted,
 )
 from sds_actors.scenario.settings import Mistake, Settings, explain, respell, show
-from sds_actors.scenario.values import Flag, Items, expect, number, spelling, whole
+from sds_actors.scenario.values import Duration, Flag, Items, Share, expect, number, spelling, whole
 from sds_actors.study import measures as measuring
 from sds_actors.study.cell_labels import CASE, VARIANT, Label, case_labels, labels, row_labels
 from sds_actors.study.inputs import SavedInput, value_at
+from sds_actors.study.terms import LOWEST_LINE, until
 
 MAX_RUNS = 10_000_000
 _LARGEST = sys.float_info.max / 4
@@ -95,6 +96,8 @@ class SweepTable(Settings):
     """The [sweep] table of a file."""
 
     replicates: Annotated[int, whole(1, MAX_RUNS)] | None = None
+    deadline: Duration | None = None
+    line: Share | None = None
     plateau: Flag = True
     grid: Annotated[Any, _table("a table of lists")] = Field(default_factory=dict)
     cases: Items[Annotated[Any, _table("a table of settings")]] = ()
@@ -104,6 +107,12 @@ class SweepTable(Settings):
     compare: _Name | None = None
     boundary: Boundary | None = None
     origin: Origin | None = None
+
+    @model_validator(mode="after")
+    def _has_a_line_to_cross(self) -> Self:
+        if self.line == 0:
+            raise Mistake("line", "is 0, but it is a share above 0, such as 0.5.")
+        return self
 
 
 class _StudyFile(Settings):
@@ -132,6 +141,8 @@ class Study:
         grid: Mapping[str, Any] | None = None,
         replicates: int | None = None,
         *,
+        deadline: float | None = None,
+        line: float | None = None,
         plateau: bool = True,
         cases: Sequence[Mapping[str, Any]] | None = None,
         precision: Mapping[str, float] | None = None,
@@ -143,9 +154,14 @@ class Study:
             raise InputError(f"The scenario is {show(scenario)}. Give a Scenario or its table.")
         given: dict[str, Any] = {"grid": grid, "replicates": replicates, "plateau": plateau}
         given |= {"cases": cases, "precision": precision, "compare": compare, "boundary": boundary}
+        given |= {"deadline": deadline, "line": line}
         table = checked({key: value for key, value in given.items() if value is not None})
         self.base, self.plateau = scenario, table.plateau
         self.precision, self.boundary = table.precision, table.boundary
+        self.states_terms = bool(table.deadline or table.line)
+        self.deadline = table.deadline  # this and the line are None if the pilot is to find them
+        self.line = table.line or (LOWEST_LINE if table.boundary else None)
+        self.stated_line = table.line
         self.grid = _read_grid(table.grid)
         self.cases = [dict(flatten(case, whole="kind")) for case in table.cases]
         self.cells = math.prod(map(len, self.grid.values())) * max(len(self.cases), 1)
@@ -330,7 +346,8 @@ class Study:
         if row.get("halt.rule") == "cluster":  # an earlier release derived other values for it
             derived = [name for name in row if name.startswith("halt.") and name not in self.varied]
             changes |= {name: row[name] for name in derived if row[name] is not None}
-        return self.cell(choice, value).replace(changes)
+        scenario = self.cell(choice, value).replace(changes)
+        return until(scenario, row["deadline"]) if row.get("deadline") else scenario
 
 
 def _study_file(path: Path) -> Path:

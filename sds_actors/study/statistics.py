@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 TAIL = 0.025
 # A cell that stops once its interval is narrow tends to stop when that is too narrow by chance.
 STOPPED_TAIL = 0.0175
-_MOST_CUTS = 400  # ranks that are tried for each median, which bounds the memory of a comparison
+FEWEST_PAIRS = 6  # for a ratio
 
 
 class Estimate(NamedTuple):
@@ -82,6 +82,36 @@ def mean_of_shares(shares: Floats, tail: float = TAIL, least: float = 0.0) -> Es
     return Estimate(value, max(low, least), min(high, 1.0))
 
 
+def mean_with_strays(values: Floats, strays: tuple[float, float], tail: float = TAIL) -> Estimate:
+    """For values that mostly agree, although a rare one lies far out, where no run may have been.
+
+    Each end is Student's, after adding the one of `strays` on its side.
+    """
+    from scipy.special import stdtrit
+
+    centre = float(values.mean())
+    if len(values) < 2:
+        return Estimate(centre)
+    reach = stdtrit(len(values), 1 - tail) / math.sqrt(len(values) + 1)
+    below, above = (np.append(values, stray) for stray in strays)
+    low, high = below.mean() - reach * below.std(ddof=1), above.mean() + reach * above.std(ddof=1)
+    least, most = min(below.min(), above.min()), max(below.max(), above.max())
+    return Estimate(centre, float(max(low, least)), float(min(high, most)))
+
+
+def ratio(first: Floats, other: Floats, tail: float = TAIL) -> Estimate:
+    """The geometric mean of the pairs' ratios, `other` over `first`. Under 1 counts as 1.
+
+    The median of the ratios would not do, since it is 1 wherever most pairs tie. If all tie, that
+    says nothing of how far a rare pair may differ, so there is no interval.
+    """
+    if len(first) < FEWEST_PAIRS:
+        return Estimate()
+    logs = np.log(np.maximum(other, 1) / np.maximum(first, 1))
+    found = mean(logs, tail) if logs.any() else Estimate(0.0)
+    return Estimate(*(None if each is None else math.exp(each) for each in found))
+
+
 def median(runs: Censored, tail: float = TAIL) -> Estimate:
     """With the exact interval between two order statistics.
 
@@ -101,64 +131,6 @@ def _rank(count: int, tail: float) -> int:
     from scipy.special import bdtr
 
     return bisect_right(range(count), tail, key=lambda below: float(bdtr(below, count, 0.5)))
-
-
-def median_difference(first: Censored, other: Censored, tail: float = TAIL) -> Estimate:
-    """The median of `other` less that of `first`, whose runs are paired.
-
-    Each end of the interval takes the censored runs wherever they count most against it.
-    """
-    value = float(np.median(other.most)) - float(np.median(first.most))
-    if not _rank(len(first.most), tail):
-        return _finite(value, math.inf, math.inf)
-    low = _least_difference(first.most, other.least, tail)
-    return _finite(value, low, -_least_difference(other.most, first.least, tail))
-
-
-def _least_difference(first: Floats, other: Floats, tail: float) -> float:
-    """The least difference of two medians, `other` less `first`, that a paired sign test allows.
-
-    Cut each sample at a rank. If both cuts were at the true medians, a pair would lie below both
-    as often as above both, and below only the first as often as below only the other. The test
-    adds up the two squared imbalances. Ranks, unlike differences, do not collapse when pairs tie.
-    """
-    count, limit = len(first), NormalDist().inv_cdf(tail) ** 2
-    reach = math.ceil(math.sqrt(limit * count) / 2) + 1  # the test refuses any cut further out
-    start, end = max(count // 2 - reach, 0), min(count // 2 + reach + 1, count)
-    step = math.ceil((end - start) / _MOST_CUTS)
-    cuts = np.arange(start, end + 1, step)
-
-    # The sort is stable, so equal values rank by replicate in both samples.
-    orders = [np.argsort(each, kind="stable") for each in (first, other)]
-    ranks = [np.argsort(order) for order in orders]
-    edges = np.append(-1, cuts) - 0.5
-    both_below = np.histogram2d(ranks[0], ranks[1], [edges, edges])[0].cumsum(0).cumsum(1)
-    only_first, only_other = cuts[:, None] - both_below, cuts[None, :] - both_below
-    neither = count - both_below - only_first - only_other
-    misfit = _imbalance(both_below, neither) + _imbalance(only_first, only_other)
-
-    at_first, at_other = np.nonzero(misfit <= limit)
-    _, highest = _values_at(first[orders[0]], cuts[at_first] + step - 1)
-    lowest, _ = _values_at(other[orders[1]], cuts[at_other] - step + 1)
-    return float((lowest - highest).min())
-
-
-def _values_at(ordered: Floats, cuts: NDArray[np.int64]) -> tuple[Floats, Floats]:
-    """The least and the most that a median at each cut can be.
-
-    That is half way between the values on either side. But where a value repeats, the sample is
-    too coarse for that, as times are when they count few samples, and the median may be either.
-    """
-    padded = np.concatenate([ordered[:1], ordered, ordered[-1:]])
-    cuts = cuts.clip(0, len(ordered))
-    below, above = padded[cuts], padded[cuts + 1]
-    is_coarse = ordered.searchsorted(above, "right") - ordered.searchsorted(below, "left") > 2
-    middle = (below + above) / 2
-    return np.where(is_coarse, below, middle), np.where(is_coarse, above, middle)
-
-
-def _imbalance(one: Floats, other: Floats) -> Floats:
-    return (one - other) ** 2 / np.maximum(one + other, 1)
 
 
 def _finite(*numbers: float) -> Estimate:

@@ -22,10 +22,11 @@ from sds_actors.study.cell_labels import Label, row_labels
 from sds_actors.study.jobs import RELEASE
 from sds_actors.study.measures import COLUMNS, Measure, Row, of_study
 from sds_actors.study.plan import Cell
+from sds_actors.study.terms import Terms
 
-FORMAT = 3
+FORMAT = 4
 _PATIENCE = 120  # seconds that a reader and the sweep wait for each other
-_ROW_FIELDS = [name for name in Row._fields if name not in ("values", "own")]
+_ROW_FIELDS = [name for name in Row._fields if name not in ("values", "own", "scouting")]
 _RUN_COLUMNS = ["key", *_ROW_FIELDS, *COLUMNS, "own"]
 _INSERT_RUN = f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(_RUN_COLUMNS))})"
 _FLAGS = [name for name, column in COLUMNS.items() if column.type is bool]
@@ -53,7 +54,7 @@ _AS_TODAY = {
     2: ("CREATE TEMP VIEW points AS SELECT *, 0 AS start FROM main.points",),
 }
 _NOT_IN_OLD_FORMATS: dict[str, Any] = {
-    **dict.fromkeys(("precision", "compare", "boundary", "fixed", "shard")),
+    **dict.fromkeys(("precision", "compare", "boundary", "fixed", "shard", "terms")),
     "cases": {},
     "measures": {},
     "curved": 0,
@@ -87,8 +88,17 @@ class Store:
     @property
     def is_current(self) -> bool:
         """Were its runs judged and measured as this release does it? If not, it takes no more."""
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        return version == FORMAT and self._run_columns() == _RUN_COLUMNS
+        return self.format == FORMAT and self._run_columns() == _RUN_COLUMNS
+
+    @property
+    def format(self) -> int:
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
+    @property
+    def terms(self) -> Terms | None:
+        """None if halting rules judge its runs."""
+        kept = self.study.get("terms")
+        return Terms(kept["deadline"], kept["line"]) if kept else None
 
     def _run_columns(self) -> list[str]:
         return [name for _, name, *_ in self._db.execute("PRAGMA table_info(runs)")]
@@ -97,7 +107,8 @@ class Store:
     def measures(self) -> dict[str, Measure]:
         # Format 2 kept the measures of decisions among the user's own.
         own = [name for name in self.study["measures"] if name not in COLUMNS]
-        return of_study(own, self.study["decides"] or "decided" in self.study["measures"])
+        decides = self.study["decides"] or "decided" in self.study["measures"]
+        return of_study(own, decides, self.terms)
 
     @property
     def size(self) -> int:

@@ -15,19 +15,20 @@ import numpy as np
 from sds_actors.errors import InputError
 from sds_actors.study import comparisons, mean_curves, measures
 from sds_actors.study.boundary import Crossing
-from sds_actors.study.cell_labels import Label, setting_of, subject_of
+from sds_actors.study.cell_labels import Label, name_of_cell, subject_of
 from sds_actors.study.measures import (
     COLUMNS,
     COUNTS,
     MEASURES,
     PREDICTIONS,
-    Kind,
+    SAME_AS,
     Measure,
     Row,
     Series,
 )
-from sds_actors.study.statistics import TAIL, Estimate
+from sds_actors.study.statistics import TAIL
 from sds_actors.study.store import Point, Store, reading
+from sds_actors.study.terms import Terms
 
 if TYPE_CHECKING:
     import polars as pl
@@ -57,6 +58,10 @@ class Sweep:
     scenario: dict[str, Any] = field(repr=False)  # the table that the grid varies
     replicates: int
     seed: int
+    deadline: float | None  # this and the line are None if halting rules judge its runs
+    line: float | None
+    pilot_note: str | None = field(repr=False)  # why the pilot's terms may not suit
+    derived: list[str] = field(repr=False)  # the summary's columns of derived settings that differ
     engines: list[str]  # of the latest sweep into this folder
     digests: frozenset[str] = field(repr=False)  # of its input files
     questions: dict[str, Any] = field(repr=False)  # its precision, compare and boundary
@@ -64,10 +69,15 @@ class Sweep:
     is_answered: bool = field(repr=False)  # has every cell with a stopping rule stopped?
     shard: tuple[int, int] | None = field(repr=False)  # (k, n), if it is the kth of n parts
     is_current: bool = field(repr=False)  # false for a folder of an earlier release
+    format: int = field(repr=False)  # of its folder
     _measures: dict[str, Measure] = field(repr=False)
     comparisons: "pl.DataFrame | None" = field(default=None, repr=False)
     boundary: "pl.DataFrame | None" = field(default=None, repr=False)
     curves: "pl.DataFrame | None" = field(default=None, repr=False)
+
+    @property
+    def terms(self) -> Terms | None:
+        return Terms(self.deadline, self.line) if self.deadline and self.line else None
 
     @property
     def done(self) -> int:
@@ -150,11 +160,16 @@ def read_sweep(store: Store, tables: dict[str, Rows]) -> Sweep:
     study = store.study
     known = {key: study[key] for key in ("grid", "scenario", "replicates", "seed", "engines")}
     known |= {name: _frame(table) for name, table in tables.items()}
-    shard = study["shard"]
+    shard, terms = study["shard"], study["terms"] or {}
     return Sweep(
         folder=store.folder,
         digests=store.digests(),
+        deadline=terms.get("deadline"),
+        line=terms.get("line"),
+        pilot_note=terms.get("note"),
+        derived=list(_differing(store)),
         is_current=store.is_current,
+        format=store.format,
         _measures=store.measures,
         questions={key: study[key] for key in ("precision", "compare", "boundary") if study[key]},
         planned=store.planned(),
@@ -186,8 +201,8 @@ def runs_table(store: Store) -> Rows:
             axes = max(axes, len(row.point or b"") // 8)
             for name, value in row.own.items():
                 own[name].add(type(value))
-    derived = dict(sorted(derived.items()))
-    unused = {each.column for name, each in MEASURES.items() if name not in store.measures}
+    derived, terms = dict(sorted(derived.items())), store.terms or ()
+    unused = {MEASURES[name].column for name in MEASURES.keys() - store.measures.keys()}
     recorded = {name: column.type for name, column in COLUMNS.items() if column not in unused}
     measured = {"replicate": int, "seed": int, "reason": str, **recorded, "error": str}
 
@@ -200,11 +215,12 @@ def runs_table(store: Store) -> Rows:
                 mine = (None if each is None else kind(each) for kind, each in values)
                 place = np.frombuffer(row.point or b"").tolist() + [None] * axes
                 run = row.replicate, row.seed, row.reason, *map(row.values.get, recorded), row.error
-                yield *start, *run, *place[:axes], *mine, *settings
+                yield *start, *run, *place[:axes], *mine, *terms, *settings
 
     kinds = {name: _widest(found) for name, found in own.items()}
     placed = {f"point_{axis}": float for axis in range(axes)}
-    return Rows(_point_columns(store) | measured | placed | kinds | derived, rows())
+    columns = _point_columns(store) | measured | placed | kinds | _terms_columns(store) | derived
+    return Rows(columns, rows())
 
 
 def answer_tables(store: Store) -> dict[str, Rows]:
@@ -219,6 +235,7 @@ def answer_tables(store: Store) -> dict[str, Rows]:
 def _summary(store: Store) -> Rows:
     """Failed runs are counted, and take no part in the estimates."""
     names, outcomes = store.measures, store.answers("precision")
+    derived, twins, terms = _differing(store), _twins(store), store.terms or ()
     columns = _point_columns(store) | dict.fromkeys(COUNTS, int)
     columns |= {"precision": str} if store.study["precision"] else {}
     columns |= {name + end: float for name in names for end in ("", "_low", "_high")}
@@ -233,51 +250,94 @@ def _summary(store: Store) -> Rows:
         for name in names:
             yield from map(_tidy, series[name].estimate(bool(store.study["precision"])))
         yield from (_tidy(point.facts.get("predictions", {}).get(name)) for name in PREDICTIONS)
+        yield from terms
+        yield from map(point.facts.get("derived", {}).get, derived)
+        if twins:
+            yield _name(store, twins[point.key][0]) if point.key in twins else None
 
-    rows = (tuple(row(point)) for point in store.points())
-    return Rows(columns | dict.fromkeys(PREDICTIONS, float), rows)
+    columns |= dict.fromkeys(PREDICTIONS, float) | _terms_columns(store) | derived
+    columns |= {SAME_AS: str} if twins else {}
+    return Rows(columns, (tuple(row(point)) for point in store.points()))
+
+
+def _terms_columns(store: Store) -> dict[str, type]:
+    return dict.fromkeys(Terms._fields, float) if store.terms else {}
+
+
+def _differing(store: Store) -> dict[str, type]:
+    """The derived settings that differ between cells, but for those that the terms overrule."""
+    values: dict[str, set[object]] = {}
+    for point in store.points() if store.is_current else ():
+        for name, value in point.facts.get("derived", {}).items():
+            if value is not None and not (store.terms and name.startswith("halt.")):
+                values.setdefault(name, set()).add(value)
+    return {name: type(each.pop()) for name, each in sorted(values.items()) if len(each) > 1}
+
+
+def _twins(store: Store) -> dict[str, list[Point]]:
+    """The cells that resolve to the same scenario as another, by the key that they share."""
+    cells: dict[str, list[Point]] = {}
+    for point in store.points() if store.is_current else ():
+        if point.key and point.value is None:
+            cells.setdefault(point.key, []).append(point._replace(facts={}))
+    return {key: points for key, points in cells.items() if len(points) > 1}
+
+
+def _name(store: Store, point: Point) -> str:
+    return name_of_cell({name: point.labels[name] for name in store.study["grid"]})
 
 
 def _comparisons(store: Store) -> Rows:
-    """The intervals share one 5% chance of error, by Bonferroni's rule."""
-    axis, grid = store.study["compare"], store.study["grid"]
+    """The verdicts share one 5% chance of error, by Bonferroni's rule.
+
+    Two scenarios are compared once, however many cells resolve to them, and none with itself.
+    """
+    axis, grid, twins = store.study["compare"], store.study["grid"], _twins(store)
     against, others = grid[axis][0], [name for name in grid if name != axis]
     groups: dict[Values, list[Point]] = {}
     for point in store.points():
         if point.value is None:
             groups.setdefault(tuple(point.labels[name] for name in others), []).append(point)
 
-    def cell_pairs() -> Iterator[tuple[Point, CellSeries, CellSeries, list[comparisons.Pairs]]]:
+    def cell_pairs() -> Iterator[tuple[Point, Point, dict[str, comparisons.Pairs]]]:
+        made: set[tuple[str, str]] = set()
         for first, *rest in groups.values():
             baseline = _series(store, first)
             for point in rest:
-                series = _series(store, point)
+                if point.key == first.key or (first.key, point.key) in made:
+                    continue
+                made.add((first.key, point.key))
                 is_timed = any(each.facts.get("is_timed") for each in (first, point))
-                found = comparisons.pair(store.measures, baseline, series, is_timed)
-                yield point, baseline, series, list(found)
+                found = comparisons.pair(store.measures, baseline, _series(store, point), is_timed)
+                yield first, point, {pairs.measure.name: pairs for pairs in found}
+
+    def subject(point: Point) -> str:
+        """With any of the sentence's other settings that make no difference to this cell."""
+        alike = [
+            each for each in twins.get(point.key, ()) if each.labels[axis] == point.labels[axis]
+        ]
+        idle = [name for name in others if len({each.labels[name] for each in alike}) > 1]
+        words = subject_of(axis, point.labels[axis])
+        return f"{words} (which ignores {' and '.join(idle)})" if idle else words
 
     def rows() -> Iterator[Values]:
         tail = TAIL / max(sum(len(found) for *_, found in cell_pairs()), 1)
-        for point, baseline, series, found in cell_pairs():
-            estimates = {pairs.measure.name: pairs.estimate(tail) for pairs in found}
-            differ = comparisons.verdict(estimates.get("level", Estimate())) != "unclear"
-            for pairs, (name, estimate) in zip(found, estimates.items(), strict=True):
-                subject = subject_of(axis, point.labels[axis])
-                words = comparisons.sentence(subject, subject_of(axis, against), pairs, estimate)
+        for first, point, found in cell_pairs():
+            where = name_of_cell({name: point.labels[name] for name in others})
+            for name, pairs in found.items():
+                words = [comparisons.sentence(subject(point), subject(first), pairs, tail)]
                 if name == "median_time":
-                    words += comparisons.levels_reached(baseline, series, differ)
-                if pairs.kind is Kind.MEDIAN:
-                    first = groups[tuple(point.labels[each] for each in others)][0]
-                    afters = (each.facts.get("after", 0) for each in (first, point))
-                    words += comparisons.counted_from(*afters)
-                if where := ", ".join(setting_of(each, point.labels[each]) for each in others):
-                    words = f"With {where}: {words}"
-                counted = against, name, len(pairs.first.values), *map(_tidy, estimate)
-                yield *point.labels.values(), *counted, comparisons.verdict(estimate), words
+                    afters = first.facts.get("after", 0), point.facts.get("after", 0)
+                    words += comparisons.caveats(found, afters)
+                text = " ".join([f"With {where}:", *words] if where else words)
+                counted = against, name, len(pairs.compared().first.values)
+                figures = map(_tidy, (*pairs.difference(tail), *pairs.ratio(tail)))
+                yield *point.labels.values(), *counted, *figures, pairs.verdict(tail), text
 
     columns = _cell_columns(store)
     columns |= {"against": type(against), "measure": str, "pairs": int}
-    columns |= {f"difference{end}": float for end in ("", "_low", "_high")}
+    ends = ("", "_low", "_high")
+    columns |= {name + end: float for name in ("difference", "ratio") for end in ends}
     return Rows(columns | {"verdict": str, "sentence": str}, rows())
 
 
@@ -306,7 +366,8 @@ def _curves(store: Store) -> Rows:
                 (row.curve, final_plateau(row)) for row in store.rows(point.key, kept) if row.curve
             ]
             theory = np.array(point.facts.get("predictions", {}).get("curve", ()))
-            for row in mean_curves.mean_curve(runs, point.facts.get("sample_every", 1)):
+            step = point.facts.get("sample_every", 1)
+            for row in mean_curves.mean_curve(runs, step, has_best=bool(store.terms)):
                 time = row[0] or 0  # a run may go on past its limit to settle; theory's curve ends
                 is_known = len(theory) and time <= theory[0, -1]
                 row.append(float(np.interp(time, *theory)) if is_known else None)

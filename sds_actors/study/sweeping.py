@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from sds_actors.scenario import Scenario
 from sds_actors.scenario.settings import show
 from sds_actors.study.jobs import RELEASE, Job
 from sds_actors.study.payload import Payload
+from sds_actors.study.pilot import Piloted, pilot
 from sds_actors.study.plan import CHECKED_FIRST, Cell, Planner, digest_of, settings_of
-from sds_actors.study.resuming import Resumption
+from sds_actors.study.resuming import Resumption, check_judging
 from sds_actors.study.saving import as_saved, moved, save
 from sds_actors.study.sequential import Design, designs, first_runs
 from sds_actors.study.shards import checked_shard, deal, one_of_each
@@ -28,6 +30,7 @@ from sds_actors.study.sweep_tables import (
     runs_table,
     write_tables,
 )
+from sds_actors.study.terms import Terms
 from sds_actors.study.workers import (
     MAX_WORKERS,
     Dispatcher,
@@ -57,6 +60,7 @@ def sweep(
     engine: str = "auto",
     shard: tuple[int, int] | None = None,
     on_progress: OnProgress | None = None,
+    on_pilot: OnProgress | None = None,
 ) -> Sweep:
     """Make the runs that the folder `out` lacks, and write the study's tables there.
 
@@ -64,9 +68,10 @@ def sweep(
     The runs go to `workers` local processes, by default up to one for each core. With an
     `executor`, `workers` says how many jobs it can run at once. `shard=(k, n)` makes only the kth
     of n parts, for `merge` to join. `on_progress` sees the number of runs stored and the number
-    planned so far.
+    planned so far, and `on_pilot` the same for the runs of the pilot, which come first.
     """
-    with completed(study, out, workers, executor, engine, shard, on_progress) as (store, tables):
+    sweeping = completed(study, out, workers, executor, engine, shard, on_progress, on_pilot)
+    with sweeping as (store, tables):
         return read_sweep(store, tables | {"runs": runs_table(store)})
 
 
@@ -85,6 +90,7 @@ def completed(
     engine: str,
     shard: tuple[int, int] | None,
     on_progress: OnProgress | None,
+    on_pilot: OnProgress | None,
 ) -> Iterator[tuple[Store, dict[str, Rows]]]:
     """The store and the tables of a sweep that has run to its end, with no runs in memory."""
     if not isinstance(study, Study | str | Path):
@@ -98,20 +104,30 @@ def completed(
         shard = checked_shard(shard)
         if _first_scenario(planner).seed is None:
             raise InputError("The parts of a study must share a seed. Give it one, or use --seed.")
-    with writing(folder) as store:
-        before = store.study
+    with writing(folder) as store, ExitStack() as stack:
+        before, first = store.study, planner
+        check_judging(store, planner.has_terms)
         if before.get("shard") and study.home and study.home.samefile(folder):
             shard = shard or (before["shard"]["number"], before["shard"]["count"])
+        # The pool is opened only if there is a run to make.
+        pool = cache(lambda: stack.enter_context(closing(_pool(first, workers, executor))))
+        seed, piloted = _seed(planner, store), _known_terms(planner, store)
+        if planner.has_terms and not piloted:
+            piloted = pilot(planner, seed, JobMaker(planner, seed, {}, 0), pool(), on_pilot)
+        if piloted and not planner.terms:
+            planner = Planner(study, engine, piloted.terms)
         share = deal(planner, *shard) if shard else None
-        description = _description(planner, store)
+        description = _description(planner, seed, piloted, folder)
         description["shard"] = shard and _part_described(study, shard, share or {})
-        resumption = Resumption(store, folder, study, description)
+        job = JobMaker(planner, seed, description["measures"], description["curved"])
+        resumption = Resumption(store, study, description, job)
         resumption.check_study(planner.first)
         _clear_tables(folder, before.get("tables", []), description["tables"])
         store.begin(description)
         save(description["saved"], folder)
-        rounds = Rounds(planner, store, resumption, workers or cores(), on_progress)
-        rounds.play(designs(planner, store, share), lambda: _pool(planner, workers, executor))
+        rounds = Rounds(planner, store, resumption, job, workers or cores(), on_progress)
+        rounds.play(designs(planner, store, share), pool)
+        stack.close()
         yield store, write_tables(store)
 
 
@@ -166,10 +182,29 @@ def _first_scenario(planner: Planner) -> Scenario:
     return planner.study.cell(planner.first[0].choice, planner.first[0].value)
 
 
-def _description(planner: Planner, store: Store) -> Description:
-    """The seed is the study's own, or the folder's, or a new one."""
+def _seed(planner: Planner, store: Store) -> int:
+    """The study's own, or the folder's, or a new one."""
+    stated = _first_scenario(planner).seed
+    return int(store.study.get("seed", secrets.randbelow(2**32))) if stated is None else stated
+
+
+def _known_terms(planner: Planner, store: Store) -> Piloted | None:
+    """The study's own, and the folder's where it states none. None if that leaves one open."""
+    study, kept = planner.study, store.study.get("terms")
+    if not kept or kept["is_blind"]:
+        return Piloted(planner.terms) if planner.terms else None
+    terms = Terms(study.deadline or kept["deadline"], study.stated_line or kept["line"])
+    return Piloted(terms, kept["note"])
+
+
+def _description(planner: Planner, seed: int, piloted: Piloted | None, folder: Path) -> Description:
     study, base, first = planner.study, planner.study.base, _first_scenario(planner)
-    seed = store.study.get("seed", secrets.randbelow(2**32)) if first.seed is None else first.seed
+    terms = piloted and piloted.terms._asdict() | {
+        "note": piloted.note,
+        "is_blind": piloted.is_blind,
+        "last_event": planner.last_event,
+    }
+    kept_terms = piloted.terms if piloted and not piloted.is_blind else None
     has_curves = study.is_replicated and study.cells <= MAX_CURVES
     tables = {"comparisons": study.compare, "boundary": study.boundary, "curves": has_curves}
     measures = {name: identity(each) for name, each in study.own_measures.items()}
@@ -177,6 +212,7 @@ def _description(planner: Planner, store: Store) -> Description:
         "version": __version__,
         "release": RELEASE,
         "seed": seed,
+        "terms": terms,
         "replicates": study.replicates,
         "first_runs": first_runs(study),
         "curved": min(_IN_A_CURVE, _IN_ALL_CURVES // study.cells) if has_curves else 0,
@@ -192,7 +228,7 @@ def _description(planner: Planner, store: Store) -> Description:
         "varied": study.varied,
         "fixed": settings_of(first),
         "cells": digest_of([cell.key for cell in planner.first]),
-        "saved": as_saved(planner, seed, measures, store.folder),
+        "saved": as_saved(planner, seed, kept_terms, measures, folder),
         "engines": sorted({cell.engine for cell in planner.first}),
         "tables": ["runs", "summary", *(name for name, is_made in tables.items() if is_made)],
     }
@@ -220,6 +256,34 @@ def _pool(planner: Planner, workers: int | None, executor: "Runner | None") -> P
     return pool_on(executor, workers)
 
 
+class JobMaker:
+    """Makes the job for some replicates of a cell. `recipes` names the measures to be taken."""
+
+    def __init__(self, planner: Planner, seed: int, recipes: dict[str, str], curved: int) -> None:
+        self._planner, self._seed, self._curved = planner, seed, curved
+        own = planner.study.own_measures
+        self._measures = {recipe: own[name] for name, recipe in recipes.items()}
+        self._token = secrets.token_hex(8)  # a worker may outlive this sweep and keep its truths
+
+    def __call__(self, cell: Cell, replicates: tuple[int, ...]) -> Job:
+        planner = self._planner
+        return Job(
+            key=cell.key,
+            payload=Payload(planner.scenario(cell), self._measures),
+            problem=f"{self._token} {cell.problem}",
+            engine=cell.engine,
+            may_fall_back=cell.may_fall_back,
+            first_seed=first_seed(self._seed, cell.value),
+            replicates=replicates,
+            inputs=cell.inputs,
+            plateau=planner.study.plateau,
+            changes=cell.changes,
+            events=cell.events,
+            line=planner.terms.line if planner.terms else None,
+            curved=self._curved,
+        )
+
+
 class Rounds:
     """Makes the runs that the cells' designs want, round after round, and stores them."""
 
@@ -228,34 +292,32 @@ class Rounds:
         planner: Planner,
         store: Store,
         resumption: Resumption,
+        job: JobMaker,
         workers: int,
         on_progress: OnProgress | None,
     ) -> None:
         self._planner, self._study, self._store = planner, planner.study, store
         self._resumption, self._workers, self._on_progress = resumption, workers, on_progress
-        self._token = secrets.token_hex(8)  # a worker may outlive this sweep and keep its truths
+        self._job = job
         self._wanted: dict[tuple[int, float | None], int] = {}  # by place and value
         # How far the replicates from a start are in hand, by key: cells may come to the same runs.
         self._claimed: dict[tuple[str, int], int] = {}
         self._places: set[int] = set()
         self._planned = self._missing = 0
 
-    def play(self, going: Iterable[Design], open_pool: Callable[[], Pool]) -> None:
-        """Until no design wants more. The pool is opened only if a run is missing."""
-        with ExitStack() as stack:
-            pool = None
-            while going:
-                asked, going = going, []
-                missing_runs: Iterable[Missing] = self._missing_runs(asked, going)
-                if self._study.cells <= CHECKED_FIRST:  # so that progress starts from the truth
-                    missing_runs = list(missing_runs)
-                jobs = self._jobs(missing_runs)
-                first = next(jobs, None)
+    def play(self, going: Iterable[Design], pool: Callable[[], Pool]) -> None:
+        """Until no design wants more."""
+        while going:
+            asked, going = going, []
+            missing_runs: Iterable[Missing] = self._missing_runs(asked, going)
+            if self._study.cells <= CHECKED_FIRST:  # so that progress starts from the truth
+                missing_runs = list(missing_runs)
+            jobs = self._jobs(missing_runs)
+            first = next(jobs, None)
+            self._store.commit()
+            if first:
+                self._store_all(pool(), chain([first], jobs))
                 self._store.commit()
-                if first:
-                    pool = pool or stack.enter_context(closing(open_pool()))
-                    self._store_all(pool, chain([first], jobs))
-                    self._store.commit()
 
     def _missing_runs(self, asked: Iterable[Design], going: list[Design]) -> Iterator[Missing]:
         """Those that want another round are put in `going`."""
@@ -310,21 +372,3 @@ class Rounds:
                     yield self._job(cell, missing)
                 if replicates[size:]:
                     missing_runs.append((cell, replicates[size:]))
-
-    def _job(self, cell: Cell, replicates: tuple[int, ...]) -> Job:
-        study, stored = self._study, self._store.study
-        measures = {stored["measures"][name]: each for name, each in study.own_measures.items()}
-        scenario = study.cell(cell.choice, cell.value)
-        return Job(
-            key=cell.key,
-            payload=Payload(scenario, measures),
-            problem=f"{self._token} {cell.problem}",
-            engine=cell.engine,
-            may_fall_back=cell.may_fall_back,
-            first_seed=first_seed(stored["seed"], cell.value),
-            replicates=replicates,
-            inputs=cell.inputs,
-            plateau=study.plateau,
-            last_frame=cell.last_frame,
-            curved=stored["curved"],
-        )

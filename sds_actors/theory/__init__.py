@@ -11,6 +11,7 @@ from sds_actors.theory.explanation import explain
 from sds_actors.theory.model import Plateau
 from sds_actors.theory.predicted_curves import Curve
 from sds_actors.theory.predictions import (
+    QUESTIONS,
     Forecast,
     convergence_time,
     curve,
@@ -19,10 +20,12 @@ from sds_actors.theory.predictions import (
     lifetime,
     plateau,
     predict,
+    questions_under,
     weakest_match,
 )
 
 __all__ = [
+    "QUESTIONS",
     "ConvergenceTime",
     "Curve",
     "Forecast",
@@ -35,5 +38,6 @@ __all__ = [
     "lifetime",
     "plateau",
     "predict",
+    "questions_under",
     "weakest_match",
 ]

@@ -15,7 +15,7 @@ from sds_actors.scenario.swarm_settings import FIRST_JUDGEMENT, REACHED
 from sds_actors.theory.case import LARGE_SPACE, Case
 from sds_actors.theory.chain import Chain
 from sds_actors.theory.covered_settings import ANY, Covered, NoPrediction, check
-from sds_actors.theory.distribution import ConvergenceTime, SampledTime
+from sds_actors.theory.distribution import ConvergenceTime, SampledTime, Wait
 from sds_actors.theory.passage import FEW, first_seen
 from sds_actors.theory.predicted_curves import solve
 
@@ -61,6 +61,28 @@ def convergence_time(case: Case) -> ConvergenceTime:
     else:
         time, converged = _to_threshold(case, chain, settled)
     return ConvergenceTime(**vars(time), level=settled.mean / chain.agents, converged=converged)
+
+
+def wait(case: Case, line: float | None, deadline: float | None) -> Wait:
+    """The time until the best first holds a study's `line`: that of a threshold with no hold."""
+    if line is None:
+        raise NoPrediction("the sweep's pilot finds the line, unless sweep.line states it")
+    scenario = case.setup.scenario
+    halt = scenario.halt.model_copy(update={"rule": "cluster", "threshold": line, "hold": 0.0})
+    setup = replace(case.setup, scenario=scenario.model_copy(update={"halt": halt}))
+    try:
+        time = convergence_time(replace(case, setup=setup))
+    except NoPrediction as reason:
+        raise NoPrediction(str(reason).replace("halt.threshold", "the line")) from None
+    # A study places the crossing between two samples, and so must its median.
+    samples = np.array([max(time.median - halt.sample_every, 0), time.median])
+    median = float(np.interp(0.5, time.cdf(samples), samples))
+    if deadline is None:
+        return Wait(line, median, time.level, None)
+    # A run that gets there within the last fifth may or may not hold the line on average.
+    least, most = time.cdf(np.array([0.8, 1]) * deadline)
+    converged = float(least + most) / 2 if most - least <= _MOST_DOUBT else None
+    return Wait(line, median, time.level, converged)
 
 
 def _settled(case: Case, chain: Chain) -> _Settled:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,6 +43,15 @@ class SampledTime:
         return listed + np.ceil(beyond / self._every - 1e-9) * self._every
 
 
+class Wait(NamedTuple):
+    """A cell's wait for the line of a study."""
+
+    line: float
+    median: float
+    level: float  # at which the best cluster settles
+    converged: float | None  # the share of runs that hold the line at the deadline, if known
+
+
 @dataclass(frozen=True, repr=False)
 class ConvergenceTime(SampledTime):
     """The distribution of `Result.converged_at`, over runs that have all the time they need.
@@ -54,8 +64,12 @@ class ConvergenceTime(SampledTime):
     level: float
     converged: float | None
 
+    @property
+    def median(self) -> float:
+        return float(self.ppf(0.5))
+
     def __repr__(self) -> str:
         return (
-            f"ConvergenceTime(mean={self.mean():.4g}, median={self.ppf(0.5):.4g}, "
+            f"ConvergenceTime(mean={self.mean():.4g}, median={self.median:.4g}, "
             f"level={self.level:.3f})"
         )

@@ -1,7 +1,8 @@
 """What theory predicts for a scenario, or None where it cannot say."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 from sds_actors.assembly import Setup, assemble
@@ -13,7 +14,9 @@ from sds_actors.theory.covered_settings import NoPrediction, check
 from sds_actors.theory.distribution import ConvergenceTime
 from sds_actors.theory.model import Plateau
 
-QUESTIONS: dict[str, Callable[[Case], object]] = {
+Formulas = Mapping[str, Callable[[Case], object]]  # by the question that each answers
+
+QUESTIONS: Formulas = {
     "plateau": Case.plateau,
     "weakest_match": Case.weakest_match,
     "first_hit": Case.first_hit,
@@ -67,14 +70,22 @@ def lifetime(scenario: Scenario) -> float | None:
     return answer
 
 
-def forecast(scenario: Scenario, questions: Iterable[str] = QUESTIONS) -> Forecast:
+def questions_under(line: float | None, deadline: float | None) -> Formulas:
+    """For a cell of a study with these terms, whose time to converge is its wait for the line."""
+    wait = partial(convergence.wait, line=line, deadline=deadline)
+    return {**QUESTIONS, "convergence_time": wait}
+
+
+def forecast(
+    scenario: Scenario, questions: Iterable[str] = QUESTIONS, formulas: Formulas = QUESTIONS
+) -> Forecast:
     """Answers by the names of their functions, and the reason for each that is missing."""
     setup = assemble(scenario)
     with closing(setup.problem):
-        return predict(setup, questions)
+        return predict(setup, questions, formulas)
 
 
-def predict(setup: Setup, questions: Iterable[str]) -> Forecast:
+def predict(setup: Setup, questions: Iterable[str], formulas: Formulas = QUESTIONS) -> Forecast:
     """As `forecast`, for a scenario that is already assembled."""
     found = Forecast(setup.scenario, {}, {})
     try:
@@ -83,7 +94,7 @@ def predict(setup: Setup, questions: Iterable[str]) -> Forecast:
         return found._replace(reasons=dict.fromkeys(questions, str(reason)))
     for name in questions:
         try:
-            found.answers[name] = QUESTIONS[name](case)
+            found.answers[name] = formulas[name](case)
         except NoPrediction as reason:
             found.reasons[name] = str(reason)
     return found

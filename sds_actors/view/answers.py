@@ -1,17 +1,23 @@
 """A sweep's answers in words, for the terminal and the report alike.
 
-A smaller cluster is reached sooner, so a sentence that gives a time to converge gives its level.
+A smaller cluster is reached sooner, so a sentence that gives a time says what was reached: the line
+of the study's terms or, under a halting rule, the cell's own level.
 """
 
 import math
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from sds_actors.result import FINISHED
 from sds_actors.scenario.swarm_settings import REACHED, Halt
-from sds_actors.study.measures import Kind, Measure, named
+from sds_actors.study.cell_labels import name_of_cell
+from sds_actors.study.comparisons import phrases_of
+from sds_actors.study.measures import SAME_AS, Kind, Measure, named
+from sds_actors.study.statistics import FEWEST_PAIRS
+from sds_actors.study.terms import MARGIN
 from sds_actors.view.outcome import criterion
-from sds_actors.view.words import counted, number, percent
+from sds_actors.view.words import counted, listed, number, percent
 
 if TYPE_CHECKING:
     from sds_actors.study import Sweep
@@ -19,6 +25,8 @@ if TYPE_CHECKING:
 Cell = dict[str, Any]  # a row of one of the sweep's tables
 
 _BY_VERIFICATION = [reason for reason in FINISHED if reason != "converged"]
+_NAMED = 3  # cells that a sentence lists
+_STILL = 0.02  # of the swarm: a smaller drift changes no conclusion
 
 
 def figure(value: float) -> str:
@@ -30,11 +38,6 @@ def amount(measure: Measure, value: float) -> str:
     if measure.is_share:
         return percent(value, 0 if measure.kind is Kind.SHARE else 1)
     return figure(value)
-
-
-def needs_level(measure: Measure) -> bool:
-    """Is it taken at the moment of converging, and so depends on the level that was reached?"""
-    return measure.bound is not None
 
 
 def spoken(value: object) -> str:
@@ -50,11 +53,25 @@ def spoken(value: object) -> str:
 
 def is_timed(sweep: "Sweep") -> bool:
     """Are all runs meant to go on to their time limit, so that converging is no question?"""
+    if sweep.terms:
+        return False
     return _halt_setting(sweep, "rule") == {"time"} and not sweep.summary["converged"].sum()
 
 
 def meaning_of_converged(sweep: "Sweep") -> str:
-    """What "converged" means in this study, whatever its halting rule."""
+    """What "converged" means in this study, whatever judges its runs."""
+    if terms := sweep.terms:
+        words = (
+            f"Every run lasts until {terms.at}, the deadline. Its time is how long the best takes "
+            f"to hold {terms.share} of the swarm, the line, and {MARGIN:g} times any lesser cluster"
+        )
+        if any(_halt_setting(sweep, "after")):
+            stated = sweep.scenario.get("halt", {}).get("after")
+            words += f", from time {number(stated)} on" if stated else ""
+            words += ", plus the time to regain that after each scheduled event"
+        if stands_in(sweep):
+            words += ". Where no best is known, the largest cluster stands for it"
+        return f"{words}."
     rules = _halt_setting(sweep, "rule")
     if is_timed(sweep):
         return "Every run goes on to halt.max_time, so none is said to converge."
@@ -74,10 +91,88 @@ def meaning_of_converged(sweep: "Sweep") -> str:
     return f"In this study, a run has converged if {criterion(rules.pop(), threshold, hold)}."
 
 
+def stands_in(sweep: "Sweep") -> bool:
+    """Under terms: has some cell equal options or an unknown best?"""
+    summary = sweep.summary
+    return bool(sweep.terms and (summary["right"].is_null() & summary["level"].is_not_null()).any())
+
+
+def warnings(sweep: "Sweep") -> Iterator[str]:
+    """Where the terms do not suit, and which cells are not what they seem."""
+    if sweep.pilot_note:
+        yield sweep.pilot_note
+    yield from _still_moving(sweep)
+    cells = sweep.cells
+    if failed := cells.filter((cells["errors"] == cells["runs"]) & (cells["runs"] > 0)).to_dicts():
+        yield f"Every run failed{_among(sweep, failed)}, so nothing is estimated or compared there."
+    yield from _twins(sweep)
+
+
+def _still_moving(sweep: "Sweep") -> Iterator[str]:
+    if not sweep.terms:
+        return
+    drift, low, high = (sweep.summary[f"level_drift{end}"] for end in ("", "_low", "_high"))
+    moves = {"rising": (drift >= _STILL) & (low > 0), "falling": (drift <= -_STILL) & (high < 0)}
+    for verb, is_moving in moves.items():
+        if moving := sweep.summary.filter(is_moving).to_dicts():
+            yield (
+                f"The best's share is still {verb} at {sweep.terms.at}{_among(sweep, moving)}. "
+                "A later sweep.deadline may give another answer."
+            )
+
+
+def _twins(sweep: "Sweep") -> Iterator[str]:
+    cells = sweep.cells
+    twins = cells.drop_nulls(SAME_AS).partition_by(SAME_AS) if SAME_AS in cells.columns else []
+    for same in twins[:_NAMED]:
+        idle = [name for name in sweep.grid if same[name].n_unique() > 1]
+        shared = name_of_cell({name: same[name][0] for name in sweep.grid if name not in idle})
+        among = f" with {shared}" if shared else _among(sweep, same.to_dicts())
+        yield (
+            f"The {len(same):,} cells{among} are one scenario, with the same runs: "
+            f"{' or '.join(idle)} makes no difference there."
+        )
+    if len(twins) > _NAMED:
+        yield f"summary.csv names all {len(twins):,} such sets of cells, under {SAME_AS}."
+
+
+def _among(sweep: "Sweep", rows: list[Cell]) -> str:
+    """Such as " with agents = 10 and 20", for rows of one of the sweep's tables."""
+    asked = sweep.questions.get("boundary")
+    settings = [*sweep.grid, *([asked["setting"]] if asked else [])]
+    cells = [{name: row[name] for name in settings if row.get(name) is not None} for row in rows]
+    names = [name_of_cell(cell) for cell in cells[:_NAMED]]
+    if not any(names):
+        return ""
+    more = [f"{len(rows) - _NAMED:,} more"] if len(rows) > _NAMED else []
+    if len(settings) > 1:
+        return f" with {'; '.join(names + more)}"
+    values = [spoken(value) for cell in cells[1:_NAMED] for value in cell.values()]
+    return f" with {listed([names[0], *values, *more])}"
+
+
+def unclear_lines(sweep: "Sweep") -> Iterator[str]:
+    """A line for the comparisons that show nothing clear, and one for those with too few pairs."""
+    rows = [] if sweep.comparisons is None else sweep.comparisons.to_dicts()
+    for start, has_pairs in (("No clear difference in", True), ("Too few pairs to compare", False)):
+        parts = []
+        for name in dict.fromkeys(row["measure"] for row in rows):
+            own = [row for row in rows if row["measure"] == name]
+            unclear = [row for row in own if row["verdict"] == "unclear"]
+            unclear = [row for row in unclear if (row["pairs"] >= FEWEST_PAIRS) == has_pairs]
+            where = ""
+            if len(unclear) < len(own):
+                where = f" in {len(unclear):,} of {len(own):,} cells"
+                where = _among(sweep, unclear) if len(sweep.grid) == 1 else where
+            parts += [phrases_of(sweep.measure(name))[2] + where] if unclear else []
+        if parts:
+            yield f"{start} {'; '.join(parts)}."
+
+
 def late_start(sweep: "Sweep") -> str:
     """What must be said where times are held up by `halt.after`; else an empty string."""
     times = sorted(_halt_setting(sweep, "after") - {None})
-    if not any(times) or is_timed(sweep):
+    if not any(times) or is_timed(sweep) or sweep.terms:
         return ""
     return (
         f"Convergence counts only from time {_span([number(each) for each in times])} on, so no "
@@ -163,7 +258,7 @@ def found_crossing(sweep: "Sweep", cell: Cell) -> str:
     setting, (subject, mark) = sweep.questions["boundary"]["setting"], sought(sweep)
     interval = f"{spoken(cell['value_low'])} to {spoken(cell['value_high'])}"
     words = f"{subject} crosses {mark} at {setting} = {crossed_at(cell)} ({interval})"
-    if needs_level(boundary_measure(sweep)):
+    if boundary_measure(sweep).has_own_level:
         tried = sweep.summary.drop_nulls([setting, "level"]).to_dicts()
         own = [row for row in tried if all(row[name] == cell[name] for name in sweep.grid)]
         if nearest := min(own, key=lambda row: abs(row[setting] - cell["value"]), default=None):
@@ -182,4 +277,5 @@ def tally(sweep: "Sweep") -> str:
     if is_timed(sweep):
         return f"{counted(sweep.done, 'run')} to the time limit."
     converged = sweep.done - sweep.errors - int(sweep.summary["censored"].sum())
-    return f"Of {counted(sweep.done, 'run')}, {converged:,} converged."
+    did = f"held {sweep.terms.share} at {sweep.terms.at}" if sweep.terms else "converged"
+    return f"Of {counted(sweep.done, 'run')}, {converged:,} {did}."

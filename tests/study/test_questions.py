@@ -83,13 +83,12 @@ def test_a_comparison_pairs_runs_and_allows_for_censoring(tmp_path):
     result = compiled(asking(grid, 20, compare="network.loss"), tmp_path)
     same, lost = result.comparisons.partition_by("network.loss")
     assert set(same["verdict"]) == {"unclear"}
-    assert set(same["difference"]) == {0}
+    assert (set(same["difference"]), set(same["ratio"])) == ({0}, {None, 1})
     best, _, worst = result.summary["converged"]
     assert lost.filter(measure="converged")["difference"].item() == pytest.approx(worst - best)
     time = lost.filter(measure="median_time").row(0, named=True)
-    assert (time["difference"], time["difference_high"], time["verdict"]) == (None, None, "higher")
-    assert time["sentence"] in summary_table(result)
-    assert f"by at least {time['difference_low']:g} units of time" in time["sentence"]
+    assert (time["difference"], time["ratio"], time["verdict"]) == (None, None, "unclear")
+    assert f"over the {time['pairs']} of 20 pairs in which both got there" in time["sentence"]
 
 
 def test_a_longer_time_limit_is_no_merit(tmp_path):

@@ -107,8 +107,8 @@ def test_other_peoples_files_are_left_alone(tmp_path):
 def test_a_newer_or_damaged_store_is_named(tmp_path):
     quick(small(), tmp_path)
     with closing(sqlite3.connect(tmp_path / "sweep.sqlite")) as database:
-        database.execute("PRAGMA user_version = 4")
-    with pytest.raises(InputError, match="format 4, but this version reads 3"):
+        database.execute("PRAGMA user_version = 5")
+    with pytest.raises(InputError, match="format 5, but this version reads 4"):
         load_sweep(tmp_path)
     (tmp_path / "sweep.sqlite").write_text("not a database" * 100)
     with pytest.raises(InputError, match="is damaged"):

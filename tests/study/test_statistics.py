@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from sds_actors.study.statistics import Censored, mean, mean_of_shares, median, share
-from tests.validation import medians
+from sds_actors.study.statistics import Censored, mean, mean_of_shares, median, ratio, share
+from tests.validation import intervals
 from tests.validation.stopping import covers
 
 
@@ -29,13 +29,13 @@ def test_a_share_is_covered_at_any_true_chance(runs):
 @pytest.mark.parametrize("limit", [math.inf, 1.0, 0.75])
 def test_a_median_is_covered_however_many_are_censored(limit):
     samples = np.random.default_rng(1).exponential(1, (1000, 40))
-    estimates = [median(medians.cut_off(each, limit)) for each in samples]
+    estimates = [median(intervals.cut_off(each, limit)) for each in samples]
     assert 0.94 < np.mean([covers(each, math.log(2)) for each in estimates]) < 0.985
 
 
 def test_a_median_among_the_censored_is_unknown():
     def of(*times):
-        return median(medians.cut_off(np.array(times, float), 9))
+        return median(intervals.cut_off(np.array(times, float), 9))
 
     assert of(1, 2, 3, 4, *[99] * 6) == (None, 2, None)
     assert of(*[99] * 10) == (None, 9, None)
@@ -60,11 +60,27 @@ def test_a_mean_of_shares_is_covered_and_as_narrow_as_its_spread_allows():
     assert np.mean([high - low for _, low, high in estimates]) < 0.07  # a share's would be 0.3
 
 
+@pytest.mark.parametrize("failing", [0.05, 0.12, 0.5])
+def test_a_level_is_covered_although_twenty_runs_may_show_no_failure(failing):
+    assert intervals.level_coverage(failing, 20, 500, np.random.default_rng(1)) >= 0.93
+
+
 @pytest.mark.parametrize(
-    ("shape", "least_power"),
-    [("alike", 0), ("slower, unrelated", 0.5), ("slower, most pairs tie", 0.8), ("coarse", 0)],
+    ("shape", "runs", "least_power"),
+    [
+        ("alike", 20, 0),
+        ("alike, and 90% of the pairs tie", 50, 0),
+        ("1.4 times as slow, and like a swarm's waits", 20, 0.5),
+        ("slower, and 62% of the pairs tie", 20, 0.7),
+    ],
 )
-def test_a_difference_of_medians_is_covered_and_found(shape, least_power):
-    coverage, power = medians.figures(shape, 100, 110, 150, np.random.default_rng(1))
+def test_a_ratio_is_covered_and_found(shape, runs, least_power):
+    coverage, power = intervals.ratio_figures(shape, runs, 500, np.random.default_rng(1))
     assert coverage >= 0.92
-    assert power >= least_power if least_power else power <= 0.06
+    assert power >= least_power if least_power else power <= 0.07
+
+
+def test_in_a_ratio_a_wait_under_one_counts_as_one():
+    first, other = np.array([0, 0.5, 2] * 2), np.array([1, 8, 2.0] * 2)
+    assert ratio(first, other).value == pytest.approx(2)
+    assert ratio(first[:5], other[:5]) == (None, None, None)

@@ -28,22 +28,24 @@ def test_equal_variants_are_seldom_called_different_among_many_comparisons():
     assert stopping.false_differences(population(rng, 1), 3, 30, 150, rng) <= 0.06
 
 
-def test_a_censored_difference_is_found_and_covered():
+def test_times_are_compared_where_both_runs_got_there_and_the_sentence_says_so():
     rng = np.random.default_rng(1)
-    times = rng.exponential(1, 200)
+    times = 1 + rng.exponential(0.5, 200)
     first, other = (
         {
             "converged": Series(Kind.SHARE, (each < 2) * 1.0, each < 2),
             "time": Series(Kind.MEDIAN, each.clip(max=2), each < 2),
             "median_time": Series(Kind.MEDIAN, each.clip(max=2), each < 2),
         }
-        for each in (times, times + 0.5)
+        for each in (times, times * 1.5)
     )
     pairs = comparisons.pair(stopping.records(first), first, other)
-    share, time = (each.estimate(0.0125) for each in pairs)
-    assert share.low < np.exp(-2) - np.exp(-1.5) < share.high < 0
-    assert 0.2 < time.low < time.value == pytest.approx(0.5)
-    assert 0.5 < time.high < 0.8
+    share, time = pairs
+    _, low, high = share.difference(0.0125)
+    assert low < np.exp(-2) - np.exp(-2 / 3) < high < 0
+    assert time.ratio(0.0125) == pytest.approx((1.5, 1.5, 1.5))
+    words = f"over the {(times * 1.5 < 2).sum()} of 200 pairs in which both got there"
+    assert words in comparisons.sentence("A", "B", time, 0.0125)
 
 
 @pytest.mark.parametrize("shape", ["a steep share", "a step", "a mean of all or nothing"])

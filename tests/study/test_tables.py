@@ -8,10 +8,11 @@ import pytest
 from sds_actors import InputError, Scenario, Study, load_sweep, simulate
 from sds_actors.problems.raster import RasterProblem
 from sds_actors.view.terminal.sweep_summary import summary_table
-from tests.study.support import quick, small, write_study
+from tests.study.support import quick, small, tables, write_study
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "v1" / "sweep"
 VERSION_2 = VERSION_1.parents[1] / "v2" / "sweep"
+VERSION_3 = VERSION_1.parents[1] / "v3"
 
 
 def test_rows_come_in_the_grids_order_with_their_derived_settings(tmp_path):
@@ -43,7 +44,7 @@ def test_any_row_repeats_alone_on_the_actors(tmp_path):
 
 def test_the_plateau_is_the_settled_one_although_runs_halt_early(tmp_path):
     grid = {"network.topology": ["complete", {"kind": "ring", "degree": 8}]}
-    study = small(grid, 8, True, agents=500, halt={"max_time": 1000}, problem__size=2000)
+    study = small(grid, 8, True, agents=500, halt={"threshold": 0.1}, problem__size=2000)
     complete, ring = quick(study, tmp_path).summary.to_dicts()
     assert (complete["converged"], complete["right"]) == (1, 1)
     assert complete["predicted_plateau"] == pytest.approx(0.745, abs=0.001)
@@ -54,7 +55,8 @@ def test_the_plateau_is_the_settled_one_although_runs_halt_early(tmp_path):
 
 def test_a_cluster_on_a_lesser_match_converges_but_is_not_right(tmp_path):
     start = {"active": 15, "mapping": 1}
-    study = small({}, problem={"size": 10**9, "scores": [1, 0.95]}, start=start, halt={})
+    problem = {"size": 10**9, "scores": [1, 0.95]}
+    study = small({}, problem=problem, start=start, halt={"rule": "equilibrium"})
     (cell,) = quick(study, tmp_path).summary.to_dicts()
     assert (cell["converged"], cell["right"]) == (1, 0)
 
@@ -86,7 +88,8 @@ def test_runs_that_share_a_text_scan_it_once(tmp_path, monkeypatch):
 
 def test_users_text_stays_text(tmp_path):
     targets = ["=1+1", "\x1b[31m", "[bold]x", "@é"]
-    scenario = Scenario(agents=10, problem={"space": "x" * 20, "target": "x"}, halt={"max_time": 2})
+    halt = {"rule": "time", "max_time": 2}
+    scenario = Scenario(agents=10, problem={"space": "x" * 20, "target": "x"}, halt=halt)
     result = quick(Study(scenario, {"problem.target": targets}, 1), tmp_path)
     assert result.runs["problem.target"].to_list() == targets
     for name in ("runs.csv", "summary.csv"):
@@ -124,12 +127,29 @@ def test_a_sweep_under_the_old_defaults_keeps_its_numbers_and_its_rows_repeat():
     assert simulate(study.scenario(row)).fingerprint == row["fingerprint"]
 
 
-def test_a_version_3_folder_opens_and_holds_its_study():
-    folder = VERSION_1.parents[1] / "v3" / "sweep"
+@pytest.mark.parametrize("name", ["defaults", "recorded", "sweep"])
+def test_a_version_3_folder_opens_with_the_numbers_that_it_wrote(name):
+    folder = VERSION_3 / name
     result, study = load_sweep(folder), Study.load(folder)
-    assert (result.finished, result.grid) == (True, study.labels)
-    assert result.summary["level"].count() == 2
+    assert (result.finished, result.grid, result.terms) == (True, study.labels, None)
     assert_as_written(result, folder)
+
+
+def test_a_version_3_folder_repeats_its_rows_and_takes_no_runs(tmp_path):
+    folder = shutil.copytree(VERSION_3 / "defaults", tmp_path / "sweep")
+    row = load_sweep(folder).runs.row(-1, named=True)
+    assert simulate(Study.load(folder).scenario(row)).fingerprint == row["fingerprint"]
+    with pytest.raises(InputError, match=r"release 0\.3\.0"):
+        quick(folder, None)
+    assert tables(folder) == tables(VERSION_3 / "defaults")
+
+
+def test_stating_the_rule_gives_the_runs_of_a_version_3_default_study(tmp_path):
+    old = load_sweep(VERSION_3 / "defaults")
+    study = Study.load(old.folder, {"halt.rule": "equilibrium"})
+    new = quick(study, tmp_path, engine="compiled")
+    columns = "fingerprint", "converged_at", "right", "level", "plateau"
+    assert new.runs.select(columns).equals(old.runs.select(columns))
 
 
 def assert_as_written(result, folder):

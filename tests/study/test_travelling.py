@@ -212,10 +212,10 @@ def test_a_grid_is_set_however_it_is_spelt(tmp_path, text, name):
     assert Study.load(file, {f"sweep.grid.{name}.1": 0.3}).grid["network.loss"] == [0, 0.3]
 
 
-def test_equal_cases_are_a_control(tmp_path):
+def test_equal_cases_are_named_as_one_and_not_compared(tmp_path):
     result = quick(asking({}, 8, cases=[{"agents": 9}] * 2, compare="case"), tmp_path)
     assert result.grid["case"] == ["agents = 9", "agents = 9 (2)"]
-    assert set(result.comparisons["verdict"]) == {"unclear"}
+    assert (len(result.comparisons), set(result.summary["same_as"])) == (0, {"agents = 9"})
 
 
 def test_predict_gives_a_row_for_each_cell(cli, tmp_path):

@@ -1,4 +1,4 @@
-"""Times mean the same in every cell, and a sweep's verdicts agree with each other."""
+"""Studies that state a halting rule: what their times mean, and what their sentences must add."""
 
 import pytest
 
@@ -10,6 +10,7 @@ from tests.study.support import quick, small, write_study
 
 
 def swept(folder, grid, replicates, compare=None, **settings):
+    settings.setdefault("halt", {"rule": "equilibrium"})
     study = Study(Scenario(seed=1, **settings), grid, replicates, compare=compare)
     result = quick(study, folder, engine="compiled")
     assert (result.summary["right"] <= result.summary["converged"]).all()
@@ -28,8 +29,8 @@ def test_loss_slows_a_swarm_and_the_comparison_gives_the_levels(tmp_path):
     first, *others = result.summary["level"]
     for row, level in zip(times_compared(result), others, strict=True):
         assert row["verdict"] == "higher"
-        assert f"differ, {level:.0%} against {first:.0%}" in row["sentence"]
-    assert summary_table(result).split()[3:6] == ["median", "time", "level"]
+        assert f"a level of {level:.0%} against {first:.0%}" in row["sentence"]
+    assert "A lower level is reached sooner." in summary_table(result)
 
 
 def test_a_ring_is_four_times_as_slow(tmp_path):
@@ -57,13 +58,18 @@ def test_a_steady_minority_has_converged(tmp_path):
     assert result.summary["level"].item() == pytest.approx(0.38, abs=0.03)
 
 
-def test_a_larger_space_is_slower_although_most_pairs_tie(tmp_path):
-    settings = {"agents": 50, "problem": {"size": 9}, "network": {"loss": 0.1}}
-    grid = {"problem.size": [5000, 8000]}
-    result = swept(tmp_path, grid, 200, "problem.size", halt={"max_time": 2000}, **settings)
-    ((row,), (small_space, large_space)) = times_compared(result), result.summary["median_time"]
-    assert (row["verdict"], row["pairs"]) == ("higher", 200)
-    assert row["difference_low"] < large_space - small_space < row["difference_high"]
+def test_a_comparison_of_times_says_if_one_cell_is_right_less_often(tmp_path):
+    problem, start = {"size": 10**9, "scores": [1, 0.95]}, {"active": 15}
+    result = swept(
+        tmp_path,
+        {"start.mapping": [0, 1]},
+        8,
+        "start.mapping",
+        agents=20,
+        problem=problem,
+        start=start,
+    )
+    assert "But it is right in 0% of runs against 100%" in times_compared(result)[0]["sentence"]
 
 
 def test_a_run_that_was_cut_off_may_have_been_at_its_level(tmp_path):
@@ -83,16 +89,17 @@ def test_a_threshold_is_one_finish_line_for_all(tmp_path):
     assert result.summary["level"].to_list() == [0.3, 0.3]
     assert result.summary["plateau"].to_list() == pytest.approx([0.747, 0.605], abs=0.03)
     assert (result.runs["time"] - result.runs["converged_at"]).to_list() == [10] * 16
-    assert "Both reach a level of 30%" in times_compared(result)[0]["sentence"]
+    assert result.summary["level_low"].to_list() == [0.3, 0.3]
+    assert "level" not in result.comparisons["measure"]
 
 
 @pytest.mark.parametrize(
     ("problem", "halt", "right"),
     [
-        ({"size": 9}, {"max_time": 20}, False),
+        ({"size": 9}, {"max_time": 20, "rule": "equilibrium"}, False),
         ({"size": 9}, {"max_time": 20, "rule": "time"}, True),
         ({"size": 2, "scores": [0.9, 0.9]}, {"threshold": 0.6}, None),
-        ({"size": 9, "scores": [0.1], "background": 0.1}, {"max_time": 20}, None),
+        ({"size": 9, "scores": [0.1], "background": 0.1}, {"max_time": 20, "hold": 5}, None),
     ],
 )
 def test_right_means_the_same_in_a_sweep_and_a_single_run(tmp_path, problem, halt, right):

@@ -1,45 +1,46 @@
 """Write the tables of docs/methods.md anew: python -m tests.validation.methods [TABLE ...]"""
 
-import math
 import sys
 from pathlib import Path
 
 import numpy as np
 
 from sds_actors.study import measures
-from sds_actors.study.sweep_tables import final_plateau
-from tests.validation import medians, stopping
+from tests.validation import intervals, stopping
 from tests.validation.findings import with_table
 
 PAGE = Path(__file__).parents[2] / "docs" / "methods.md"
-PAIRINGS = {
-    "alike": "alike",
-    "alike, most pairs tie": "alike, and 90% of the pairs tie",
-    "coarse": "alike, and takes few values",
-    "slower, unrelated": "1.6 times as slow, and unrelated",
-    "slower, most pairs tie": "slower, and 62% of the pairs tie",
-    "slower in every pair": "1.2 times as slow in every pair",
-}
 RUNS = (10, 20, 100)
 
 
-def compared_medians(studies=1000):
-    rng = np.random.default_rng(1)
-    yield "The second cell is", "20 runs", "100 runs", "20, with the limit", "100, with the limit"
-    cases = [(runs, limit) for limit in (math.inf, 110) for runs in (20, 100)]
-    for shape, words in PAIRINGS.items():
-        found = (medians.figures(shape, runs, limit, studies, rng) for runs, limit in cases)
-        yield words, *(f"{covered:.0%}, {called:.0%}" for covered, called in found)
+def ratios(studies=2000):
+    rng, sizes = np.random.default_rng(1), (20, 50, 100)
+    yield "The second cell is", *(f"{runs} runs" for runs in sizes)
+    for shape in intervals.PAIRINGS:
+        found = (intervals.ratio_figures(shape, runs, studies, rng) for runs in sizes)
+        yield shape, *(f"{covered:.0%}, {called:.0%}" for covered, called in found)
 
 
 def coverage(studies=400):
     rng, rows = np.random.default_rng(1), stopping.populations()
-    cells = [measures.read(each, measures.of_study(stopping.OWN, False)) for each in rows]
-    curves = [[(row.curve, final_plateau(row)) for row in each if row.curve] for each in rows]
+    cells = [
+        measures.read(each, measures.of_study(stopping.OWN, False, stopping.TERMS)) for each in rows
+    ]
+    curves = [[(row.curve, None) for row in each if row.curve] for each in rows]
     chances = np.linspace(0.001, 0.5, 500)
     shares = {
         "a share with `precision`, at any true chance": (
             stopping.share_coverage(reach, chances).min() for reach in (0.03, 0.05, 0.1)
+        ),
+        "`level`, where any share of the runs has nothing, with 10 to 100 runs": (
+            intervals.level_coverage(failing, runs, 5 * studies, rng)
+            for runs in RUNS
+            for failing in intervals.FAILING
+        ),
+        "a difference in `level`, likewise": (
+            intervals.level_difference_coverage(failing, runs, 5 * studies, rng)
+            for runs in RUNS
+            for failing in intervals.FAILING
         ),
         "any measure of the real runs, with `precision`": (
             stopping.precision_coverage(cell, name, studies, rng)
@@ -69,7 +70,7 @@ def coverage(studies=400):
         yield answer, f"{min(found):.0%}"
 
 
-TABLES = {"medians": compared_medians, "coverage": coverage}
+TABLES = {"ratios": ratios, "coverage": coverage}
 
 
 def main(names):

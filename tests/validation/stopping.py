@@ -15,20 +15,22 @@ from sds_actors import Scenario, Study, sweep
 from sds_actors.study import comparisons, mean_curves, measures, sequential, statistics
 from sds_actors.study.boundary import Search
 from sds_actors.study.store import reading
+from sds_actors.study.terms import Terms
 
 POOL = 3000
 OWN = {
     "discovery_time": lambda result: result.discovery,  # skewed, like a waiting time
     "last_cluster": lambda result: result.trace.largest_cluster[-1],
 }
-BASE = Scenario(seed=1, agents=50, problem={"size": 1000}, halt={"max_time": 400})
+BASE = Scenario(seed=1, agents=50, problem={"size": 1000})
+TERMS = Terms(deadline=300, line=0.25)
 LOSSES = [0.0, 0.3]
 REACHES = {
     "converged": 0.05,
     "median_time": 6,
     "messages_per_decision": 600,
     "plateau": 0.005,
-    "level": 0.005,
+    "level": 0.02,
     "discovery_time": 5,
     "last_cluster": 0.03,
 }
@@ -45,7 +47,8 @@ def drawn(cell, picks):
 
 def records(cell):
     own = [name for name in cell if name not in (*measures.MEASURES, measures.HALTED)]
-    return {name: each for name, each in measures.of_study(own, False).items() if name in cell}
+    known = measures.of_study(own, False, TERMS)
+    return {name: each for name, each in known.items() if name in cell}
 
 
 def share_coverage(reach, chances):
@@ -80,36 +83,39 @@ def compared(cells, picks):
     """All of one study's intervals, each with its measure."""
     first, *rest = map(drawn, cells, picks)
     found = [pairs for other in rest for pairs in comparisons.pair(records(first), first, other)]
-    return [(each.measure.name, each.estimate(statistics.TAIL / len(found))) for each in found]
+    tail = statistics.TAIL / len(found)
+    return [(each.measure.name, _decisive(each, tail), each.verdict(tail)) for each in found]
+
+
+def _decisive(pairs, tail):
+    return (pairs.ratio if pairs.kind is measures.Kind.MEDIAN else pairs.difference)(tail)
 
 
 def false_differences(cell, values, runs, studies, rng):
     """Of variants that are alike but draw differently, so that pairing does not help."""
     draws = (rng.integers(POOL, size=(values, runs)) for _ in range(studies))
     found = (compared([cell] * values, picks) for picks in draws)
-    return np.mean([any(comparisons.verdict(e) != "unclear" for _, e in each) for each in found])
+    return np.mean([any(verdict != "unclear" for *_, verdict in each) for each in found])
 
 
 def difference_coverage(cells, runs, studies, rng):
-    """The share of studies in which every interval covers. Truths that censoring hides are out."""
-    truths = {name: each.value for name, each in compared(cells, [np.arange(POOL)] * 2)}
+    """The share of studies in which every interval that gives a verdict covers."""
+    truths = {name: each.value for name, each, _ in compared(cells, [np.arange(POOL)] * 2)}
     found = (compared(cells, [rng.integers(POOL, size=runs)] * 2) for _ in range(studies))
     return np.mean(
-        [all(truths[n] is None or covers(e, truths[n]) for n, e in each) for each in found]
+        [all(truths[n] is None or covers(e, truths[n]) for n, e, _ in each) for each in found]
     )
 
 
 def band_coverage(packed, runs, studies, rng):
-    """The lowest, over the times and both curves."""
-    truth = np.array(list(mean_curves.mean_curve(packed, 1)))[:, [1, 4]]
+    """The lowest, over the times and the three curves."""
+    truth = np.array(list(mean_curves.mean_curve(packed, 1, True)))[:, 1::3]
     hits, counts = np.zeros_like(truth), np.zeros_like(truth)
     for _ in range(studies):
         sample = [packed[each] for each in rng.integers(len(packed), size=runs)]
-        table = np.array(list(mean_curves.mean_curve(sample, 1)))[: len(truth)]
+        table = np.array(list(mean_curves.mean_curve(sample, 1, True)))[: len(truth)]
         known = truth[: len(table)]
-        hits[: len(table)] += (table[:, [2, 5]] <= known + 1e-9) & (
-            known <= table[:, [3, 6]] + 1e-9
-        )
+        hits[: len(table)] += (table[:, 2::3] <= known + 1e-9) & (known <= table[:, 3::3] + 1e-9)
         counts[: len(table)] += 1
     return (hits / counts)[counts == studies].min()
 
@@ -161,8 +167,8 @@ def boundary_coverage(shape, studies, rng):
 
 
 def populations():
-    study = Study(BASE, {"network.loss": LOSSES}, POOL, measures=OWN)
+    study = Study(BASE, {"network.loss": LOSSES}, POOL, measures=OWN, **TERMS._asdict())
     with tempfile.TemporaryDirectory() as folder:
-        sweep(study, folder)
+        sweep(study, folder, workers=1)
         with reading(Path(folder)) as store:
             return [list(store.rows(each.key, each.replicates)) for each in store.points()]

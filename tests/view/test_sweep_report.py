@@ -17,10 +17,11 @@ from tests.view.test_run_report import HOSTILE, SPELT, drawn, page_of
 
 @pytest.fixture(scope="module")
 def settling(tmp_path_factory):
-    """Under the default rule, so loss lowers the level."""
-    base = Scenario(seed=1, agents=40, problem={"size": 20, "scores": [0.9]})
-    study = Study(base, {"network.loss": [0.0, 0.5]}, 8, compare="network.loss")
-    return quick(study, tmp_path_factory.mktemp("view") / "settling")
+    """Each cell is timed to its own level, which loss lowers."""
+    problem, halt = {"size": 20, "scores": [0.9]}, {"rule": "equilibrium"}
+    base = Scenario(seed=1, agents=40, problem=problem, halt=halt)
+    study = Study(base, {"network.loss": [0.0, 0.5]}, 20, compare="network.loss")
+    return quick(study, tmp_path_factory.mktemp("view") / "settling", engine="compiled")
 
 
 @pytest.fixture
@@ -120,6 +121,19 @@ def test_no_time_is_given_without_its_level(settling, swept, tmp_path, words_onl
     )
 
 
+def test_a_page_and_its_charts_name_the_terms(tmp_path, words_only):
+    base = Scenario(seed=1, agents=40, problem={"size": 20, "scores": [0.9]})
+    grid, terms = {"network.latency": [0.01, 1]}, {"deadline": 12, "line": 0.2}
+    study = Study(base, grid, 20, compare="network.latency", **terms)
+    result = quick(study, tmp_path / "swept", engine="compiled")
+    page = page_of(result, tmp_path)
+    assert "has less of the swarm on the best at 12" in page.headline
+    for words in ("Every run lasts until 12", "still rising at 12", "protocol.timeout"):
+        assert words in page.text
+    (axes,) = figures(result, y="median_time")["median_time"].axes
+    assert axes.get_ylabel().startswith("median time to 20%\n")
+
+
 def test_the_headline_is_the_answer(settling, swept, tmp_path, words_only):
     headline = page_of(settling, tmp_path).headline
     assert re.match("Against network.loss = 0.0, network.loss = 0.5 .*a lower level", headline)
@@ -163,7 +177,7 @@ def small(folder, grid):
 
 def test_a_sweep_with_no_grid_in_which_nothing_converges_has_a_page(tmp_path, words_only):
     page = page_of(small(tmp_path, {}), tmp_path)
-    assert page.headline == "Of 1 run, 0 converged"
+    assert page.headline == "Of 1 run, 0 held 10% at 2"
     assert "censored" in page.text.partition("Median time")[2]
     assert "Convergence over time. No run converged." in page.text
 

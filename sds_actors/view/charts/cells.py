@@ -160,7 +160,7 @@ class Cells:
         return [
             measure
             for measure in map(self.sweep.measure, self.sweep.measures)
-            if not (is_timed and (measure.name == "converged" or answers.needs_level(measure)))
+            if not (is_timed and (measure.name == "converged" or measure.has_own_level))
             and np.isfinite(Estimates.of(self.table, measure.name).places).any()
         ]
 

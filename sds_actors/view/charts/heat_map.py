@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from sds_actors.study.measures import Measure
-from sds_actors.view.answers import needs_level, spoken
+from sds_actors.view.answers import spoken
 from sds_actors.view.charts import panels as frame
 from sds_actors.view.charts import style
 from sds_actors.view.charts.cells import Cells, Choice, Estimates, numbers, select
@@ -67,7 +67,7 @@ def heat_map(cells: Cells, measure: Measure, panels: Sequence[Choice], width: fl
 
 def _paint(axes: Axes, values: Floats, measure: Measure, table: pl.DataFrame) -> QuadMesh:
     """Colour the cells, on a scale for all of `table`. Of times and messages, less is brighter."""
-    colours = colormaps["viridis_r" if needs_level(measure) else "viridis"]
+    colours = colormaps["viridis_r" if measure.bound else "viridis"]
     scale = _scale(measure, table)
     rows, columns = values.shape
     edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5

@@ -47,11 +47,12 @@ def converged_by(cells: Cells, panels: Sequence[Choice], width: float) -> Figure
     """The share of runs that have converged by each time, up to the first that was cut off."""
     latest = numbers(cells.runs.drop_nulls("converged_at"), "converged_at").max(initial=0)
     end = 1.05 * latest or numbers(cells.runs, "time").max(initial=0)
+    cut_off = "earliest_convergence" if cells.sweep.terms else "time"
 
     def draw(axes: Axes, choice: Choice, line: Line) -> None:
         runs = select(cells.runs, choice)
         times = np.sort(runs["converged_at"].drop_nulls().to_numpy())
-        known_until = numbers(runs.filter(converged=False), "time").min(initial=end)
+        known_until = numbers(runs.filter(converged=False), cut_off).min(initial=end)
         steps = np.unique([0, *times[times < known_until], known_until])
         steps = steps[np.unique(np.linspace(0, len(steps) - 1, _MOST_STEPS).astype(int))]
         counts = times.searchsorted(steps, "right")
@@ -60,7 +61,12 @@ def converged_by(cells: Cells, panels: Sequence[Choice], width: float) -> Figure
         axes.fill_between(steps, low, high, step="post", **_band(cells, line))
 
     levels, title = frame.levels(cells.table), "share of runs that have converged"
-    if len(levels) == 1:
+    if terms := cells.sweep.terms:
+        levels, title = (
+            set(),
+            f"share of runs that have reached\n{terms.share}, and hold it at {terms.at}",
+        )
+    elif len(levels) == 1:
         title += f"\nto a level of {min(levels)}"
     sheet, legend_title = _over_time(cells, panels, width, end, title, draw)
     if len(levels) > 1:

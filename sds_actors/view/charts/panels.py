@@ -18,7 +18,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter, NullLocator
 
 from sds_actors.study.cell_labels import CASE, Label
 from sds_actors.study.measures import TIME_UNIT, Measure
-from sds_actors.view.answers import needs_level, spoken
+from sds_actors.view.answers import spoken
 from sds_actors.view.charts import style
 from sds_actors.view.charts.cells import Cells, Choice, Estimates, is_numeric, numbers
 from sds_actors.view.charts.style import COLOURS, INK, MARKERS, PALE, Floats, label
@@ -74,7 +74,7 @@ def setting_title(setting: str | None) -> str:
 def measure_title(measure: Measure, table: pl.DataFrame) -> str:
     """With its unit, and with the level if it needs one and all cells have the same."""
     title = label(measure.label)
-    if needs_level(measure) and len(reached := levels(table)) == 1:
+    if measure.has_own_level and len(reached := levels(table)) == 1:
         title += f", to a level of {reached.pop()}"
     title = textwrap.fill(title, 32)
     if measure.unit not in measure.label:
@@ -89,7 +89,7 @@ def levels(table: pl.DataFrame) -> set[str]:
 
 def shows_level(measure: Measure, table: pl.DataFrame) -> bool:
     """Must a chart of this measure show each cell's level, since the cells differ in it?"""
-    return needs_level(measure) and len(levels(table)) > 1
+    return measure.has_own_level and len(levels(table)) > 1
 
 
 class Sheet:

@@ -14,7 +14,6 @@ from sds_actors.view.answers import (
     crossed_at,
     crossing,
     found_crossing,
-    needs_level,
     sought,
     spoken,
     tally,
@@ -55,7 +54,7 @@ def _extremes(sweep: Sweep, measure: Measure) -> tuple[Cell, Cell] | None:
     if top is None or bottom is None or top >= bottom:
         return None
     # Where a median is censored, the highest known one is not the highest.
-    return None if needs_level(measure) and len(known) < len(sweep.cells) else (lowest, highest)
+    return None if measure.bound and len(known) < len(sweep.cells) else (lowest, highest)
 
 
 def _range_headline(sweep: Sweep, measure: Measure, ends: tuple[Cell, Cell]) -> Headline:
@@ -70,7 +69,7 @@ def _range_headline(sweep: Sweep, measure: Measure, ends: tuple[Cell, Cell]) -> 
             f"and {lowest} in {at_lowest:,}"
         )
     title = f"The {measure.label} ranges from {lowest} to {highest} {measure.unit}".rstrip()
-    if needs_level(measure):
+    if measure.has_own_level:
         title += _levels(ends)
     first, second = (
         listed([setting_of(name, spoken(cell[name])) for name in sweep.grid]) for cell in ends
@@ -106,8 +105,10 @@ def _comparisons_headline(sweep: Sweep, rows: list[Cell]) -> str:
     setting = sweep.questions["compare"]
     against, *others = sweep.grid[setting]
     clear = sum(row["verdict"] != "unclear" for row in rows)
+    compared = "cases" if setting == CASE else f"values of {setting}"
+    if not rows:
+        return f"No comparison could be made between the {compared}"
     if not clear:
-        compared = "cases" if setting == CASE else f"values of {setting}"
         return f"No clear difference between the {compared}"
     claims = []
     for value in others:

@@ -9,7 +9,7 @@ import numpy as np
 from sds_actors.study import Sweep
 from sds_actors.study.measures import Measure
 from sds_actors.view import answers
-from sds_actors.view.answers import Cell, amount, needs_level, spoken
+from sds_actors.view.answers import Cell, amount, spoken
 from sds_actors.view.charts.cells import AT_LEAST, Cells, numbers
 from sds_actors.view.charts.panels import levels, setting_title
 from sds_actors.view.charts.style import COLOURS, COLUMN
@@ -43,13 +43,15 @@ class _Entry(NamedTuple):
 def sweep_page(sweep: Sweep) -> str:
     cells = Cells(sweep)
     plots = sweep_plots(cells)
-    # Each cell's level stands with the times that depend on it, and not by itself.
-    measures = [measure for measure in cells.measures if measure.name != "level"]
+    # Under a halting rule, each cell's level stands with the times that depend on it.
+    hidden = "level_drift" if sweep.terms else "level"
+    measures = [measure for measure in cells.measures if measure.name != hidden]
     sections = [*_measure_sections(cells, measures, plots), *_time_sections(cells, plots)]
     comparisons = [] if sweep.comparisons is None else sweep.comparisons.to_dicts()
     crossings = [] if sweep.boundary is None else sweep.boundary.head(_MOST_ROWS).to_dicts()
     rows = cells.table.head(_MOST_ROWS).to_dicts()
     grid = {name: ", ".join(map(spoken, values)) for name, values in sweep.grid.items()}
+    terms = {"terms": sweep.terms._asdict()} if sweep.terms else {}
     return page.render(
         "sweep.html",
         **headline(sweep, measures)._asdict(),
@@ -58,6 +60,7 @@ def sweep_page(sweep: Sweep) -> str:
         answers=answers,
         most_rows=_MOST_ROWS,
         settings_titles={name: setting_title(name) for name in sweep.grid},
+        derived_titles={name: setting_title(name) for name in sweep.derived},
         crossings=[(_labels(sweep, row), answers.crossing(sweep, row)) for row in crossings],
         clear=[row["sentence"] for row in comparisons if row["verdict"] != "unclear"],
         unclear=[row["sentence"] for row in comparisons if row["verdict"] == "unclear"],
@@ -65,12 +68,19 @@ def sweep_page(sweep: Sweep) -> str:
         charts=[section for section in sections if section.images],
         left_out=[section for section in sections if not section.images],
         rows=[
-            (_labels(sweep, row), row["runs"], {each.name: _entry(row, each) for each in measures})
+            (
+                _labels(sweep, row) | {name: _derived(row[name]) for name in sweep.derived},
+                row,
+                {each.name: _entry(row, each) for each in measures},
+            )
             for row in rows
         ],
-        tables=_split(measures, max(_MOST_COLUMNS - 1 - len(sweep.grid), 3)),
+        tables=_split(measures, max(_MOST_COLUMNS - 1 - len(sweep.grid) - len(sweep.derived), 3)),
         settings=page.settings_tables(
-            {"grid": grid, "questions": sweep.questions} | sweep.scenario | {"seed": sweep.seed}
+            {"grid": grid, "questions": sweep.questions}
+            | terms
+            | sweep.scenario
+            | {"seed": sweep.seed}
         ),
     )
 
@@ -108,11 +118,11 @@ def _measure_sections(
 
 def _caption(cells: Cells, measure: Measure) -> str:
     sentences = [measure.meaning]
-    if needs_level(measure) and len(levels(cells.table)) > 1:
+    if measure.has_own_level and len(levels(cells.table)) > 1:
         sentences.append("The cells reach different levels, and a lower level is reached sooner.")
-    if needs_level(measure) and (late_start := answers.late_start(cells.sweep)):
+    if measure.has_own_level and (late_start := answers.late_start(cells.sweep)):
         sentences.append(late_start)
-    if needs_level(measure) and cells.table["censored"].sum():
+    if measure.bound and cells.table["censored"].sum():
         sentences.append("A run that did not converge is censored: it counts as needing more.")
     return " ".join(sentences)
 
@@ -127,7 +137,7 @@ def _nothing_to_show(cells: Cells, measure: Measure, charted: list[Measure]) -> 
         words = f"It is {amount(measure, values[0])} {measure.unit}".rstrip()
         if len(table) > 1:
             words += " in every cell" if len(values) == len(table) else " wherever it is known"
-        if needs_level(measure) and (reached := levels(table.drop_nulls(measure.name))):
+        if measure.has_own_level and (reached := levels(table.drop_nulls(measure.name))):
             words += f", to a level of {' or '.join(sorted(reached))}"
         return f"{words}."
     for earlier in charted:
@@ -146,18 +156,22 @@ def _time_sections(cells: Cells, plots: dict[str, Plot]) -> Iterator[_Section]:
         elif times.n_unique() == 1:
             yield _Section(heading, "All runs that converged did so at the same time.", [])
         else:
-            caption = "The share of runs that have converged by each time, with a 95% band."
+            done = "whose wait is over" if cells.sweep.terms else "that have converged"
+            caption = f"The share of runs {done} by each time, with a 95% band."
             yield _drawn(heading, caption, plots["converged_by"])
     if "curves" in plots:
-        caption = (
-            "The mean share of agents that are active, with a 95% band. "
-            "A line ends where a run does that has not settled."
-        )
+        caption = "The mean share of agents that are active, with a 95% band."
+        if not cells.sweep.terms:
+            caption += " A line ends where a run does that has not settled."
         yield _drawn("Activation over time", caption, plots["curves"])
 
 
 def _labels(sweep: Sweep, row: Cell) -> dict[str, str]:
     return {name: shortened(spoken(row[name]), 60) for name in sweep.grid}
+
+
+def _derived(value: object) -> str:
+    return "" if value is None else shortened(spoken(value), 60)
 
 
 def _entry(cell: Cell, measure: Measure) -> _Entry:
@@ -170,7 +184,7 @@ def _entry(cell: Cell, measure: Measure) -> _Entry:
         details.append(f"at least {least}")
     elif low is not None:
         details.append(f"{low} or more" if high is None else f"{low.rstrip('%')} to {high}")
-    if needs_level(measure) and value is not None and cell["level"]:
+    if measure.has_own_level and value is not None and cell["level"]:
         details.append(f"level {percent(cell['level'], 0)}")
     if measure.predicted and cell[measure.predicted] is not None:
         details.append(f"theory {amount(measure, cell[measure.predicted])}")

@@ -3,11 +3,15 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from sds_actors.study.measures import SAME_AS
+from sds_actors.study.terms import percentage
+from sds_actors.theory.distribution import Wait
 from sds_actors.view import answers
-from sds_actors.view.words import listed, number, percent, plain
+from sds_actors.view.words import duration, listed, percent, plain
 
 if TYPE_CHECKING:
     from sds_actors.study import Sweep
@@ -25,6 +29,7 @@ _PREDICTED = {  # each column, and the question to theory that it answers
 }
 
 Cell = dict[str, Any]
+OnProgress = Callable[[int, int], None]
 
 
 def summary_table(sweep: "Sweep") -> str:
@@ -34,16 +39,25 @@ def summary_table(sweep: "Sweep") -> str:
             f"Part {number} of {count} is in {plain(sweep.folder)}: {sweep.done:,} runs, seed "
             f"{sweep.seed}. Join all the parts with: sds-actors merge FOLDER... --out DIR"
         )
-    parts = (_cells(sweep), _boundary(sweep), _comparisons(sweep), _footer(sweep))
+    parts = (
+        _boundary(sweep),
+        _comparisons(sweep),
+        map(plain, answers.warnings(sweep)),
+        _cells(sweep),
+        _footer(sweep),
+    )
     return "\n\n".join(filter(None, map("\n".join, parts)))
 
 
 def forecast_table(cells: "Iterable[tuple[Cell, Forecast]]") -> str:
     """A row for each cell, and below it why theory cannot give what is left blank."""
     rows, blanks = [], dict[str, dict[str, None]]()  # by reason, the columns that it leaves blank
-    remaining = iter(cells)
+    remaining, titles = iter(cells), dict[str, str]()
     for labels, forecast in islice(remaining, _ROWS):
         rows.append({name: _label(each) for name, each in labels.items()} | _predicted(forecast))
+        if isinstance(wait := forecast.answers.get("convergence_time"), Wait):
+            line = percentage(wait.line)
+            titles = {"converged": f"holds {line}", "median time": f"time to {line}"}
         for column, question in _PREDICTED.items():
             if reason := forecast.reasons.get(question):
                 blanks.setdefault(reason, {})[column] = None
@@ -51,12 +65,13 @@ def forecast_table(cells: "Iterable[tuple[Cell, Forecast]]") -> str:
     columns = {name: [row.get(name, "") for row in rows] for name in names}
     if len(blanks) == 1 and not any(any(columns[name]) for name in _PREDICTED):
         return f"Theory cannot say: {plain(next(iter(blanks)))}."
-    lines = list(_aligned(columns))
+    lines = list(_aligned({titles.get(name, name): texts for name, texts in columns.items()}))
     if next(remaining, None):
         lines.append(f"These are the first {_ROWS} rows; --json gives all.")
     if blanks:
         lines += ["", "Where a value is missing, theory cannot say:"]
-        lines += [f"  {listed(list(blank))}: {plain(why)}." for why, blank in blanks.items()]
+        for why, blank in blanks.items():
+            lines.append(f"  {listed([titles.get(name, name) for name in blank])}: {plain(why)}.")
     return "\n".join(lines).lstrip("\n")
 
 
@@ -64,7 +79,7 @@ def _predicted(forecast: "Forecast") -> dict[str, str]:
     plateau, law = forecast.answers.get("plateau"), forecast.answers.get("convergence_time")
     texts = (
         _shown(law and law.converged, ".0%"),
-        number(law.ppf(0.5)) if law else "",
+        duration(law.median) if law else "",
         _shown(plateau and plateau.cluster, ".3f"),
         _shown(plateau and plateau.activation, ".3f"),
         _shown(forecast.answers.get("weakest_match"), ".3f"),
@@ -73,37 +88,59 @@ def _predicted(forecast: "Forecast") -> dict[str, str]:
 
 
 def _cells(sweep: "Sweep") -> Iterator[str]:
-    cells = sweep.cells.head(_ROWS).to_dicts()
+    cells = _as_one(sweep, sweep.cells.head(_ROWS).to_dicts())
     if not cells:
         return
     columns = _labels(sweep, cells)
+    for name in sweep.derived:
+        columns[name] = ["" if cell[name] is None else _label(cell[name]) for cell in cells]
     if "precision" in sweep.questions:
         marks = {"capped": " (cap)", "unmeasured": " (unmeasured)"}
         columns["runs"] = [f"{each['runs']:,}{marks.get(each['precision'], '')}" for each in cells]
     columns["errors"] = [str(cell["errors"] or "") for cell in cells]
     for measure in map(sweep.measure, sweep.measures):
         if measure.heading and _says_something(sweep, measure, cells):
-            columns[measure.heading] = [_estimate(cell, measure) for cell in cells]
+            is_unnamed = measure.name == "level" and answers.stands_in(sweep)
+            columns["largest holds" if is_unnamed else measure.heading] = [
+                _estimate(cell, measure) for cell in cells
+            ]
         if measure.name == "plateau":
             columns["theory"] = [_shown(cell["predicted_plateau"], ".3f") for cell in cells]
     yield from _aligned(columns)
     yield from _more(len(sweep.cells), "cells")
     yield ""
     yield "In brackets: 95% intervals."
-    if any(cell["level"] for cell in cells):
+    if not sweep.terms and any(cell["level"] for cell in cells):
         yield "A time is until the swarm reached that level. A lower level is reached sooner."
     if late_start := answers.late_start(sweep):
         yield late_start
-    if any(">" in text for text in columns.get("median time", ())):
-        yield "A median after > is at least that, and runs were cut off by halt.max_time."
-    if any(cell["settled"] not in (None, 1) for cell in cells):
-        yield "A plateau is a mean over the runs that settled."
+    if any(">" in text for text in columns.get(sweep.measure("median_time").heading or "", ())):
+        limit = "the deadline" if sweep.terms else "halt.max_time"
+        yield f"A median after > is at least that, and runs were cut off by {limit}."
+    if any(cell["plateau"] is not None and (sweep.terms or cell["settled"] < 1) for cell in cells):
+        yield "A plateau is the activation at which runs first settled, over those that did."
     yield from map(plain, answers.precision_notes(sweep))
+
+
+def _as_one(sweep: "Sweep", cells: list[Cell]) -> list[Cell]:
+    """Cells that are one scenario get one row, with all their labels."""
+    groups: dict[object, list[Cell]] = {}
+    for place, cell in enumerate(cells):
+        groups.setdefault(cell.get(SAME_AS) or place, []).append(cell)
+    return [
+        same[0]
+        | {
+            name: ", ".join(dict.fromkeys(_label(each[name]) for each in same))
+            for name in sweep.grid
+            if len(same) > 1
+        }
+        for same in groups.values()
+    ]
 
 
 def _says_something(sweep: "Sweep", measure: "Measure", cells: list[Cell]) -> bool:
     if measure.name == "settled":
-        return any(cell["settled"] != cell["converged"] for cell in cells)
+        return not sweep.terms and any(cell["settled"] != cell["converged"] for cell in cells)
     if measure.name == "converged" or measure.bound:
         return not answers.is_timed(sweep)
     return True
@@ -118,10 +155,14 @@ def _boundary(sweep: "Sweep") -> Iterator[str]:
 
 
 def _comparisons(sweep: "Sweep") -> Iterator[str]:
-    if sweep.comparisons is not None:
-        yield "Paired by seed. All of these intervals hold together, with 95% confidence:"
-        yield from (f"  {plain(each)}" for each in sweep.comparisons["sentence"].head(_ROWS))
-        yield from _more(len(sweep.comparisons), "comparisons")
+    if sweep.comparisons is None or sweep.comparisons.is_empty():
+        return
+    clear = sweep.comparisons.filter(sweep.comparisons["verdict"] != "unclear")["sentence"]
+    if len(clear):
+        yield "Clear differences, paired by seed. They hold together, with 95% confidence:"
+        yield from (f"  {plain(each)}" for each in clear.head(_ROWS))
+        yield from _more(len(clear), "differences")
+    yield from map(plain, answers.unclear_lines(sweep))
 
 
 def _footer(sweep: "Sweep") -> Iterator[str]:
@@ -187,10 +228,10 @@ def _estimate(cell: Cell, measure: "Measure") -> str:
 
 
 @contextmanager
-def sweep_progress() -> Iterator[Callable[[int, int], None] | None]:
-    """A bar with the time remaining, on terminals only."""
+def sweep_progress() -> Iterator[tuple[OnProgress | None, OnProgress | None]]:
+    """Bars with the time remaining, on terminals only: for the study's runs, and the pilot's."""
     if not (sys.stderr and sys.stderr.isatty()):
-        yield None
+        yield None, None
         return
     from rich import progress
     from rich.console import Console
@@ -198,7 +239,7 @@ def sweep_progress() -> Iterator[Callable[[int, int], None] | None]:
     bar = progress.Progress(
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
-        "runs,",
+        "{task.description},",
         progress.TimeRemainingColumn(),
         "remaining",
         console=Console(stderr=True),
@@ -207,10 +248,13 @@ def sweep_progress() -> Iterator[Callable[[int, int], None] | None]:
         speed_estimate_period=600,
     )
 
-    def show(done: int, planned: int) -> None:
-        if not bar.tasks:  # the runs of an earlier sweep say nothing about this one's speed
-            bar.add_task("", completed=done, total=planned)
+    def show(what: str, done: int, planned: int) -> None:
+        if not bar.tasks or bar.tasks[-1].description != what:
+            for task in bar.task_ids:
+                bar.remove_task(task)
+            # The runs of an earlier sweep say nothing about this one's speed.
+            bar.add_task(what, completed=done, total=planned)
         bar.update(bar.task_ids[0], completed=done, total=planned)
 
     with bar:
-        yield show
+        yield partial(show, "runs"), partial(show, "runs of the pilot")
