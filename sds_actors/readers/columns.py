@@ -183,7 +183,7 @@ def _without_units(table: Table) -> Table:
         return table
     below = replace(table, rows=table.rows[1:HEAD])
     units = {at: cell for at, cell in enumerate(table.row(0)) if cell.casefold() not in MISSING}
-    is_units = units and all(
+    is_units = all(
         not are_times(pl.Series([cell])) and are_times(_filled(below.column(place)))
         for place, cell in units.items()
     )
@@ -328,10 +328,9 @@ def _agents_among(table: Table, places: range) -> list[int] | None:
 
 def _ask_about_columns(table: Table, settings: TableFile) -> NoReturn:
     needs, counts = _NEEDS[settings.kind]
-    example = list(range(1, counts[0] + 1))
-    advice = [
-        f"Which columns hold {needs}? Set {SETTINGS}.columns to their numbers, as in {example}."
-    ]
+    places = _example(table, settings)
+    example = f", as in {[place + 1 for place in places]}" if places else ""
+    advice = [f"Which columns hold {needs}? Set {SETTINGS}.columns to their numbers{example}."]
     if isinstance(settings, ContactFile) and table.width > 3:
         advice.append(f"A column of contacts' lengths goes in {SETTINGS}.duration.")
     if isinstance(settings, GraphFile):
@@ -354,6 +353,24 @@ def _ask_about_columns(table: Table, settings: TableFile) -> NoReturn:
         f"file = pandas.DataFrame({{{frame}}})."
     )
     table.ask("\n".join(advice))
+
+
+def _example(table: Table, settings: TableFile) -> list[int] | None:
+    """The likeliest columns, or None if some role has no column that could hold it."""
+    places = range(min(table.width, 8))
+    pair = [*next(iter(headers.agent_pairs(table.header)), ())] or _agents_among(table, places)
+    if isinstance(settings, GraphFile):
+        return pair or ([0, 1] if table.width > 1 else None)
+    others = [place for place in places if pair and place not in pair]
+    times = [place for place in others if are_times(table.column(place))]
+    if not pair or not times:
+        return None
+    # A weight varies less than a time does, and a column that counts the rows is a last resort.
+    columns = {place: table.column(place) for place in times}
+    return [
+        max(times, key=lambda at: (not counts_rows(columns[at]), columns[at].n_unique())),
+        *pair,
+    ]
 
 
 def _check_one_kind_of_node(table: Table, agents: Sequence[int]) -> None:

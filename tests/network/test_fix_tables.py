@@ -55,6 +55,7 @@ LAYOUTS = {
     "bounds": (rows("{t} {a} {x} {y}", "0 2 0 10 0 10"), {"columns": [1, 2, 3, 4]}),
     "units": (rows("{t},{a},{x},{y}", "t,id,x,y\ns,,m,m"), {}),
     "units in brackets": (rows("{t};{a};{x};{y}", "Trial\ntime;id;x;y\n[s];-;[cm];[cm]"), {}),
+    "no units": (rows("{t},{a},{x},{y}", "t,id,x,y\n,,-,-"), {}),
     "times of day": (rows("14:05:{t:02},{a},{x},{y}", "time,id,x,y"), {}),
     "a date apart": (rows("14:05:{t},{a},{x},{y},1 June 2021", "time,id,x,y,date"), {}),
     "a coarse clock": (rows("{t},{a},{x},{y}", "t,id,x,y\n6,1,2,6\n6,1,4,8"), {}),

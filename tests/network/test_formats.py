@@ -278,8 +278,14 @@ def test_a_graph_that_is_in_doubt_needs_one_answer(load, content, answer):
     ids=range(8),
 )
 def test_a_trace_that_is_in_doubt_needs_one_answer(load, content, answer, length):
-    with pytest.raises(InputError, match=f"(?s)\\[1] +\\[2].*topology.{next(iter(answer))}"):
+    with pytest.raises(
+        InputError, match=f"(?s)\\[1] +\\[2].*topology.{next(iter(answer))}"
+    ) as error:
         load(content, kind="contacts")
+    if "columns" in answer:
+        assert f"as in {answer['columns'][:3]}" in str(error.value) or "as in [" not in str(
+            error.value
+        )
     assert meetings(load(content, kind="contacts", at_end="silence", **answer)) == lasting(length)
 
 
