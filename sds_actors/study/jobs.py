@@ -1,18 +1,17 @@
 """What a worker does: some replicates of one cell, each reduced to a row."""
 
-import hashlib
 import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from numbers import Real
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from sds_actors.agents.mistakes import explained
+from sds_actors.core.digest import source_digest
 from sds_actors.core.version import __version__
 from sds_actors.engines.trial import CYCLES
 from sds_actors.errors import InputError
@@ -35,15 +34,8 @@ MAX_SCANNED = 1_000_000  # hypotheses of a custom problem
 _SCOUTED = 4000  # the most samples that a run of the pilot hands in
 
 
-def _source_digest() -> str:
-    """Two copies of the package can differ and still have one version number."""
-    package = Path(__file__).parents[1]
-    texts = sorted(file.read_bytes().replace(b"\r", b"") for file in package.rglob("*.py"))
-    return hashlib.sha256(b"".join(texts)).hexdigest()[:8]
-
-
 # Taken on import, since a worker may outlive an upgrade of the files.
-RELEASE = f"{__version__} (source {_source_digest()})"
+RELEASE = f"{__version__} (source {source_digest()[:8]})"
 
 
 @dataclass(frozen=True)
