@@ -201,6 +201,7 @@ class Result:
     network: NetworkRead | None = field(default=None, repr=False)
     decisions: Decisions | None = field(default=None, repr=False)
     faulty: int = field(default=0, repr=False)  # agents
+    frames: int | None = field(default=None, repr=False, compare=False)  # that a video has
     _connectivity: Connectivity | None = field(default=None, repr=False, compare=False)
     _columns: Columns | None = field(default=None, repr=False, compare=False)
 
@@ -266,6 +267,7 @@ class Result:
             network=network,
             decisions=next(map(Decisions.of, events["decisions"]), None),
             faulty=faulty,
+            frames=halt.get("frames"),
             _connectivity=next(map(Connectivity.of, events["connectivity"]), None),
             _columns=columns,
         )

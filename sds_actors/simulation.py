@@ -136,7 +136,12 @@ def search(
     changes: Mapping[str, Any] | None = None,
     *,
     engine: str = "auto",
+    log_level: str = "samples",
     **options: Any,
 ) -> Result:
-    """Find the best match. `changes` are settings by dotted name; `options` go to `simulate`."""
-    return simulate(search_scenario(target, file, changes), engine=engine, **options)
+    """Find the best match. `changes` are settings by dotted name; `options` go to `simulate`.
+
+    A search's agents pass by chance millions of times, so by default its log leaves them out.
+    """
+    scenario = search_scenario(target, file, changes)
+    return simulate(scenario, engine=engine, log_level=log_level, **options)

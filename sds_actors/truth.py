@@ -5,6 +5,9 @@ from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sds_actors.problems.loading import load_problem, scan_problem
 from sds_actors.problems.problem import Truth
 from sds_actors.result import FINISHED, Cluster, Result
@@ -74,6 +77,7 @@ class Check(NamedTuple):
     is_right: bool | None  # as `is_right` has it
     best: Cluster | None  # the first with the top score; None if all score alike
     is_best: bool  # has the winner the top score, whether or not the run converged?
+    mappings: NDArray[np.int64]  # all that have the top score
 
 
 def check(result: Result) -> Check | None:
@@ -84,11 +88,11 @@ def check(result: Result) -> Check | None:
             return None
         truth = best_mappings(result.scenario, frame_at_halt(result))
         if truth is None:
-            return Check(None, None, False)
+            return Check(None, None, False, np.zeros(0, np.int64))
         if truth.region:
             place = {"mapping": 0, "point": settings.best}  # type: ignore[union-attr]
         else:
             top = int(truth.mappings[0])
             place = {"mapping": top, **problem.describe(top)}
     best = Cluster.of({"share": 0.0, "score": truth.score} | place)
-    return Check(judged(result, truth), best, result.winner in truth)
+    return Check(judged(result, truth), best, result.winner in truth, truth.mappings)

@@ -218,8 +218,8 @@ def test_a_text_is_predicted_while_its_file_is_there(tmp_path):
     [
         ({"network.loss": 0.6}, "must score above 0.876 to hold a cluster here, but the best"),
         ({"network.loss": 1}, "not even an exact match"),
-        ({"halt.rule": "activation", "halt.threshold": 0.9}, "activation settles at 0.745"),
-        ({"halt.threshold": 0.9}, "cluster settles at 0.738"),
+        ({"halt.rule": "activation", "halt.threshold": 0.9}, "activation settles at 74.5%"),
+        ({"halt.threshold": 0.9}, "cluster settles at 73.8%"),
         ({"problem.scores": [0.1]}, "but the best scores 0.100"),
         ({"start.active": 0, "problem.size": 10**6}, "first hit on the best match takes 25,087"),
     ],

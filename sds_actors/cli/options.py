@@ -8,6 +8,7 @@ import click
 
 if TYPE_CHECKING:
     from sds_actors import Result
+    from sds_actors.replaying.header import Header
 
 folder_inputs_option = click.option(
     "--inputs",
@@ -62,14 +63,28 @@ def parse_changes(changes: tuple[str, ...], seed: int | None) -> dict[str, Any]:
     return dict(map(parse_change, changes)) | ({} if seed is None else {"seed": seed})
 
 
-def print_result(result: "Result", as_json: bool, *, scan: bool = False) -> None:
-    """With `scan`, the summary also says whether the winner is the best, if that is cheap."""
+def print_result(
+    result: "Result",
+    as_json: bool,
+    *,
+    scan: bool = False,
+    log: Path | None = None,
+    header: "Header | None" = None,
+) -> None:
+    """With `scan`, the summary also says whether the winner is the best, if that is cheap.
+
+    `log` is where the run's log lies, and `header` is given if the result was read from it.
+    """
     import json
 
-    from sds_actors.truth import check
+    from sds_actors.view.better_match import audit
     from sds_actors.view.terminal.run_summary import summary
 
     if as_json:
         click.echo(json.dumps(result.to_dict()))
     else:
-        click.echo(summary(result, check(result) if scan else None))
+        click.echo(
+            summary(
+                result, audit(result, str(log) if log else None, header).sentences if scan else ()
+            )
+        )

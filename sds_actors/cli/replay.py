@@ -51,7 +51,7 @@ def replay(
     if changes and not rerun:
         raise InputError("--set changes the scenario of a rerun. Add --rerun, or leave it out.")
     opened = RunLog(log, inputs)
-    print_result(opened.result, as_json)
+    print_result(opened.result, as_json, scan=True, log=log, header=opened.header)
     if opened.result.fingerprint is None:
         click.echo(plain(f"{log} is incomplete: this is the run at its last sample."), err=True)
     if rerun:

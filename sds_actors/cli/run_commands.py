@@ -20,11 +20,12 @@ if TYPE_CHECKING:
     from sds_actors import Result, Scenario
     from sds_actors.result import Sample
 
+Command = Callable[..., None]
 Display = AbstractContextManager["Callable[[Sample], None] | None"]
 
 
-def _run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that `run` and `search` share."""
+def _run_options(log_level: str) -> Callable[[Command], Command]:
+    """Adds the options that `run` and `search` share. `log_level` is the default."""
     options = [
         click.option(
             "--seed",
@@ -43,21 +44,25 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--log-level",
             type=click.Choice(["samples", "changes", "messages"], case_sensitive=False),
-            default="changes",
+            default=log_level,
             show_default=True,
             help="Samples only; also activations and recruitments; also every test and message.",
         ),
         click.option("--force", is_flag=True, help="Overwrite the log if it exists."),
     ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
 
 
 @click.command()
 @click.argument("scenario", type=click.Path(path_type=Path, readable=False))
 @engine_option("actors")
-@_run_options
+@_run_options("changes")
 @click.option("--live", is_flag=True, help="Show activation, clusters and messages as they change.")
 @click.option(
     "--pace",
@@ -100,7 +105,7 @@ def _display(scenario: "Scenario", live: bool, pace: float | None) -> Display:
 @click.argument("target")
 @click.argument("file", type=click.Path(path_type=Path, readable=False))
 @engine_option("auto")
-@_run_options
+@_run_options("samples")
 def search(
     target: str, file: Path, seed: int | None, changes: tuple[str, ...], **options: Any
 ) -> None:
@@ -140,5 +145,5 @@ def _simulate(
     except (Interrupted, LogFailed) as early:
         print_result(early.result, as_json)
         raise
-    print_result(result, as_json, scan=scan)
+    print_result(result, as_json, scan=scan, log=options["log"])
     return result

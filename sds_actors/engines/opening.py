@@ -29,6 +29,7 @@ class Options(NamedTuple):
     watched: NDArray[np.int64]  # sorted
     settles: bool = False  # does the run go on to equilibrium after its halt?
     is_live: bool = False  # may its scenario change while it runs?
+    retried: tuple[type[Exception], ...] = ()  # errors after which the same log goes on
 
     @classmethod
     def checked(
@@ -86,9 +87,10 @@ def monitoring(setup: Setup, options: Options) -> Iterator[Monitor]:
         log = log_writer.Log(
             options.log, setup, options.level, force=options.force, is_live=options.is_live
         )
+    monitor: Monitor | None = None
     try:
         with closing(setup.problem):
-            yield Monitor(
+            monitor = Monitor(
                 setup,
                 log,
                 options.on_sample,
@@ -96,8 +98,13 @@ def monitoring(setup: Setup, options: Options) -> Iterator[Monitor]:
                 options.watched,
                 settles=options.settles,
             )
-    except MemoryError as error:
-        raise MemoryError(NO_MEMORY) from error
+            yield monitor
+    except Exception as error:
+        if log and not isinstance(error, options.retried):
+            log.write_error(error, monitor.time if monitor else 0.0)
+        if isinstance(error, MemoryError):
+            raise MemoryError(NO_MEMORY) from error
+        raise
     finally:
         if log:
             log.close()

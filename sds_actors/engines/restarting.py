@@ -24,7 +24,7 @@ class Restartable:
 
             logger = options.log
             info = self._relay(lambda **record: tell_logger(logger, record))
-            options = options._replace(log=SimpleNamespace(info=info))
+            options = options._replace(log=SimpleNamespace(info=info), retried=(ArithmeticError,))
         self.first = options
 
     def _relay(self, receiver: Callable[..., object]) -> "_Relay":
@@ -40,7 +40,7 @@ class Restartable:
     def second(self) -> Options:
         for relay in self._relays:
             relay.repeats = relay.calls
-        return self.first._replace(force=True)  # the file is the first attempt's own
+        return self.first._replace(force=True, retried=())  # the file is the first attempt's own
 
 
 class _Relay:

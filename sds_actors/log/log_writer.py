@@ -8,7 +8,7 @@ import io
 import logging
 import os
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from structlog.typing import EventDict
 
 from sds_actors.agents.event_kinds import LEVELS
+from sds_actors.agents.mistakes import explained
 from sds_actors.assembly import Setup
 from sds_actors.core.files import digest
 from sds_actors.core.outputs import check_output
@@ -39,6 +40,7 @@ from sds_actors.log.schema import EVENTS, FORMAT, LOGGER_NAMES, Extras, Record
 _BUFFER = 2**16
 _BATCH = 2**14  # rows that become Python objects at once
 _MAX_NAMED = 100  # hypotheses whose names the header lists
+_LONGEST_ERROR = 2000  # letters
 _PLACED = ("activate", "recruit", "decide")  # the agents' events that have a point in a box
 
 Points = Callable[[NDArray[np.int64]], NDArray[np.float64]]  # in a box, each mapping's point
@@ -64,6 +66,7 @@ class Log:
     ) -> None:
         self.failure: OSError | None = None
         self._setup, self._level, self._files = setup, level, ExitStack()
+        self._has_halted = False
         self._written = -1  # the tick up to which the planned rows are written
         self._planned, self._reader = planned_rows(setup, level), RowReader(setup)
         self._emit: Callable[[Record], object]
@@ -94,7 +97,17 @@ class Log:
         return self._files.enter_context(io.BufferedWriter(packed, _BUFFER))
 
     def write(self, record: Record) -> None:
+        self._has_halted = record["event"] == "halt"
         self._write_all((record,))
+
+    def write_error(self, error: Exception, time: float) -> None:
+        """End the log of a run that raised `error`, unless it has ended already."""
+        if self._has_halted:
+            return
+        words = f"{type(error).__name__}: {explained(error)}"[:_LONGEST_ERROR]
+        with suppress(Exception):  # the caller's logger may be what raised
+            note = words.encode(errors="backslashreplace").decode()
+            self.write({"event": "error", "time": max(time, 0.0), "note": note})
 
     def write_rows(self, rows: Rows, now: int, points: Points) -> None:
         """`rows` are all that agents noted up to and including the tick `now`."""

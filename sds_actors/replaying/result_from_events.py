@@ -38,7 +38,9 @@ def result_of(header: Header, batches: Iterable[Batch]) -> Result:
         if len(changes := common.filter(event="change")["index"]):
             kept["verify"] = []  # scores hold only until the space changes
             rich = rich.filter((pl.col("event") != "verify") | (pl.col("index") > changes[-1]))
-        for record in _records(rich.filter(pl.col("event").is_in(["frame", "verify", *_ENDING]))):
+        for record in _records(
+            rich.filter(pl.col("event").is_in(["frame", "verify", "error", *_ENDING]))
+        ):
             kept[record["event"]].append(record)
     trace = np.concatenate(pieces)
     if kept["halt"]:
@@ -47,6 +49,8 @@ def result_of(header: Header, batches: Iterable[Batch]) -> Result:
         if _lacks_leaders(recent, header):
             recent, trace = recent[:-1], trace[:-1]
         ending = _cut_ending(_records(_from_sample(recent, 1)), kept["verify"], header.width)
+        for error in kept["error"]:
+            ending[-1]["note"] = error["note"]
     time, activation, largest, sent = np.ascontiguousarray(trace.T)
     shares = Shares(*(column.to_numpy() for column in pl.concat(leaders)))
     return Result.of(

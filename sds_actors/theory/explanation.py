@@ -74,8 +74,8 @@ def _below_threshold(setup: Setup, model: Model, score: float) -> str | None:
     if level >= (halt.threshold or 0):
         return None
     return (
-        f"By theory, the {name} settles at {level:.3f} here, "
-        f"below halt.threshold ({halt.threshold:g})."
+        f"By theory, the {name} settles at {level:.1%} here, "
+        f"below halt.threshold ({100 * (halt.threshold or 0):.3g}%)."
     )
 
 

@@ -6,12 +6,13 @@ here gives those names to anything else.
 
 from typing import TYPE_CHECKING
 
+from sds_actors.scenario.problem_settings import VideoProblem
 from sds_actors.scenario.swarm_settings import REACHED
-from sds_actors.view.words import axis_names, duration, number, percent, place, plain, score
+from sds_actors.scenario.timing import Timing
+from sds_actors.view.words import axis_names, counted, duration, number, percent, place, plain
 
 if TYPE_CHECKING:
     from sds_actors.result import Cluster, Result
-    from sds_actors.truth import Check
 
 _REASONS = {
     "verified": "a match was checked in full and is exact",
@@ -81,15 +82,37 @@ def ending(result: "Result") -> list[str]:
 
 def _halting(result: "Result") -> str:
     """When and why the run halted."""
+    if has_failed(result):
+        return f"The run failed after time {number(result.time)}."
+    if _has_video_ended(result):
+        frames = counted(len(result.track), "frame")
+        return f"Halted at time {number(result.time)}: the video ended, after {frames}."
     sentence = f"Halted at time {number(result.time)} ({plain(result.reason)})"
     why = _why_it_halted(result)
     return f"{sentence}: {why}." if why else f"{sentence}."
+
+
+def has_failed(result: "Result") -> bool:
+    """Did the run raise an error? The result of its log then has that as its note."""
+    return result.reason == "incomplete" and result.note is not None
+
+
+def _has_video_ended(result: "Result") -> bool:
+    """A video's end is its run's time limit, unless the scenario sets an earlier one."""
+    video = result.scenario.problem
+    if result.reason != "time-limit" or not (result.frames and isinstance(video, VideoProblem)):
+        return False
+    tick = Timing.of(result.scenario).tick
+    return tick(result.time) >= tick(result.frames * video.frame_time)
 
 
 def _why_it_halted(result: "Result") -> str | None:
     halt = result.scenario.halt
     if result.reason == "converged":
         return criterion(halt.rule, percent(halt.threshold or 0), number(halt.hold))
+    if result.reason == "time-limit" and result.frames:
+        seen = f"{len(result.track):,} of the video's {counted(result.frames, 'frame')}"
+        return f"it reached halt.max_time, having begun {seen}"
     if result.reason == "time-limit" and halt.rule != "time":
         return "it reached halt.max_time without converging"
     if result.reason == "better-unlikely" and result.verdict == "unsure":
@@ -100,7 +123,7 @@ def _why_it_halted(result: "Result") -> str | None:
 def winner_title(result: "Result") -> str:
     """What to call `result.winner`."""
     if result.scenario.verify:
-        return "best match" if result.verdict == "match" else "best found"
+        return {"match": "best match", None: "best so far"}.get(result.verdict, "best found")
     if result.reason == "converged":
         return "winner"
     if result.scenario.halt.rule == "decided" and result.decisions and result.decisions.decided:
@@ -119,22 +142,32 @@ def best_frame(result: "Result") -> "tuple[int, Cluster] | None":
     return max(seen, key=lambda pair: pair[1].score, default=None)
 
 
-def headline(result: "Result") -> str:
-    """The answer, as the title of a page."""
+def headline(result: "Result", *, is_missed: bool = False) -> str:
+    """The answer, as the title of a page. `is_missed` says that a better one is known."""
+    if has_failed(result):
+        return f"The run failed after time {number(result.time)}"
     if result.reason == "incomplete":
         return f"The log ends at time {number(result.time)}, before the run did"
+    winner, doubt = result.winner, ", which is not the best" if is_missed else ""
     if result.scenario.verify:
-        return _search_headline(result)
-    winner = result.winner
+        return (
+            f"A match at {where(winner, result)}{doubt}"
+            if winner and doubt
+            else _search_headline(result)
+        )
     if result.reason == "converged":
-        return f"Converged on {where(winner, result)}" if winner else "Converged, with no cluster"
+        return (
+            f"Converged on {where(winner, result)}{doubt}"
+            if winner
+            else "Converged, with no cluster"
+        )
     if result.scenario.halt.rule != "time":
         return f"Did not converge by time {number(result.time)}"
     if winner is None:
         return f"No cluster at time {number(result.time)}"
     return (
         f"At time {number(result.time)}, {percent(winner.share)} of the swarm holds "
-        f"{where(winner, result)}"
+        f"{where(winner, result)}{doubt}"
     )
 
 
@@ -143,7 +176,8 @@ def _search_headline(result: "Result") -> str:
         return "No match"
     if result.verdict == "match":
         if result.scenario.problem.kind == "video" and (best := best_frame(result)):
-            return f"Best match in frame {best[0]}, at {where(best[1], result)}"
+            kind = "Exact" if best[1].score == 1 else "Best"
+            return f"{kind} match in frame {best[0]}, at {where(best[1], result)}"
         if result.best:
             kind = "Exact" if result.best.score == 1 else "Best"
             return f"{kind} match at {where(result.best, result)}"
@@ -152,7 +186,7 @@ def _search_headline(result: "Result") -> str:
 
 def absence(result: "Result") -> str | None:
     """What a search that found no match can say. None for any other run."""
-    if not result.scenario.verify or result.verdict == "match":
+    if result.verdict in (None, "match"):  # a log that was cut off has no verdict
         return None
     is_video = result.scenario.problem.kind == "video"
     if result.verdict == "no-match":
@@ -161,35 +195,14 @@ def absence(result: "Result") -> str | None:
         if result.best is None:
             return "No match: no mapping was good enough to gather a cluster."
         return "No match: the best is no better than chance in a space of this size."
-    if result.verdict is None and result.best:  # a cut log does not judge what it found
-        return None
-    if result.reason != "time-limit":
+    if result.reason in ("interrupted", "stopped"):
+        repair = "Let it run to its end."
+    elif result.reason != "time-limit":
         repair = "In Python, scan() scores every mapping."
     else:
-        repair = f"Raise {'problem.frame_time' if is_video else 'halt.max_time'} to search longer."
-    return (
-        f"Unsure: nothing found is better than chance, but a match may have been missed. {repair}"
-    )
-
-
-def checked(result: "Result", check: "Check") -> str:
-    """What a scan of the whole space says of the winner, or of the leader if there is none."""
-    if check.best is None:
-        return "There is nothing to find: no mapping scores above the rest."
-    best = f"{where(check.best, result)}, score {score(check.best.score)}"
-    is_scanned = not check.best.point  # in a box, the problem names its best point
-    if result.winner is None:
-        if is_scanned:
-            return f"A scan of the whole space finds {best}."
-        return f"The best point, problem.best, is {best}."
-    subject = f"The {winner_title(result)}"
-    if not is_scanned:
-        verdict = "within" if check.is_best else "not within"
-        return f"{subject} is {verdict} problem.tolerance of problem.best: {best}."
-    subject = f"{subject}, {where(result.winner, result)},"
-    if check.is_best:
-        return f"{subject} is the best: a scan of the whole space finds no higher score."
-    return f"{subject} is not the best: a scan of the whole space finds {best}."
+        is_over = is_video and (_has_video_ended(result) or not result.frames)
+        repair = f"Raise {'problem.frame_time' if is_over else 'halt.max_time'} to search longer."
+    return f"Unsure: no match was found, but one may have been missed. {repair}"
 
 
 def decisions(result: "Result") -> str | None:

@@ -16,6 +16,8 @@ from sds_actors.problems.loading import load_problem
 from sds_actors.problems.picture import Image, Video
 from sds_actors.result import Cluster, Result
 from sds_actors.scenario.problem_settings import ImageProblem, VideoProblem
+from sds_actors.view.better_match import Audit, audit
+from sds_actors.view.outcome import best_frame
 from sds_actors.view.words import axis_names, place, plain, point
 
 if TYPE_CHECKING:
@@ -60,14 +62,28 @@ class Run:
         bounds = getattr(self.scenario.problem, "bounds", None)
         self.bounds = np.array(bounds) if bounds else None  # of a box, a row for each axis
         self.axes = axis_names(self.scenario)
+        self.is_video = isinstance(self.scenario.problem, VideoProblem)
         self.is_visual = isinstance(self.scenario.problem, ImageProblem | VideoProblem)
 
     @cached_property
     def findings(self) -> list[Cluster]:
-        """A search's matches, best first. Of any other run, its clusters, with the winner first."""
+        """A search's matches, best first. Of any other run, its clusters, with the winner first.
+
+        A search of a video has one, from its best frame.
+        """
+        if self.scenario.verify and self.is_video:
+            best = best_frame(self.result)
+            return [best[1]] if best else []
         if self.scenario.verify:
             return list(self.result.matches)
         return sorted(self.result.clusters, key=lambda each: each != self.result.winner)
+
+    @cached_property
+    def audit(self) -> Audit:
+        """Whether the answer is the best there is."""
+        if self.log is None:
+            return audit(self.result)
+        return audit(self.result, self.log.path.name, self.log.header)
 
     @cached_property
     def missing(self) -> str | None:

@@ -1,6 +1,7 @@
 """Small logged runs that the tests of replay and of the views share."""
 
 import numpy as np
+import pytest
 import trio
 from PIL import Image
 
@@ -55,6 +56,21 @@ def write_live_log(folder, level="messages", name="live.jsonl"):
             return await swarm.finish()
 
     return trio.run(intervene), RunLog(folder / name)
+
+
+def write_failed_log(log, level="changes", words="no more soup"):
+    """A run whose test raises after a few units of time."""
+    calls = iter(range(200))
+
+    def test(dish, chance):
+        if next(calls, None) is None:
+            raise LookupError(words)
+        return chance < 0.5
+
+    problem = {"hypotheses": ["soup", "stew"], "test": test}
+    scenario = Scenario(seed=1, agents=20, problem=problem, halt={"rule": "time", "max_time": 50})
+    with pytest.raises(LookupError):
+        simulate(scenario, log=log, log_level=level, force=True)
 
 
 def picture(folder):

@@ -100,7 +100,7 @@ def test_a_foreign_file_is_named_as_such(tmp_path, content):
 def test_other_files_that_cannot_be_read(tmp_path, whole):
     packed = gzip.compress(whole[1])
     for content, words in {
-        whole[1].replace(b'"format":3', b'"format":4'): "format 4.*Upgrade",
+        whole[1].replace(b'"format":', b'"format":9'): "format 9.*Upgrade",
         whole[1].replace(b'"loss":0.1', b'"loss":20'): "line 1: network.loss is 20",
         whole[1].replace(b'"mappings"', b'"other"'): "line 1: a field is missing",
         whole[1] * 2: "two logs are joined",

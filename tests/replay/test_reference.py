@@ -13,7 +13,7 @@ from PIL import Image
 from sds_actors.agents.event_kinds import CAUSES, LEVELS
 from sds_actors.agents.messages import DROP_REASONS
 from sds_actors.log.schema import EVENTS, FIELDS
-from tests.replay.runs import noisy, video, write_live_log, write_log
+from tests.replay.runs import noisy, video, write_failed_log, write_live_log, write_log
 from tests.replay.test_replay import genome, text_file
 from tests.support import read_log
 
@@ -57,8 +57,10 @@ def test_real_logs_have_the_documented_events_and_fields(tmp_path):
             write_log(tmp_path, each, level, f"{at}.jsonl", force=True)[1]
             for at, each in enumerate(scenarios)
         ]
-        for log in [*logs, write_live_log(tmp_path, level)[1]]:
-            header, *records = read_log(log.path)
+        logs.append(write_live_log(tmp_path, level)[1])
+        write_failed_log(failed := tmp_path / "failed.jsonl", level)
+        for path in [*(log.path for log in logs), failed]:
+            header, *records = read_log(path)
             assert {*header, "live"} - {"event", "time"} == table("The first line").keys()
             for record in records:
                 event = record["event"]

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from sds_actors import InputError, Scenario, figures, report, simulate, theory, truth
+from sds_actors import InputError, Scenario, figures, report, simulate, theory
+from sds_actors.view.better_match import audit
 from sds_actors.view.charts.style import AMBER, thinned
 from sds_actors.view.terminal.run_summary import summary
 from sds_actors.view.words import percent
@@ -104,7 +105,7 @@ def test_a_run_that_did_not_converge_says_why_and_has_no_winner(tmp_path):
     page = page_of(log, tmp_path)
     assert page.headline == "Did not converge by time 20"
     assert result.clusters
-    for text in (summary(result, truth.check(result)), page.text):
+    for text in (summary(result, audit(result).sentences), page.text):
         assert result.note in text
         assert not re.search("winner|answer", text, re.IGNORECASE)
     assert sum("theory" in name for name in drawn(figures(result)["activation"])) == 1

@@ -32,3 +32,5 @@ class Tracker(Observer):
     def halted(self, monitor: Monitor, swarm: Swarm, findings: Findings) -> None:
         self.changing(monitor, swarm)
         findings.track = self.track
+        if monitor.setup.scenario.problem.kind == "video":
+            findings.facts["frames"] = len(monitor.setup.problem.change_times) + 1

@@ -73,7 +73,7 @@ def _draw_boxes(
 ) -> None:
     """Numbered as in the page's table. Without the target's size, each is a mark at its corner."""
     first = outcome.winner_title(run.result)
-    others = "other matches" if run.scenario.verify else "other clusters"
+    others = "runners-up" if run.scenario.verify else "other clusters"
     for rank, (row, column) in enumerate(_corners(boxed).tolist(), 1):
         if boxed[rank - 1].page != page:
             continue

@@ -21,6 +21,7 @@ from sds_actors.view.run_view import Run
 from sds_actors.view.words import shortened
 
 _MOST_ROWS = 12  # of matches or clusters
+_MOST_FRAMES = 2000
 
 
 class _Stretch(NamedTuple):
@@ -58,6 +59,7 @@ def run_page(run: Run) -> str:
         question=_question(settings["problem"]),
         source=log.path.name if log else None,
         images=page.images(run_charts(run, COLUMN, left_out)),
+        track=run.result.track[:_MOST_FRAMES] if run.is_video else (),
         recruitment=_recruitment(run),
         staleness=log.staleness() if log and log.has("messages") else None,
         settings=page.settings_tables(settings),
@@ -88,7 +90,7 @@ def _shared(run: Run) -> dict[str, Any]:
         "run": run,
         "result": result,
         "outcome": outcome,
-        "title": outcome.headline(result),
+        "title": outcome.headline(result, is_missed=run.audit.is_missed),
         "unit": time_unit(run.lockstep),
         "findings": findings,
     }

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from sds_actors.result import Cluster, Result
-from sds_actors.truth import Check
 from sds_actors.view import outcome
 from sds_actors.view.outcome import where
 from sds_actors.view.words import capitalised, is_named, number, percent, plain, score
@@ -11,9 +10,9 @@ from sds_actors.view.words import capitalised, is_named, number, percent, plain,
 _MOST_ENTRIES = 12  # of a list of clusters, matches or frames
 
 
-def summary(result: Result, check: Check | None = None) -> str:
-    """What `run`, `search` and `replay` print. `check` is the verdict of an exhaustive scan."""
-    paragraphs = (_ending(result), _findings(result, check), _totals(result))
+def summary(result: Result, audit: Sequence[str] = ()) -> str:
+    """What `run`, `search` and `replay` print. `audit` says whether the answer is the best."""
+    paragraphs = (_ending(result), _findings(result, audit), _totals(result))
     return "\n\n".join("\n".join(filter(None, lines)) for lines in paragraphs)
 
 
@@ -22,16 +21,15 @@ def _ending(result: Result) -> Iterator[str | None]:
     yield result.note and plain(result.note)
 
 
-def _findings(result: Result, check: Check | None) -> Iterator[str | None]:
-    if result.track:
-        yield from _track(result)
+def _findings(result: Result, audit: Sequence[str]) -> Iterator[str | None]:
     if result.scenario.verify:
         yield outcome.absence(result)
         yield from _matches(result)
     else:
         yield from _clusters(result)
-    if check:
-        yield outcome.checked(result, check)
+    yield from audit
+    if result.track:
+        yield from _track(result)
     yield outcome.decisions(result)
     yield outcome.faulty(result)
 
@@ -72,21 +70,21 @@ def _clusters(result: Result) -> Iterator[str]:
 
 
 def _matches(result: Result) -> Iterator[str]:
+    title = capitalised(outcome.winner_title(result))
     if result.scenario.problem.kind == "video":
-        if result.significant and (found := outcome.best_frame(result)):
+        if found := outcome.best_frame(result):
             frame, cluster = found
-            yield f"Best match: frame {frame}, {_scored(cluster, result)}"
+            yield f"{title}: frame {frame}, {_scored(cluster, result)}"
         return
     if not result.matches:
         return
     best, *others = result.matches
-    yield f"{capitalised(outcome.winner_title(result))}: {_scored(best, result)}{_excerpt(best)}"
+    yield f"{title}: {_scored(best, result)}{_excerpt(best)}"
     ties = [each for each in others if each.score == best.score]
     lesser = [each for each in others if each.score != best.score]
-    lesser_title = "Other matches:" if result.verdict == "match" else "Others found:"
-    for title, group in (("Ties:", ties), (lesser_title, lesser)):
+    for heading, group in (("Ties:", ties), ("Runners-up, which may be chance:", lesser)):
         if group:
-            yield title
+            yield heading
             yield from _first([f"  {_scored(each, result)}{_excerpt(each)}" for each in group])
     if result.scorings:
         yield f"Mappings scored in full: {number(result.scorings)}."
