@@ -2,22 +2,29 @@
 
 from sds_actors.scenario.nested_tables import Table, overlay
 from sds_actors.scenario.problem_settings import names_a_file
+from sds_actors.scenario.values import spelling
 
 
 def upgraded(table: Table, version: int) -> Table:
     """Give the settings that a scenario of this format could not know their old meaning."""
     if version == 1:
         table = _from_version_1(table)
-    return overlay(table, _file_as_read(table)) if version < 4 else table
+    return with_file_as_read(table, version)
 
 
-def _file_as_read(table: Table) -> Table:
-    """Up to version 3 a file met fewer checks, and recorded agents were never absent."""
-    topology = table.get("network", {}).get("topology")
-    if not isinstance(topology, dict) or "file" not in topology:
-        return {}
-    stay = {"network.topology.stay": True} if topology.get("kind") == "positions" else {}
-    return {"network.topology.old_log": True} | stay
+def with_file_as_read(table: Table, version: int) -> Table:
+    """Up to version 3 a network's file met fewer checks, and recorded agents were never absent.
+
+    `table` need not be resolved, and a `stay` that it has stands.
+    """
+    network = table.get("network")
+    topology = network.get("topology") if isinstance(network, dict) else None
+    if version > 3 or not isinstance(topology, dict) or "file" not in topology:
+        return table
+    changes: Table = {"network.topology.old_log": True}
+    if spelling(str(topology.get("kind"))) == "positions":
+        changes["network.topology.stay"] = topology.get("stay", True)
+    return overlay(table, changes)
 
 
 def _from_version_1(table: Table) -> Table:

@@ -24,6 +24,7 @@ from sds_actors.scenario.variant_settings import Role
 from sds_actors.study.inputs import value_at
 from sds_actors.study.plan import Planner
 from sds_actors.study.spec import PYTHON
+from sds_actors.study.store import FORMAT
 from sds_actors.study.sweep_tables import whole_file
 from sds_actors.study.terms import Terms
 
@@ -63,6 +64,7 @@ def as_saved(
         "grid": study.grid or None,
         "origin": {
             "release": __version__,
+            "format": study.origin.format if study.origin else FORMAT,
             "inputs": list(inputs.values()),
             "code": [dict(zip(("setting", "name", "digest"), each, strict=True)) for each in code],
         },

@@ -28,6 +28,7 @@ from sds_actors.scenario.nested_tables import (
     unquoted,
 )
 from sds_actors.scenario.settings import Mistake, Settings, explain, respell, show
+from sds_actors.scenario.upgrade import with_file_as_read
 from sds_actors.scenario.values import Duration, Flag, Items, Share, expect, number, spelling, whole
 from sds_actors.study import measures as measuring
 from sds_actors.study.cell_labels import CASE, VARIANT, Label, case_labels, labels, row_labels
@@ -88,6 +89,7 @@ class Origin(Settings):
     """What the runs in a sweep's folder were made from. Only a sweep writes this table."""
 
     release: str
+    format: int = 3  # of the folder in which its settings first had their meaning; 0.3.0 wrote none
     inputs: Items[SavedInput] = ()
     code: Items[SavedCode] = ()
 
@@ -311,6 +313,8 @@ class Study:
         if isinstance(self._anchored, Scenario):
             return self._anchored.replace(changes)
         table = overlay(self._anchored, changes)
+        if self.origin:
+            table = with_file_as_read(table, self.origin.format)
         for setting in FILES:
             file = value_at(table, setting)
             if isinstance(file, str) and (find := self._found.get((setting, file))):

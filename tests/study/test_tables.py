@@ -144,6 +144,19 @@ def test_a_version_3_folder_repeats_its_rows_and_takes_no_runs(tmp_path):
     assert tables(folder) == tables(VERSION_3 / "defaults")
 
 
+def test_the_agents_of_a_version_3_recording_stay_also_when_its_study_moves_on(tmp_path):
+    old = load_sweep(VERSION_3 / "recorded")
+    row, study = old.runs.row(-1, named=True), Study.load(old.folder)
+    assert simulate(study.scenario(row), engine="actors").fingerprint == row["fingerprint"]
+    quick(study, tmp_path / "moved", engine="actors")
+    again = Study.load(tmp_path / "moved").scenario(row)
+    assert simulate(again, engine="actors").fingerprint == row["fingerprint"]
+    quick(Study.load(VERSION_3 / "recorded.toml"), tmp_path / "new", engine="actors")
+    assert Study.load(tmp_path / "new").scenario(row).network.topology.stay is None
+    changed = Study.load(old.folder, {"network.topology.stay": False})
+    assert changed.scenario(row).network.topology.stay is False
+
+
 def test_stating_the_rule_gives_the_runs_of_a_version_3_default_study(tmp_path):
     old = load_sweep(VERSION_3 / "defaults")
     study = Study.load(old.folder, {"halt.rule": "equilibrium"})
