@@ -102,8 +102,10 @@ def is_line_of_bounds(first: Row, below: Table) -> bool:
 
 def _ask_about_columns(table: Table, named: dict[str, int]) -> NoReturn:
     advice = []
-    if len(headers.paired_columns(table.header)) > 1:
+    if len(pairs := headers.paired_columns(table.header)) > 1:
         advice.append(f'If each x and y is an agent\'s own, set {SETTINGS}.format = "wide".')
+        if any("z" in axes for axes in pairs.values()):
+            advice.append("Agents move in a plane, so that leaves their heights out.")
     if example := _example(table, named):
         advice.append(
             f"Which columns hold the time, the agent, x and y? Set {SETTINGS}.columns to their "
@@ -131,8 +133,11 @@ def _example(table: Table, named: dict[str, int]) -> list[int] | None:
 
     tests: list[Callable[[pl.Series], bool]] = [are_times, are_agents, are_numbers, are_numbers]
     places = dict(named)
+    paired = {at for axes in headers.paired_columns(table.header).values() for at in axes.values()}
     for role, fits in zip(ROLES, tests, strict=True):
         free = (place for place in range(min(table.width, HEAD)) if place not in places.values())
+        if role in ("time", "agent"):
+            free = (place for place in free if place not in paired)
         if role not in places:
             place = next((place for place in free if fits(table.column(place))), None)
             if place is None:

@@ -37,7 +37,7 @@ def to_fixes(table: Table, places: list[int], settings: PositionFile) -> Fixes:
     is_seen, names_of_agents = _is_seen(table, places, settings), table.column(places[1])
     if not is_seen.all():  # a tracker may lose sight of an agent
         is_never_seen = ~names_of_agents.is_in(names_of_agents.filter(is_seen).implode())
-        problem = "an agent with no x and y in any row. Give it a position, or remove its rows."
+        problem = "an agent with no x and y in any visible row. Give it one, or remove its rows."
         table.refuse_any(is_never_seen, problem, names_of_agents)
         table = table.where(is_seen)
     cells = time_cells(table, places[0])

@@ -152,7 +152,7 @@ def _days_and_seconds(cells: pl.Series) -> tuple[pl.Series, Reals]:
     """
     parts = cells.str.extract_groups(_TIME_OF_DAY).struct.unnest()
     hour, minute, second = (to_floats(parts[name]) for name in ("hour", "minute", "second"))
-    half = parts["half"].str.to_lowercase()
+    half = parts["half"].str.to_lowercase().set(hour > 12, None)  # 13:00 PM is 13:00
     hour = (hour % 12 + 12 * (half == "p").cast(pl.Int64)).fill_null(hour)
     seconds = (hour * 3600 + minute * 60 + second.fill_null(0)).fill_null(0)
     return (parts["before"] + _MIDNIGHT + parts["after"]).fill_null(cells), seconds.to_numpy()

@@ -66,7 +66,7 @@ def from_ns2(source: str, text: str, settings: PositionFile) -> Table:
     is_always_there = settings.stay in (None, True)
     for node, own in orders.items():
         own.sort(key=lambda order: order.time)
-        if own and not is_always_there:
+        if own and (own[0].time < 0 or not is_always_there):
             starts[node] = starts[node]._replace(time=own[0].time)
     if "$god_" in text:
         _stop_when_time_is_up(starts, orders)

@@ -264,6 +264,11 @@ def connectivity(result: "Result") -> str | None:
         f"Connectivity: {duration(had.peers)} peers on average, "
         f"alone {percent(had.alone)} of the time."
     )
+    if had.absent is not None and had.absent < 1:
+        words += (
+            f" Agents were absent for {percent(had.absent)} of the time, and had "
+            f"{duration(had.peers / (1 - had.absent))} peers while present."
+        )
     if had.contact is not None:
         gaps = "" if had.gap is None else f", and a pair's gaps {duration(had.gap)}"
         words += f" Contacts last {duration(had.contact)} units on average{gaps}."
