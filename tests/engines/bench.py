@@ -10,6 +10,7 @@ from numba import types
 from sds_actors import CannotCompile
 from sds_actors.engines.compiled.compiler.building import Builder
 from sds_actors.engines.compiled.compiler.complaints import Complaint
+from sds_actors.engines.compiled.compiler.constants import copied_arrays
 from sds_actors.engines.compiled.compiler.intrinsics import INTRINSICS
 from sds_actors.engines.compiled.compiler.types import Dialect, View
 from sds_actors.engines.compiled.layout import Constant, address_of, cells, shape_for, shape_of
@@ -40,8 +41,12 @@ class Bench:
         held = {name: Constant(case) for name, case in cases.items() if names_lines}
         agent = Constant(shape_for(Root))
         self._shape = shape_for(Root, problem=shape_of(data), agent=agent, **held)
-        builder = Builder(self._shape, f"bench{next(_names)}", {})
         self.refusals, self._jobs = {}, {}
+        with copied_arrays() as arrays:
+            self._program = Program(self._shape, self._compiled(cases, given, kinds), arrays)
+
+    def _compiled(self, cases, given, kinds):
+        builder = Builder(self._shape, f"bench{next(_names)}", {})
         scope = {"__name__": Root.__module__, "keep": keep}
         lines = ["def run(bench, job, row):", f"args = {given},"]
         for job, (name, case) in enumerate(cases.items()):
@@ -56,7 +61,7 @@ class Bench:
             lines.append(f"if job == {job}: keep(case{job}(*args)); return 0")
         exec("\n    ".join([*lines, "return 0"]), scope)
         scope["run"].allocates = True
-        self._program = Program(self._shape, builder.finish(scope["run"]))
+        return builder.finish(scope["run"])
 
     def call(self, name, data, row=0):
         """The case's result, for any data of the first one's shape."""

@@ -95,7 +95,7 @@ def _body(function, arguments):
         return f"return {texts[0]} {sign} {texts[1]}"
     if function is getattr(np.ndarray, name, None):
         return f"return {texts[0]}.{name}({', '.join(texts[1:])})"
-    return f"return {'' if function in (len, abs) else 'np.'}{name}({', '.join(texts)})"
+    return f"return {'' if function is len else 'np.'}{name}({', '.join(texts)})"
 
 
 def listed():
@@ -141,6 +141,8 @@ def differences(bodies, seed=0):
 def _is_handed_back(error, body):
     """Only what `numbers.py` computes or stores may be."""
     is_on_numbers = not any(f".{name}" in body for name in (*_DTYPES, "grid", "gapped"))
+    if "] = " in body and "NaN" in str(error):  # NumPy looks at the index first
+        return True
     return isinstance(error, ArithmeticError) and (is_on_numbers or "] = " in body)
 
 

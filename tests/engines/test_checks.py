@@ -18,7 +18,6 @@ import pytest
 
 from sds_actors import (
     NONE,
-    CannotCompile,
     CompiledOverflow,
     InputError,
     PerPeer,
@@ -28,7 +27,13 @@ from sds_actors import (
     simulate,
 )
 from sds_actors.agents.mistakes import explained
+from sds_actors.assembly import assemble
 from sds_actors.engines import choosing
+from sds_actors.engines.compiled.compiled_swarm import program_shape
+from sds_actors.engines.compiled.compiler.building import Builder
+from sds_actors.engines.compiled.compiler.complaints import Complaint
+from sds_actors.engines.compiled.compiler.types import Dialect, View
+from sds_actors.engines.compiled.layout import Shape
 from tests.study.support import quick
 from tests.support import Recorder, synthetic
 
@@ -145,7 +150,7 @@ def slipping(slip):
 
 
 def test_sound_code_passes_the_checks():
-    assert compare_engines(slipping(0)) is None
+    assert compare_engines(slipping(0), threads=2) is None
 
 
 @pytest.mark.parametrize("engine", ["actors", "compiled"])
@@ -243,11 +248,14 @@ def test_auto_starts_again_on_the_actors_and_shows_everything_once(slip, eager, 
 )
 def test_a_field_that_does_not_compile_is_told_what_does(field, line, advice):
     """`Careless` and test_memory.py follow each piece of advice."""
-    text = f"class Mine(Variant):\n {field}\n def start(self):\n  super().start()\n  {line}"
+    text = f"class Mine(Variant):\n {field}\n def before_test(self, now):\n  {line}"
     exec(text, scope := dict(globals()))
-    with pytest.raises(CannotCompile, match=r"^Mine\.start, at line 5") as caught:
-        simulate(SMALL.replace({"protocol.variant": scope["Mine"]}), engine="compiled")
-    assert advice in str(caught.value)
+    root = program_shape(assemble(SMALL.replace({"protocol.variant": scope["Mine"]})), 0)
+    builder, agent = Builder(root, "refused", {}), View(root.constant("agent", Shape), root)
+    with pytest.raises(Complaint):  # the hook alone, which spares compiling the engine
+        builder.compiled(scope["Mine"].before_test, [agent, numba.int64], Dialect.ENGINE)
+    assert str(builder.failures[-1]).startswith("Mine.before_test, at line 4")
+    assert advice in str(builder.failures[-1])
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -282,7 +290,7 @@ CAPPED = """
 import resource, psutil
 from tests.engines.test_checks import *
 simulate(slipping(0), engine="{0}")
-limit = psutil.Process().memory_info().vms + 60_000_000
+limit = psutil.Process().memory_info().vms + 20_000_000
 resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 try:
     simulate(slipping(FLOOD), engine="{0}")

@@ -15,6 +15,8 @@ from tests.engines.bench import Bench, function_of, is_same
 from tests.engines.generated_code import compare
 
 TABLE, LISTED = np.arange(3.0), [1, 2, 3]
+GAPPED = np.random.default_rng(2).normal(size=(200, 3))[:, ::-2]
+NO_AXES, EMPTY = np.array(2.5), np.zeros((0, 2), np.uint8)
 
 
 class Mood(IntEnum):
@@ -140,9 +142,10 @@ SAME = [
     "return wrapping(self.one + 6) % 1000 + declared(self.one) * 2",
     "x = self.reals[:50]\nreturn x.std(), np.var(x), np.exp(x), np.log(abs(x[3])), x @ x, x**3",
     "x = self.columns\nreturn x.sum(), np.dot(x[3], self.reals[:40]), x.mean(axis=0), x.T[1]",
-    "x = self.reals[:9].copy()\nnp.maximum(x[1:], x[:-1], x[1:])\nx **= 3\nx.sort()\nreturn x",
+    "x = self.reals[:9].copy()\nnp.maximum(x[1:], x[:-1], x[1:])\nx **= 3\nreturn abs(x)",
     "x = np.zeros(6, int)\nx.reshape(2, 3)[..., 1] = (4, 5)\nx[x < 1] = 9\nreturn x.argsort()",
     "x = np.array([TABLE[i] for i in range(3)])\nreturn x[np.array([2, 0])], np.where(x > 0)",
+    "return np.dot(GAPPED[:, 0], self.reals[:200]), GAPPED.sum(), GAPPED[3], NO_AXES + 1, EMPTY",
     "return np.clip(self.north[1], 0, 0.3), np.clip(self.one, 2, 5), self.pixels + 100",
     "return np.exp(self.light[0]), np.linalg.inv(np.eye(2) + 1), np.iinfo(np.int8).max",
     "x = TABLE * 2 + np.exp(TABLE) * TABLE**2\nreturn x, (1 if x[:1] else 2), np.float32(x)",
@@ -194,6 +197,7 @@ def test_a_refusal_names_a_repair_that_works(both, refused, advice, repaired):
 
 
 @pytest.mark.parametrize("body", SAME)
+@pytest.mark.filterwarnings("ignore:Passing more than 2 positional")
 def test_these_give_the_same(both, body):
     python, compiled = both(body)
     assert is_same(compiled(), python())

@@ -218,8 +218,8 @@ def cells(value: Any, kind: Kind, kept: list[Any]) -> Any:
         if kind.is_strided:
             kept.append(array := np.asarray(value, kind.item))
             return address_of(array), *array.shape, *array.strides
-        if not len(value):
-            return (0,) * (1 + kind.axes)
+        if kind.axes == 1 and not len(value):
+            return 0, 0
         kept.append(array := np.ascontiguousarray(value, kind.item))
         return address_of(array), *array.shape
     assert isinstance(kind, Shape)

@@ -36,8 +36,7 @@ def _row(*items: types.Type) -> Test:
 
 
 def _either(*items: types.Type) -> Test:
-    """With more axes, numba gives an empty result the wrong shape."""
-    return lambda kind: _number(*items)(kind) or _row(*items)(kind)
+    return lambda kind: _number(*items)(kind) or _array(*items)(kind)
 
 
 def _dtype(*items: types.Type) -> Test:
@@ -83,17 +82,17 @@ EXACT: Sequence[tuple[Collection[object], *tuple[Test, ...]]] = [
     ([op.setitem], _is_array, _is_index, is_number),
     ([op.contains], _array(*_PLAIN), _number(*_PLAIN)),
     ([len], _is_array),
-    (_ARITHMETIC, _row(*_WIDE), _either(*_PLAIN)),
-    (_ARITHMETIC, _either(*_PLAIN), _row(*_WIDE)),
+    (_ARITHMETIC, _array(*_WIDE), _either(*_PLAIN)),
+    (_ARITHMETIC, _either(*_PLAIN), _array(*_WIDE)),
     (_ARITHMETIC, _either(*_PLAIN), _number(FLOAT)),
     (_ARITHMETIC, _number(FLOAT), _either(*_PLAIN)),
     (_ARITHMETIC, _either(BOOL, INT), _number(INT)),
-    ([op.iadd, op.isub, op.imul, op.itruediv], _row(FLOAT), _number(*_PYTHONS)),
-    ([op.iadd, op.isub, op.imul], _row(INT), _number(BOOL, INT)),
+    ([op.iadd, op.isub, op.imul, op.itruediv], _array(FLOAT), _number(*_PYTHONS)),
+    ([op.iadd, op.isub, op.imul], _array(INT), _number(BOOL, INT)),
     ([op.lt, op.le, op.eq, op.ne, op.gt, op.ge], _either(*_PLAIN), _either(*_PLAIN)),
     ([op.and_, op.or_, op.xor], _either(BOOL), _either(BOOL)),
-    ([op.invert], _row(BOOL)),
-    ([op.neg, abs, np.abs], _either(*_WIDE)),
+    ([op.invert], _array(BOOL)),
+    ([op.neg, np.abs], _either(*_WIDE)),
     ([np.sqrt, np.floor, np.ceil, np.isnan, np.isfinite], _either(FLOAT)),
     (_both("sum"), _array(*_WHOLE)),  # `bodies.py` adds floats
     (_both("min", "max", "argmin", "argmax", "any", "all"), _array(*_PLAIN)),

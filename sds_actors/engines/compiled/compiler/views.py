@@ -149,7 +149,8 @@ def array_at(
     """An ndarray over memory that it does not own. With no strides, its items lie in order."""
     context, builder = writer.context, writer.builder
     size = WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-    strides = strides or list(accumulate(shape[:0:-1], builder.mul, initial=size))[::-1]
+    if shape and not strides:
+        strides = list(accumulate(shape[:0:-1], builder.mul, initial=size))[::-1]
     array = context.make_array(kind)(context, builder)
     populate_array(array, data=first, shape=shape, strides=strides, itemsize=size, meminfo=None)
     return array._getvalue()
