@@ -31,6 +31,7 @@ from sds_actors.study.statistics import Censored, Estimate, Floats
 from sds_actors.study.terms import Scouting, Terms
 
 HALTED = "time"  # the column with the time at which a run halted
+DRIFT = "level_drift"
 
 Value = bool | int | float | str | None
 OwnMeasures = dict[str, Callable[[Result], object]]
@@ -84,7 +85,7 @@ class Measure(NamedTuple):
     # Of a median: the column with the least that a censored run's value can be.
     bound: str | None = None
     predicted: str | None = None  # the column of summary.csv with theory's value
-    needs: str | None = None  # "plateau", "decisions" or "terms", if not every study has it
+    needs: str | None = None  # "plateau" or "decisions", if not every study has it
     has_own_level: bool = False  # is it taken at a level that may differ between cells?
     may_be_set: bool = False  # is it a setting, in a cell where every run has the same value?
     may_be_flag: bool = False  # is it a share of the runs, in a cell where it is always 0 or 1?
@@ -232,15 +233,7 @@ RECORDED: tuple[Column | Measure, ...] = (
         brief=".0%",
         phrases=("reaches a higher level", "reaches a lower level", "the level reached"),
     ),
-    Measure(
-        "level_drift",
-        "drift of the best's share",
-        "The best's share at the end, less that half way there from the last scheduled event.",
-        Kind.MEAN,
-        Column("level_drift", float, lambda run: None),  # only a `Judgement` has it
-        needs="terms",
-        is_compared=False,
-    ),
+    Column(DRIFT, float, lambda run: None),  # only a `Judgement` has it
     Measure(
         "settled",
         "share of runs that settled",
@@ -332,7 +325,7 @@ COLUMNS = {
 }
 # The other columns of summary.csv.
 COUNTS = ("runs", "errors", "censored")
-SAME_AS = "same_as"
+SAME_AS, STILL_MOVING = "same_as", "still_moving"
 PREDICTIONS = (
     "predicted_plateau",
     "predicted_cluster",
@@ -359,8 +352,9 @@ class Row(NamedTuple):
 
 def of_study(own: Iterable[str], decides: bool, terms: Terms | None = None) -> dict[str, Measure]:
     """The measures that a study has, given the user's own and whether its agents can decide."""
-    has = {"decisions": decides, "terms": terms is not None}
-    built_in = {name: each for name, each in MEASURES.items() if has.get(each.needs or "", True)}
+    built_in = {
+        name: each for name, each in MEASURES.items() if decides or each.needs != "decisions"
+    }
     judged = _under(terms) if terms else {}
     # The judged ones come first, and stand in for those of their names.
     return judged | built_in | judged | {name: _own_measure(name) for name in own}
@@ -474,14 +468,16 @@ class Series(NamedTuple):
 
 
 def read(rows: Iterable[Row], measures: Mapping[str, Measure]) -> dict[str, Series]:
-    """The series of a cell's runs for each of `measures`, and for `HALTED`."""
-    columns = {name: array("d") for name in (*measures, HALTED)}
+    """The series of a cell's runs for each of `measures`, and for `HALTED` and `DRIFT`."""
+    columns = {name: array("d") for name in (*measures, HALTED, DRIFT)}
     for row in rows:
         for name, column in columns.items():
             value = measures[name].value_in(row) if name in measures else row.values.get(name)
             column.append(math.nan if value is None else float(value))
     converged = np.array(columns["converged"]) == 1
-    series = {HALTED: Series(Kind.MEDIAN, np.array(columns[HALTED]), converged)}
+    series = {
+        name: Series(Kind.MEAN, np.array(columns[name]), converged) for name in (HALTED, DRIFT)
+    }
     for name, measure in measures.items():
         values = np.array(columns[name])
         series[name] = Series(_kind(measure, values[~np.isnan(values)]), values, converged)
@@ -502,7 +498,7 @@ def checked_own(measures: object, settings: Iterable[str]) -> OwnMeasures:
     if not isinstance(measures, Mapping):
         raise InputError(f'measures is {show(measures)}, but it is a dict: {{"name": function}}.')
     taken = {*settings, *Row._fields, *COLUMNS, *MEASURES, *PREDICTIONS, *COUNTS}
-    taken |= {*Terms._fields, SAME_AS}
+    taken |= {*Terms._fields, SAME_AS, STILL_MOVING}
     taken |= {"precision", "limit", "agents"}  # the last is a column where it is derived
     for name, function in measures.items():
         if not (isinstance(name, str) and name.isidentifier()):

@@ -1,7 +1,8 @@
 """The pilot: a few runs of each cell, from which a study takes terms that suit it.
 
 The line lies under the lowest cell that settles, so a cell in which nothing works cannot drag it
-down. The deadline suits the slowest cell that gets there.
+down. It also lies under that cell's dips, or a harmless event would often seem to have caused one.
+The deadline suits the slowest cell that gets there.
 
 A pilot run halts at equilibrium, since it only sets the terms. But a swarm that has settled on a
 lesser match may yet leave it, so such a run is made again with no halting rule (`jobs.py`).
@@ -24,12 +25,13 @@ from sds_actors.study import measures
 from sds_actors.study.jobs import Job
 from sds_actors.study.plan import Cell, Planner
 from sds_actors.study.spec import Study
-from sds_actors.study.terms import LOWEST_LINE, Scouting, Terms
+from sds_actors.study.terms import LOWEST_LINE, Course, Scouting, Terms
 from sds_actors.study.workers import Dispatcher, Pool
 
 RUNS = 8  # of each cell
 MOST_CELLS = 100  # a larger study pilots a sample
 _UNDER = 0.8  # the line, as a part of the lowest level
+_DIPS = 0.05  # the part of its time that a settled cluster may spend below the line
 _AMPLE = 4  # the time given, in waits of the slowest cell. Three in four of its runs need one
 _IF_NONE_ARRIVES = 1000  # the time given
 _ROUND = (1, 1.5, 2, 3, 5, 7)  # it is one of these times 100, or times 1,000, and so on
@@ -72,11 +74,18 @@ def pilot(
 
 
 def line_for(cells: Sequence[Sequence[Scouting]]) -> float:
-    """A cell's level is the median over its runs in which the best leads."""
+    """The highest whole percentage that suits each cell, in its runs in which the best leads."""
     settled = [runs for runs in cells if sum(run.is_settled for run in runs) > len(runs) / 2]
-    levels = [[run.course.level for run in runs if run.course.leads] for runs in settled or cells]
-    lowest = min((float(np.median(each)) for each in levels if each), default=0)
-    return max(math.floor(100 * _UNDER * lowest + 1e-9) / 100, LOWEST_LINE)
+    leading = [[run.course for run in runs if run.course.leads] for runs in settled or cells]
+    lowest = min((_highest_line(courses) for courses in leading if courses), default=0)
+    return max(math.floor(100 * lowest + 1e-9) / 100, LOWEST_LINE)
+
+
+def _highest_line(courses: Sequence[Course]) -> float:
+    """It need not suit every run, since the best may still be rising in one or two."""
+    levels = [course.level for course in courses]
+    dips = [np.quantile(course.at_end(course.best), _DIPS) for course in courses]
+    return float(min(_UNDER * np.median(levels), np.quantile(dips, 0.25)))
 
 
 def time_for(cells: Sequence[Sequence[Scouting]], line: float, asked: float = 0) -> float:
@@ -103,4 +112,4 @@ def _note(cells: Sequence[Sequence[Scouting]]) -> str | None:
         return None
     causes = Counter(run.note or "" for run in runs)
     cause = max(sorted(causes), key=causes.__getitem__)
-    return f"No run of the pilot settled, so these terms may not suit. {cause}".rstrip()
+    return f"No run of the pilot settled, so its deadline and line may not suit. {cause}".rstrip()

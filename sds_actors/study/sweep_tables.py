@@ -19,16 +19,18 @@ from sds_actors.study.cell_labels import Label, name_of_cell, subject_of
 from sds_actors.study.measures import (
     COLUMNS,
     COUNTS,
+    DRIFT,
     MEASURES,
     PREDICTIONS,
     SAME_AS,
+    STILL_MOVING,
     Measure,
     Row,
     Series,
 )
 from sds_actors.study.statistics import TAIL
 from sds_actors.study.store import Point, Store, reading
-from sds_actors.study.terms import Terms
+from sds_actors.study.terms import Terms, movement
 
 if TYPE_CHECKING:
     import polars as pl
@@ -203,6 +205,7 @@ def runs_table(store: Store) -> Rows:
                 own[name].add(type(value))
     derived, terms = dict(sorted(derived.items())), store.terms or ()
     unused = {MEASURES[name].column for name in MEASURES.keys() - store.measures.keys()}
+    unused |= set() if store.terms else {COLUMNS[DRIFT]}
     recorded = {name: column.type for name, column in COLUMNS.items() if column not in unused}
     measured = {"replicate": int, "seed": int, "reason": str, **recorded, "error": str}
 
@@ -235,7 +238,8 @@ def answer_tables(store: Store) -> dict[str, Rows]:
 def _summary(store: Store) -> Rows:
     """Failed runs are counted, and take no part in the estimates."""
     names, outcomes = store.measures, store.answers("precision")
-    derived, twins, terms = _differing(store), _twins(store), store.terms or ()
+    derived, twins, terms = _differing(store), _twins(store), store.terms
+    tail = TAIL / sum(1 for _ in store.points())  # or some cell would always seem to move
     columns = _point_columns(store) | dict.fromkeys(COUNTS, int)
     columns |= {"precision": str} if store.study["precision"] else {}
     columns |= {name + end: float for name in names for end in ("", "_low", "_high")}
@@ -250,12 +254,14 @@ def _summary(store: Store) -> Rows:
         for name in names:
             yield from map(_tidy, series[name].estimate(bool(store.study["precision"])))
         yield from (_tidy(point.facts.get("predictions", {}).get(name)) for name in PREDICTIONS)
-        yield from terms
+        if terms:
+            yield from (*terms, movement(series[DRIFT].known().values, tail))
         yield from map(point.facts.get("derived", {}).get, derived)
         if twins:
             yield _name(store, twins[point.key][0]) if point.key in twins else None
 
-    columns |= dict.fromkeys(PREDICTIONS, float) | _terms_columns(store) | derived
+    columns |= dict.fromkeys(PREDICTIONS, float) | _terms_columns(store)
+    columns |= ({STILL_MOVING: str} if terms else {}) | derived
     columns |= {SAME_AS: str} if twins else {}
     return Rows(columns, (tuple(row(point)) for point in store.points()))
 

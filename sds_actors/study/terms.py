@@ -23,11 +23,12 @@ from sds_actors.problems.problem import Problem
 from sds_actors.result import Trace
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.problem_settings import CustomProblem, VideoProblem
-from sds_actors.study.statistics import Floats
+from sds_actors.study.statistics import Floats, mean
 from sds_actors.truth import Truth
 
 MARGIN = 1.5  # times any lesser cluster, which chance alone seldom gives
 LOWEST_LINE = 0.1
+_STILL = 0.02  # of the swarm: a smaller drift changes no conclusion
 
 
 class Terms(NamedTuple):
@@ -82,7 +83,7 @@ class Judgement(NamedTuple):
 
     right: bool | None
     level: float
-    level_drift: float
+    level_drift: float  # the level, less the share half way from the last event to the end
     converged: bool
     converged_at: float | None
     earliest_convergence: float | None
@@ -127,11 +128,11 @@ class Course(NamedTuple):
 
     @property
     def level(self) -> float:
-        return self._mean(self.best, 0.8, 1)
+        return float(self.at_end(self.best).mean())
 
     @property
     def leads(self) -> bool:
-        return self.level > self._mean(self.rival, 0.8, 1)
+        return self.level > float(self.at_end(self.rival).mean())
 
     def judged(self, line: float) -> Judgement:
         """A run that does not hold the line at the end is still waiting, since its last event."""
@@ -147,7 +148,7 @@ class Course(NamedTuple):
         return Judgement(
             right=leads if self.is_known else None,
             level=round(level, 6),
-            level_drift=round(level - self._mean(self.best, 0.4, 0.6), 6),
+            level_drift=round(level - float(self._during(self.best, 0.4, 0.6).mean()), 6),
             converged=converged,
             converged_at=wait if converged else None,
             earliest_convergence=None if converged else wait,
@@ -161,13 +162,16 @@ class Course(NamedTuple):
         time, best, rival, sent = (each[kept] for each in self[:4])
         return self._replace(time=time, best=best, rival=rival, sent=sent)
 
-    def _mean(self, shares: Floats, start: float, stop: float) -> float:
-        """Over a part of the time since the last event. It takes at least one sample."""
+    def at_end(self, shares: Floats) -> Floats:
+        return self._during(shares, 0.8, 1)
+
+    def _during(self, shares: Floats, start: float, stop: float) -> Floats:
+        """Those in a part of the time since the last event. There is at least one."""
         event, span = self.events[-1], self.time[-1] - self.events[-1]
         first, last = self.time.searchsorted(
             [event + start * span - 1e-9, event + stop * span - 1e-9]
         )
-        return float(shares[first : last + 1].mean())
+        return shares[first : last + 1]
 
     def _reached(self, line: float) -> Iterator[float]:
         """For each event, the first moment from then on at which the best is there; or infinity.
@@ -186,6 +190,14 @@ class Course(NamedTuple):
                 yield max(float(np.interp(0, spare[pair], self.time[pair])), event)
             else:
                 yield event
+
+
+def movement(drifts: Floats, tail: float) -> str | None:
+    """`rising` or `falling`, if the `level_drift` of a cell's runs clearly shows either."""
+    value, low, high = mean(drifts, tail) if len(drifts) else (0, 0, 0)
+    if value is None or low is None or high is None or abs(value) < _STILL or low <= 0 <= high:
+        return None
+    return "rising" if value > 0 else "falling"
 
 
 class Scouting(NamedTuple):

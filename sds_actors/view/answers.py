@@ -13,7 +13,7 @@ from sds_actors.result import FINISHED
 from sds_actors.scenario.swarm_settings import REACHED, Halt
 from sds_actors.study.cell_labels import name_of_cell
 from sds_actors.study.comparisons import phrases_of
-from sds_actors.study.measures import SAME_AS, Kind, Measure, named
+from sds_actors.study.measures import SAME_AS, STILL_MOVING, Kind, Measure, named
 from sds_actors.study.statistics import FEWEST_PAIRS
 from sds_actors.study.terms import MARGIN
 from sds_actors.view.outcome import criterion
@@ -26,7 +26,6 @@ Cell = dict[str, Any]  # a row of one of the sweep's tables
 
 _BY_VERIFICATION = [reason for reason in FINISHED if reason != "converged"]
 _NAMED = 3  # cells that a sentence lists
-_STILL = 0.02  # of the swarm: a smaller drift changes no conclusion
 
 
 def figure(value: float) -> str:
@@ -111,10 +110,8 @@ def warnings(sweep: "Sweep") -> Iterator[str]:
 def _still_moving(sweep: "Sweep") -> Iterator[str]:
     if not sweep.terms:
         return
-    drift, low, high = (sweep.summary[f"level_drift{end}"] for end in ("", "_low", "_high"))
-    moves = {"rising": (drift >= _STILL) & (low > 0), "falling": (drift <= -_STILL) & (high < 0)}
-    for verb, is_moving in moves.items():
-        if moving := sweep.summary.filter(is_moving).to_dicts():
+    for verb in ("rising", "falling"):
+        if moving := sweep.summary.filter(sweep.summary[STILL_MOVING] == verb).to_dicts():
             yield (
                 f"The best's share is still {verb} at {sweep.terms.at}{_among(sweep, moving)}. "
                 "A later sweep.deadline may give another answer."

@@ -139,7 +139,9 @@ def test_a_stated_limit_bounds_the_deadline_and_an_unsettled_pilot_says_why(tmp_
     result = compiled(Study(BASE.replace({"halt.max_time": 8}), replicates=12), tmp_path)
     assert result.deadline == 8
     printed = summary_table(result)
-    assert "No run of the pilot settled, so these terms may not suit. There was no time" in printed
+    assert (
+        "No run of the pilot settled, so its deadline and line may not suit. There was" in printed
+    )
     assert "The best's share is still rising at 8." in printed
 
 

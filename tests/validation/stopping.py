@@ -46,7 +46,9 @@ def drawn(cell, picks):
 
 
 def records(cell):
-    own = [name for name in cell if name not in (*measures.MEASURES, measures.HALTED)]
+    own = [
+        name for name in cell if name not in (*measures.MEASURES, measures.HALTED, measures.DRIFT)
+    ]
     known = measures.of_study(own, False, TERMS)
     return {name: each for name, each in known.items() if name in cell}
 

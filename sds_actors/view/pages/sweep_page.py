@@ -44,8 +44,7 @@ def sweep_page(sweep: Sweep) -> str:
     cells = Cells(sweep)
     plots = sweep_plots(cells)
     # Under a halting rule, each cell's level stands with the times that depend on it.
-    hidden = "level_drift" if sweep.terms else "level"
-    measures = [measure for measure in cells.measures if measure.name != hidden]
+    measures = [measure for measure in cells.measures if sweep.terms or measure.name != "level"]
     sections = [*_measure_sections(cells, measures, plots), *_time_sections(cells, plots)]
     comparisons = [] if sweep.comparisons is None else sweep.comparisons.to_dicts()
     crossings = [] if sweep.boundary is None else sweep.boundary.head(_MOST_ROWS).to_dicts()
