@@ -129,7 +129,7 @@ class Cluster:
 
     @classmethod
     def of(cls, record: Record) -> Self:
-        index, share, score = record["mapping"], record["share"], record["score"]
+        index, share, score = record["mapping"], record["share"], record.get("score", math.nan)
         if "row" in record:
             return cls(
                 (record["row"], record["column"]), share, score, index, page=record.get("page")
@@ -202,6 +202,9 @@ class Result:
     decisions: Decisions | None = field(default=None, repr=False)
     faulty: int = field(default=0, repr=False)  # agents
     frames: int | None = field(default=None, repr=False, compare=False)  # that a video has
+    shares: dict[str, int] = field(default_factory=dict, repr=False)  # the agents in each
+    # If it did not converge: the earliest `converged_at` that a longer run could have given.
+    _earliest: float | None = field(default=None, repr=False, compare=False)
     _connectivity: Connectivity | None = field(default=None, repr=False, compare=False)
     _columns: Columns | None = field(default=None, repr=False, compare=False)
 
@@ -216,6 +219,8 @@ class Result:
         network: NetworkRead | None = None,
         columns: Columns | None = None,
         faulty: int = 0,
+        shares: dict[str, int] | None = None,
+        earliest: float | None = None,
     ) -> Self:
         """Build a result from the log's frame, cluster, match, drops and halt records."""
         events: dict[str, list[Record]] = {
@@ -267,6 +272,8 @@ class Result:
             network=network,
             decisions=next(map(Decisions.of, events["decisions"]), None),
             faulty=faulty,
+            shares=shares or {},
+            _earliest=earliest,
             frames=halt.get("frames"),
             _connectivity=next(map(Connectivity.of, events["connectivity"]), None),
             _columns=columns,
@@ -316,6 +323,7 @@ class Result:
             "connectivity": self.connectivity and self.connectivity._asdict(),
             "decisions": self.decisions and self.decisions._asdict(),
             "faulty": self.faulty,
+            "shares": self.shares,
             "scorings": self.scorings,
             "significant": self.significant,
             "verdict": self.verdict,

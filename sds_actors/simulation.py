@@ -12,10 +12,11 @@ from sds_actors.assembly import Setup, assemble
 from sds_actors.engines.choosing import choose_engine, may_fall_back
 from sds_actors.engines.opening import Options, checked_scenario, monitoring, outcome
 from sds_actors.engines.restarting import Restartable
-from sds_actors.engines.running import run, run_on_actors
+from sds_actors.engines.running import run
 from sds_actors.errors import InputError
-from sds_actors.monitor.equilibrium import Equilibrium
-from sds_actors.monitor.monitor import Monitor, OnSample
+from sds_actors.halting.equilibrium_test import Equilibrium
+from sds_actors.monitor.monitor import Monitor
+from sds_actors.monitor.sampler import OnSample
 from sds_actors.monitor.searching.search_settings import search_scenario
 from sds_actors.network.topology import is_drawn
 from sds_actors.result import Result, Trace
@@ -65,8 +66,8 @@ class Replicates:
     def run(self, seed: int, engine: str) -> Replicate:
         """On one thread. `engine` is what `choose_engine` gave, so the run is spared its checks."""
         result, monitor = run(self._setup(seed), engine, self._options)
-        trace = result.trace if monitor.time == result.time else monitor.trace()
-        return Replicate(result, monitor.equilibrium.found if monitor.equilibrium else None, trace)
+        trace = result.trace if monitor.time == result.time else monitor.sampler.trace()
+        return Replicate(result, test.found if (test := monitor.judge.test) else None, trace)
 
     def _setup(self, seed: int) -> Setup:
         if self._last and not is_drawn(self._scenario.network.topology):
@@ -85,9 +86,14 @@ async def simulate_async(
     on_sample: OnSample | None = None,
     watch: ArrayLike = (),
 ) -> Result:
-    """As `simulate`, on the actors, inside the caller's own trio run."""
+    """As `simulate`, on the actors, inside the caller's own trio run.
+
+    Signals are left to the caller. If the run is cancelled or interrupted, its log is still whole.
+    """
     options = Options.checked(log, log_level, force, on_sample, watch)
     setup = await assemble_in_trio(scenario, "simulate_async")
+    from sds_actors.engines.actors.whole_run import run_on_actors
+
     with monitoring(setup, options) as monitor:
         result = await run_on_actors(monitor, options)
     return outcome(result, monitor)
@@ -113,8 +119,8 @@ def _simulate(
     scenario: Scenario, engine: str, options: Options, threads: int | None
 ) -> tuple[Result, Monitor]:
     setup = assemble(checked_scenario(scenario), to_run=True)
-    if choose_engine(engine, setup, level=options.level) == "actors":
-        return run(setup, "actors", options)
+    if (chosen := choose_engine(engine, setup, level=options.level)) != "compiled":
+        return run(setup, chosen, options)
     from sds_actors.engines.trust import unchanged
 
     is_free = may_fall_back(engine, setup)
@@ -125,9 +131,9 @@ def _simulate(
     except ArithmeticError as error:  # Python's numbers, or NumPy's, may go on from there
         if not (is_free and attempts.can_restart):
             raise
-        words = f"Starting again on the actors, which are slower. {explained(error)}"
+        words = f"Starting again in plain Python, which is slower. {explained(error)}"
         warnings.warn(words, stacklevel=3)
-    return run(assemble(setup.scenario, to_run=True), "actors", attempts.second())
+    return run(assemble(setup.scenario, to_run=True), "python", attempts.second())
 
 
 def search(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.halting import rule_of
 from sds_actors.problems.loading import load_problem, scan_problem
 from sds_actors.problems.problem import Truth
 from sds_actors.result import FINISHED, Cluster, Result
@@ -56,7 +57,7 @@ def judged(result: Result, best: Truth | None) -> bool | None:
     """As `is_right`, given the `best_mappings` at the halt."""
     if best is None:
         return None
-    has_answer = result.reason in FINISHED or result.scenario.halt.rule == "time"
+    has_answer = result.reason in FINISHED or not rule_of(result.scenario).can_converge
     return has_answer and result.winner in best
 
 

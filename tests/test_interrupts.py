@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 import trio
 
-from sds_actors import Interrupted, LogFailed, Variant, simulate, simulate_async
+from sds_actors import Interrupted, LogFailed, Variant, replay, simulate, simulate_async
 from tests.support import read_log, synthetic
 
 SCENARIO = synthetic(agents=8, time=4)
@@ -40,6 +40,7 @@ async def beside_another(scenario, **options):
     [
         simulate,
         partial(simulate, engine="compiled"),
+        partial(simulate, engine="python"),
         lambda scenario, **options: trio.run(partial(simulate_async, scenario, **options)),
         lambda scenario, **options: trio.run(partial(beside_another, scenario, **options)),
     ],
@@ -60,23 +61,56 @@ def test_an_applications_own_use_of_the_signal_is_left_alone():
     assert trio.run(main) == ("time-limit", signal.SIGINT)
 
 
-def press_twice_at(line):
-    """The handler runs as it would between two lines of whichever code is running then."""
+def test_inside_the_callers_trio_run_no_handler_is_touched():
+    async def main():
+        seen = {signal.getsignal(signal.SIGINT)}
+        await simulate_async(
+            SCENARIO, on_sample=lambda _: seen.add(signal.getsignal(signal.SIGINT))
+        )
+        return seen
+
+    assert len(trio.run(main)) == 1
+
+
+def test_an_applications_own_handler_goes_on_being_called():
+    heard = []
+    usual = signal.signal(signal.SIGINT, lambda *_: heard.append(True))
+    try:
+        assert (simulate(SCENARIO, on_sample=press_at_2).reason, heard) == ("time-limit", [True])
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def pressing_at(line, times):
+    """An `on_sample` after which the handler runs, as it would between two lines of any code."""
     lines = iter(range(line, -1, -1))
 
     def trace(frame, event, _):
         if event == "line" and next(lines, None) == 0:
-            signal.raise_signal(signal.SIGINT)
-            signal.getsignal(signal.SIGINT)(signal.SIGINT, frame)
+            for _ in range(times):
+                signal.getsignal(signal.SIGINT)(signal.SIGINT, frame)
         return trace
 
-    def on_sample(sample):
-        if sample.time == 1:
-            sys.settrace(trace)
+    return lambda sample: sample.time == 1 and sys.settrace(trace)
 
+
+@pytest.mark.filterwarnings("error")
+def test_in_the_callers_trio_run_ctrl_c_gives_a_whole_log_wherever_it_lands(tmp_path):
+    usual, log = sys.gettrace(), tmp_path / "log"
+    for line in range(1, 2500, 17):
+        options = {"on_sample": pressing_at(line, 1), "log_level": "messages", "force": True}
+        try:
+            with pytest.raises(Interrupted) as caught:
+                trio.run(partial(simulate_async, SCENARIO, log=log, **options))
+        finally:
+            sys.settrace(usual)
+        assert replay(log).fingerprint == caught.value.result.fingerprint
+
+
+def press_twice_at(line):
     usual = sys.gettrace()
     try:
-        simulate(SCENARIO, on_sample=on_sample)
+        simulate(SCENARIO, on_sample=pressing_at(line, 2))
     finally:
         sys.settrace(usual)
 
@@ -107,11 +141,11 @@ def test_a_second_ctrl_c_ends_a_users_endless_test():
 @pytest.mark.parametrize("engine", ["actors", "compiled"])
 def test_the_first_ctrl_c_stops_a_run_under_asyncio(engine):
     async def main():
-        with pytest.raises(Interrupted) as caught:
-            simulate(SCENARIO, engine=engine, on_sample=press_at_2)
-        return caught.value.result.time
+        simulate(SCENARIO, engine=engine, on_sample=press_at_2)
 
-    assert asyncio.run(main()) == 2
+    with pytest.raises(Interrupted) as caught:
+        asyncio.run(main())
+    assert caught.value.result.time == 2
 
 
 @pytest.mark.filterwarnings("error")

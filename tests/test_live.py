@@ -16,6 +16,7 @@ from sds_actors import (
     Variant,
     open_swarm,
     report,
+    scan,
     simulate,
 )
 from tests.engines.scenarios import Gossip
@@ -57,7 +58,7 @@ def random_scenario(rng):
 async def meddle(swarm, rng, is_lockstep):
     agents = rng.sample(range(6), rng.randint(1, 3))
     links = [rng.sample(range(4), 2) for _ in range(2)]
-    match rng.randrange(11):
+    match rng.randrange(12):
         case 0:
             swarm.crash(agents)
         case 1:
@@ -76,6 +77,8 @@ async def meddle(swarm, rng, is_lockstep):
             swarm.change([rng.random(), 0.9])
         case 8:
             await swarm.until(lambda sample: sample.activation > 0.3)
+        case 9:
+            swarm.reseed(rng.randrange(9))
         case _:
             await swarm.sleep(rng.choice([0, 1, 2] if is_lockstep else [0, 0.01, 0.37, 2]))
 
@@ -88,19 +91,91 @@ def course(log):
 @pytest.mark.parametrize("seed", range(60))
 async def test_any_live_run_repeats_on_both_engines(seed):
     rng, log = random.Random(seed), Recorder()
-    scenario, finishes = random_scenario(rng), seed % 4 > 0
+    scenario, finishes = random_scenario(rng), seed % 2
     async with open_swarm(scenario, log=log, log_level="messages") as swarm:
         for _ in range(rng.randint(0, 40)):
             with suppress(InputError):  # a misuse changes nothing
                 await meddle(swarm, rng, scenario.clock.kind == "lockstep")
-        await (swarm.finish() if finishes else swarm.until(lambda sample: sample.time > 0))
+        if finishes or not swarm.time:
+            await swarm.finish()
     live = swarm.result
-    for engine in ("actors", "compiled"):
-        again, its_log = await trio.to_thread.run_sync(logged, live.scenario, "messages", engine)
-        assert (again.fingerprint, again.time) == (live.fingerprint, live.time)
-        if finishes:
-            assert again.to_dict() == live.to_dict() | {"engine": engine}
-            assert course(its_log) == course(log)
+    for engine in ("python", "compiled"):
+        again, its_log = logged(live.scenario, "messages", engine)
+        reason = "time-limit" if live.reason == "stopped" else live.reason
+        assert again.to_dict() == live.to_dict() | {"engine": engine, "reason": reason}
+        assert again.agents.equals(live.agents)
+        assert course(its_log) == course(log)
+
+
+async def test_a_change_after_the_last_wait_has_no_time_to_hold():
+    async with open_swarm(SMALL) as swarm:
+        await swarm.sleep(30)
+        swarm.change([0.2])
+    assert swarm.result.winner.score == 0.9
+
+
+def slow_scores(seconds):
+    async def test(hypothesis, chance):
+        return hypothesis == 0
+
+    async def score(hypothesis):
+        await trio.sleep(seconds[0])
+        return float(hypothesis == 0)
+
+    return SMALL.replace({"problem": {"hypotheses": range(3), "test": test, "score": score}})
+
+
+@pytest.mark.parametrize(("is_cancelled", "score"), [(False, 1), (True, None)])
+async def test_slow_scores_are_waited_for_unless_it_is_cancelled(
+    is_cancelled, score, tmp_path, autojump_clock
+):
+    seconds = [0]
+    with trio.CancelScope() as scope:
+        async with open_swarm(slow_scores(seconds), log=tmp_path / "log") as swarm:
+            await swarm.sleep(10)
+            seconds[0] = 60
+            if is_cancelled:
+                scope.cancel()
+    for result in (swarm.result, RunLog(tmp_path / "log").result):
+        assert (result.reason, result.to_dict()["winner"]["score"]) == ("stopped", score)
+
+
+async def test_a_task_that_outlives_the_block_is_told_why():
+    async def wait(swarm):
+        with pytest.raises(InputError, match="inside the block"):
+            await swarm.sleep(1000)
+
+    async with trio.open_nursery() as nursery, open_swarm(SMALL) as swarm:
+        nursery.start_soon(wait, swarm)
+        while swarm.time < 2:
+            await trio.lowlevel.checkpoint()
+    assert simulate(swarm.result.scenario, engine="python").fingerprint == swarm.result.fingerprint
+
+
+async def test_a_scan_that_must_wait_is_refused_inside_trio():
+    with pytest.raises(InputError, match="inside trio"):
+        scan(slow_scores([0]))
+
+
+async def test_no_error_of_a_task_is_dropped():
+    failed, is_running = [], False
+
+    async def test(hypothesis, chance):
+        if is_running:
+            with trio.CancelScope(shield=True):
+                await trio.sleep(0.001)
+            failed.append(Failure())
+            raise failed[-1]
+        return False
+
+    problem = {"hypotheses": range(3), "test": test}
+    async with open_swarm(SMALL.replace({"problem": problem, "clock.kind": "lockstep"})) as swarm:
+        is_running = True
+        with pytest.raises(Failure) as caught:
+            await swarm.sleep(2)
+        is_running = False
+    assert len(failed) > 1
+    assert {caught.value, *caught.value.__cause__.exceptions} == set(failed)
 
 
 async def test_a_swarm_that_is_only_finished_is_a_plain_run():

@@ -37,7 +37,7 @@ def test_the_header_names_inputs_by_base_name_and_digest(scenario, tmp_path):
     simulate(scenario, log=tmp_path / "run.jsonl")
     header = read_log(tmp_path / "run.jsonl")[0]
     digest = hashlib.sha256((tmp_path / "book.txt").read_bytes()).hexdigest()
-    assert (header["format"], header["scenario"]["agents"]) == (3, 40)
+    assert (header["format"], header["scenario"]["agents"]) == (4, 40)
     assert header["inputs"] == [{"name": "book.txt", "sha256": digest}]
     text = (tmp_path / "run.jsonl").read_text()
     assert tmp_path.name not in text

@@ -27,7 +27,7 @@ does all that follows from it, and returns. Each `await` above is a message that
     RELATING    nothing to wait for    sets the alarm for its next beat      RESTING
     any         QUESTION               sends a HINT                          the same
     any         RELEASE                `on_release`                          the same
-    any         RELEASE that places    becomes active on that mapping        RESTING
+    any         PLACEMENT              becomes active on that mapping        RESTING
     any         CHURN                  goes down, or comes up again          RESTING
 
 It has nothing to wait for when `waiting`, the count of its open questions, is 0 and it is not
@@ -36,8 +36,9 @@ paused. `proceed` checks that after each message, and may pass through several p
 What must stay true:
 
 - An agent that is up always has a beat or a timeout coming, whatever a variant does.
-- Each phase has a new epoch, which its questions and alarms carry. `World.admits` turns away a
-  hint or alarm of an earlier epoch, so nothing ever needs cancelling.
+- Each phase has a new epoch, which its questions and alarms carry. Questions also carry a number,
+  which changes once they are answered or have timed out. `World.admits` turns away a hint or alarm
+  that is not awaited any more, so nothing ever needs cancelling.
 - Both engines run these methods, so they keep to what compiles: numbers, tuples and calls.
 """
 
@@ -57,13 +58,13 @@ from sds_actors.agents.event_kinds import (
     VARIED,
 )
 from sds_actors.agents.messages import (
-    ALARM,
     BEAT,
     CHURN,
     DIFFUSING,
     FIRST_BEAT,
     HINT,
     NONE,
+    PLACEMENT,
     QUESTION,
     RELATING,
     RELEASE,
@@ -76,9 +77,10 @@ from sds_actors.agents.messages import (
     decode,
 )
 from sds_actors.agents.port import Port, Rules, Space
-from sds_actors.core.fields import Float32, Int8, Int32, Shared, noinline
+from sds_actors.core.fields import Float32, Int8, Int16, Int32, Shared, noinline
 
 EPOCHS_PER_CYCLE = 3  # it enters TESTING, RELATING and RESTING
+LAST_NUMBER = 2**15 - 1  # of a question; the next is 0 again
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -99,8 +101,9 @@ class Agent:
     times_out_at: int = 0  # 0 until the open questions have their alarm
     phase_epoch: Int32 = 0  # rises by one with each phase
     waiting: Int32 = 0  # unanswered questions
+    question_number: Int16 = 0  # of those questions, which share one timeout
     phase: Int8 = RESTING
-    is_paused: bool = False
+    open_pauses: Int8 = 0  # the phase goes on while there is any
     has_decided: bool = False
     down: bool = False
 
@@ -166,10 +169,9 @@ class Agent:
         peer = self.peer(now)
         if peer == NONE:
             return False
-        # The asker draws for both legs, so that answering leaves the peer's stream alone.
-        there, back = self.random(), self.random()
-        flags = TESTING if self.phase == TESTING else RELATING if self.active else DIFFUSING
-        self.port.send(now, QUESTION, self.id, peer, self.phase_epoch, flags, back, there)
+        if self.waiting <= 0:
+            self.question_number = (self.question_number + 1) & LAST_NUMBER
+        self.send_question(now, peer, self.question_number)
         self.waiting += 1
         self.times_out_at = 0
         return True
@@ -255,10 +257,10 @@ class Agent:
             return  # answering ends no phase
         elif kind == HINT:
             self.waiting -= 1
-            self.on_hint(now, message.sender, decode(message.content, NONE), message.flags)
+            self.on_hint(now, message.sender, decode(message.content, NONE), message.is_crowded)
         elif kind == TIMEOUT:
             self.give_up(now)
-        elif kind == RELEASE and message.flags == ALARM:
+        elif kind == PLACEMENT:
             self.be_placed(now, decode(message.content, NONE))
         elif kind == RELEASE:
             self.on_release(now, decode(message.content, NONE))
@@ -285,8 +287,8 @@ class Agent:
 
     def on_beat(self, now: int) -> None:
         """Begin a cycle. The alarm that ends a pause is a BEAT too."""
-        if self.is_paused:
-            self.is_paused = False
+        if self.open_pauses:
+            self.open_pauses -= 1
             return
         beat = self.beat + self.draw_gap()
         self.beat = beat if beat > now else now
@@ -299,18 +301,32 @@ class Agent:
         if self.rules.lockstep:
             self.keep_step(now)
 
+    def send_question(self, now: int, peer: int, number: int) -> None:
+        # The asker draws for both legs, so that answering leaves the peer's stream alone.
+        there, back = self.random(), self.random()
+        purpose = TESTING if self.phase == TESTING else RELATING if self.active else DIFFUSING
+        self.port.ask(now, self.id, peer, self.phase_epoch, number, purpose, back, there)
+
+    def is_awaiting(self, message: Message) -> bool:
+        """Is this hint or timeout for a question that is still open?"""
+        if message.epoch != self.phase_epoch:
+            return False
+        if message.kind == TIMEOUT:
+            return message.tick == self.times_out_at
+        return message.number == self.question_number and self.waiting > 0
+
     def reply(self, now: int, question: Message) -> None:
-        """Answer a question. Its flags say what it is for, and its content routes the hint."""
-        asker, flags = question.sender, question.flags
+        """Answer a question. Its content routes the hint."""
+        asker, purpose = question.sender, question.purpose
         if self.answers(now, asker):
-            shown = self.mapping if flags == TESTING else self.shows(now, asker)
-            crowded = 1 if shown != NONE and flags == DIFFUSING and self.is_crowded(now) else 0
-            uniform = decode(question.content, 0.0)
-            self.port.send(now, HINT, self.id, asker, question.epoch, crowded, shown, uniform)
+            shown = self.mapping if purpose == TESTING else self.shows(now, asker)
+            crowded = 1 if shown != NONE and purpose == DIFFUSING and self.is_crowded(now) else 0
+            self.port.answer(now, question, crowded, shown, decode(question.content, 0.0))
 
     def give_up(self, now: int) -> None:
         """Time out the open questions, but not any that `on_timeout` asks anew."""
         unanswered, self.times_out_at = self.waiting, 0
+        self.question_number = (self.question_number + 1) & LAST_NUMBER
         while unanswered > 0 and self.waiting > 0:
             unanswered -= 1
             self.waiting -= 1
@@ -320,18 +336,18 @@ class Agent:
     def proceed(self, now: int) -> None:
         """End each phase that has nothing left to wait for."""
         if self.waiting <= 0:
-            if self.phase == RESTING or self.is_paused:
+            if self.phase == RESTING or self.open_pauses:
                 return
             if self.phase == DIFFUSING:
                 self.enter(TESTING)
                 self.before_test(now)
-            if self.phase == TESTING and self.waiting <= 0 and not self.is_paused:
+            if self.phase == TESTING and self.waiting <= 0 and not self.open_pauses:
                 self.conclude(now)
-            if self.phase == RELATING and self.waiting <= 0:
+            if self.phase == RELATING and self.waiting <= 0 and not self.open_pauses:
                 self.rest(now)
         if self.waiting > 0 and not self.times_out_at:
             self.times_out_at = now + self.rules.timeout
-            self.port.alarm(self.times_out_at, TIMEOUT, self.id, self.phase_epoch)
+            self.port.alarm(self.times_out_at, TIMEOUT, self.id, self.phase_epoch, 0)
 
     def conclude(self, now: int) -> None:
         """Make the test, and act on its outcome."""
@@ -353,18 +369,18 @@ class Agent:
         self.enter(RESTING)
         while self.beat < now - 1:  # beats that fell during the cycle are skipped
             self.beat += self.draw_gap()
-        self.port.alarm(int(self.beat) + 1, BEAT, self.id, self.phase_epoch)
+        self.port.alarm(int(self.beat) + 1, BEAT, self.id, self.phase_epoch, 0)
 
     def enter(self, phase: int) -> None:
         """Begin a phase. Whatever was open in the last one no longer counts."""
-        self.phase, self.is_paused = phase, False
+        self.phase, self.open_pauses = phase, 0
         self.waiting = self.times_out_at = 0
         self.phase_epoch += 1
 
     def pause(self, until: int) -> None:
         """Keep the phase from ending before the tick `until`."""
-        self.is_paused = True
-        self.port.alarm(until, BEAT, self.id, self.phase_epoch)
+        self.open_pauses += 1
+        self.port.alarm(until, BEAT, self.id, self.phase_epoch, 0)
 
     def keep_step(self, now: int) -> None:
         """In lock-step, an agent that asked nobody waits for those who did."""

@@ -10,17 +10,21 @@ from typing import Any
 
 from sds_actors.core.randomness import scatter
 
-# The kinds of message, in the order in which an agent reads those of one tick.
-CHURN = 0  # an alarm: it is time to look whether the agent crashes or returns
-QUESTION = 1
-SERVED = 2  # a question whose turn in a queue has come
-RELEASE = 3  # from the monitor: leave this mapping or, with the flag ALARM, take it
-HINT = 4  # the answer to a question
-TIMEOUT = 5  # an alarm
-BEAT = 6  # an alarm
-OWN = 7  # this and the kinds above it are variants' own messages and timers
+# The kinds of message, in the order in which an agent reads those of one tick. The numbers are in
+# no log, so a new kind may go anywhere before OWN. docs/architecture.md lists what else it needs.
+(
+    CHURN,  # an alarm: it is time to look whether the agent crashes or returns
+    QUESTION,
+    SERVED,  # a question whose turn in a queue has come
+    RELEASE,  # from the monitor: leave this mapping
+    PLACEMENT,  # from the scenario's `start`: become active on this mapping
+    HINT,  # the answer to a question
+    TIMEOUT,  # an alarm
+    BEAT,  # an alarm
+    OWN,  # this and the kinds above it are variants' own messages and timers
+) = range(9)
 
-# The phases of a cycle. A question's flags are the phase that it serves.
+# The phases of a cycle.
 RESTING, DIFFUSING, TESTING, RELATING = range(4)
 
 # A lock-step iteration takes five ticks: beat, question, hint and test, question, hint.
@@ -36,10 +40,6 @@ DROP_REASONS = (
     *("link-down", "no-contact", "crashed", "overflow"),
 )
 
-# The flag of a message that never meets the network: an agent's own alarm, or a RELEASE that
-# places the agent on a mapping.
-ALARM = 1
-
 NONE = -1  # no mapping, no peer
 
 
@@ -50,11 +50,19 @@ class Message:
     tick: int  # of arrival
     kind: int
     to: int
-    sender: int
-    epoch: int  # the asker's, which a hint repeats
+    sender: int  # NONE unless it has crossed the network from an agent
+    epoch: int  # the sender's `phase_epoch`; in a hint, the asker's
     drop_reason: int  # as known when it is sent: LOST or ARRIVES
-    flags: int  # a question's phase; whether a hint's mapping is crowded; or ALARM
+    # A question has these two, and its hint repeats them. They are 0 in other messages.
+    number: int  # with the epoch, it tells the asker which of its questions this is
+    purpose: int  # the phase that it serves; for a variant's call, the kind that stands for that
+    is_crowded: int  # in a hint: 1 if its mapping has had enough recruits
     content: Any  # a mapping; for a question, the draw that routes its hint
+
+
+def notice(tick: int, kind: int, to: int, epoch: int, content: int) -> Message:
+    """A message that no agent sends: an alarm, a release or a placement."""
+    return Message(tick, kind, to, NONE, epoch, ARRIVES, 0, 0, 0, content)
 
 
 def decode(content: Any, prototype: Any) -> Any:

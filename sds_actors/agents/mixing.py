@@ -6,12 +6,22 @@ same class: each agent follows its own variant, and its fields start as that one
 """
 
 import inspect
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Collection, Sequence
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from sds_actors.agents.traits import GROUPS, HOOKS, ROUTED, Traits, lineage, traits
+from sds_actors.agents.traits import (
+    GROUPS,
+    HOOKS,
+    PHASE_HOOKS,
+    ROUTED,
+    WAITING,
+    Traits,
+    lineage,
+    traits,
+)
 from sds_actors.agents.variant import Variant
+from sds_actors.core.code import assigned, names
 from sds_actors.errors import InputError
 
 MAX_VARIANTS = 15
@@ -25,11 +35,14 @@ class Mixture(NamedTuple):
     displaced: list[tuple[int, int]]  # a variant for all agents, and one whose agents it leaves out
 
 
-def mix(variants: Sequence[tuple[type[Variant], float]]) -> Mixture:
+def mix(
+    variants: Sequence[tuple[type[Variant], float]], overlapping: Collection[tuple[int, int]] = ()
+) -> Mixture:
     """How these classes, with these shares, go together. Raises InputError if they do not.
 
     They keep their order, except that a variant which replaces a hook would hide those beneath
-    it. So it goes inside those that extend the hook, unless it is faulty.
+    it. So it goes inside those that extend the hook, unless it is faulty. `overlapping` are
+    the pairs that have an agent in common although their shares need not.
     """
     if len(variants) > MAX_VARIANTS:
         raise InputError(f"protocol.variant has more than the limit of {MAX_VARIANTS} variants.")
@@ -39,6 +52,7 @@ def mix(variants: Sequence[tuple[type[Variant], float]]) -> Mixture:
     apart, displaced = [], []
     for a, b in combinations(range(len(known)), 2):
         is_apart = max(shares[a], shares[b]) < 1 and shares[a] + shares[b] <= 1 + 1e-9
+        is_apart &= (a, b) not in overlapping
         if _common_names(known[a], known[b]):
             are_alternatives = known[a] is known[b] or known[a].replaced & known[b].replaced
             if are_alternatives and (shares[a] == 1) != (shares[b] == 1):
@@ -50,6 +64,7 @@ def mix(variants: Sequence[tuple[type[Variant], float]]) -> Mixture:
             apart.append((a, b))
         else:
             _check_constants(known[a], known[b])
+        _check_waiting_names(known[a], known[b])
         if known[a].cls.honest != known[b].cls.honest:
             honest, faulty = (a, b) if known[a].cls.honest else (b, a)
             around[honest].add(faulty)
@@ -80,10 +95,39 @@ def check_stack(one: Traits, other: Traits) -> None:
         )
 
 
+def check_coroutines(stacked: Sequence[Traits]) -> None:
+    """Raise if, in one agent's variants, outermost first, a plain hook leads to a coroutine."""
+    for hook in PHASE_HOOKS:
+        classes = (base for each in stacked for base in lineage(each.cls) if hook in vars(base))
+        for outer, inner in pairwise(classes):
+            first, second = vars(outer)[hook], vars(inner)[hook]
+            if hook not in names(first.__code__):  # it calls no super(), so the rest never run
+                break
+            if inspect.iscoroutinefunction(second) and not inspect.iscoroutinefunction(first):
+                raise InputError(
+                    f"{outer.__name__}.{hook} is a plain hook, but its super() leads to the "
+                    f"coroutine {inner.__name__}.{hook}. Make it `async def` too, with "
+                    f"`await super().{hook}()`, or give the two to different agents."
+                )
+
+
+def _check_waiting_names(one: Traits, other: Traits) -> None:
+    """The agents are of one class, so what a coroutine uses must not be hidden by another's."""
+    for waiting, plain in ((one, other), (other, one)):
+        if waiting.waits and not plain.waits:
+            stored = {name for each in plain.methods.values() for name in assigned(each.__code__)}
+            for name in WAITING:
+                if hasattr(plain.cls, name) or name in plain.fields or name in stored:
+                    raise InputError(
+                        f"The variant {plain.name} has a {name} of its own, but {waiting.name} "
+                        "needs that name for its coroutines and calls. Rename it."
+                    )
+
+
 def _common_names(one: Traits, other: Traits) -> set[str]:
     def claims(each: Traits) -> set[str]:
         helpers = each.methods.keys() - {*HOOKS, *ROUTED}
-        declared = (f"{name!r} in {group}" for group in GROUPS for name in each.declared[group])
+        declared = (f"{name!r} in {group}" for group, own in each.declared.items() for name in own)
         bases = (f"the class {base.__name__}" for base in shared_bases)
         return {*each.fields, *each.arrays, *each.objects, *helpers, *declared, *bases}
 
@@ -112,8 +156,9 @@ def _forms(variant: Traits) -> dict[str, str]:
         forms[name] = f"an array of {array.dtype} with shape {array.shape}"
     for name in variant.methods.keys() - {*HOOKS, *ROUTED}:
         forms[name] = f"{name}({', '.join(inspect.signature(variant.methods[name]).parameters)})"
-    for name, prototype in variant.declared["messages"].items():
-        forms[f"the message {name!r}"] = repr(prototype)
+    for group in ("messages", "calls"):
+        for name, prototype in variant.declared[group].items():
+            forms[f"the {group[:-1]} {name!r}"] = repr(prototype)
     return forms
 
 
@@ -122,7 +167,7 @@ def _check_constants(one: Traits, other: Traits) -> None:
 
     def constants(each: Traits) -> set[str]:
         names = {name for base in lineage(each.cls) for name in vars(base) if name[:2] != "__"}
-        own = {*each.fields, *each.arrays, *each.methods}
+        own = {*each.fields, *each.arrays, *each.methods, *(("calls", "on_call") * each.waits)}
         return names - own - {*GROUPS, "honest", "check", "_abc_impl"}
 
     for name in sorted(constants(one) & constants(other)):

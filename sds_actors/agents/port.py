@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from sds_actors.agents.messages import Message
 from sds_actors.core.fields import Float32s, Int64s
 
 NO_RELATE, CONTEXT_FREE, CONTEXT_SENSITIVE = range(3)
@@ -49,20 +50,32 @@ class Space(Protocol):
 class Port(Protocol):
     """An agent can send, set an alarm, draw and note. It never learns whether a message arrives."""
 
-    def send(
+    # The network takes a message's delay and loss from `uniform`.
+
+    def ask(
         self,
         now: int,
-        kind: int,
-        sender: int,
-        to: int,
+        asker: int,
+        peer: int,
         epoch: int,
-        flags: int,
+        number: int,
+        purpose: int,
         content: Any,
         uniform: float,
     ) -> None:
-        """Hand a message to the network, which takes its delay and loss from `uniform`."""
+        """Send a question."""
 
-    def alarm(self, tick: int, kind: int, agent: int, epoch: int) -> None:
+    def answer(
+        self, now: int, question: Message, is_crowded: int, content: Any, uniform: float
+    ) -> None:
+        """Send the hint for a question."""
+
+    def tell(
+        self, now: int, kind: int, sender: int, to: int, epoch: int, content: Any, uniform: float
+    ) -> None:
+        """Send one of a variant's own messages."""
+
+    def alarm(self, tick: int, kind: int, agent: int, epoch: int, number: int) -> None:
         """A beat or timeout whose epoch is old by then wakes nobody."""
 
     def set_timer(self, tick: int, kind: int, agent: int, epoch: int) -> None:

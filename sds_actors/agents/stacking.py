@@ -8,11 +8,15 @@ a bit of `roles` says, and otherwise the next one in the order:
     Stack -> Guarded -> gate -> Liar -> gate -> Hermit -> Variant -> Agent
                           '--------------^ '-----------------^
 
+A hook that is a coroutine has a gate too, which begins it. `awaiting.py` then runs it.
+
 What must stay true: an agent behaves as if its class had only its own variants. One class serves
 all, so that one compiled program does, whatever the shares are. `mixing.py` chooses the order.
 """
 
 import inspect
+from collections import defaultdict
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,10 +25,11 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from sds_actors.agents.awaiting import Awaiting, Listener, Responder
 from sds_actors.agents.cycle import Agent
 from sds_actors.agents.messages import OWN, decode
-from sds_actors.agents.traits import Traits, lineage
-from sds_actors.agents.variant import Variant
+from sds_actors.agents.traits import PHASE_HOOKS, Traits, lineage
+from sds_actors.agents.variant import HEARS_IN, Variant
 from sds_actors.core.code import methods
 from sds_actors.core.fields import Int16, Owned
 
@@ -41,7 +46,7 @@ class Layer(NamedTuple):
 
 
 class OwnMessage(NamedTuple):
-    """A message or timer that variants declare."""
+    """A message, timer, call or reply that variants declare."""
 
     name: str
     prototype: Any  # a value of its content's type
@@ -85,12 +90,19 @@ def stack(layers: tuple[Layer, ...]) -> Stack:
         for layer in layers
         for name, prototype in layer.traits.declared[group].items()
     }
+    routed = dict(messages)
+    for layer in layers:
+        for name, prototype in layer.traits.declared["calls"].items():
+            messages["calls", name] = OwnMessage(name, prototype)
+            messages["replies", name] = OwnMessage(f"{name}-reply", 0.0)  # the next kind
     events = {name: None for layer in layers for name in layer.traits.declared["events"]}
     cls.declarations = {("events", name): (at, 0.0) for at, name in enumerate(events)} | {
         key: (kind, message.prototype) for kind, (key, message) in enumerate(messages.items(), OWN)
     }
-    if messages:
-        cls.receive_own = _router(messages, layers)
+    if routed:
+        cls.receive_own = _router(routed, layers)
+    if issubclass(cls, Awaiting):
+        cls._responders, cls._listeners = _responders(cls, layers), _listeners(layers)
     return Stack(cls, tuple(messages.values()), tuple(events), tuple(untyped))
 
 
@@ -109,7 +121,7 @@ def _gated_class(classes: dict[type, int], hints: dict[str, Any]) -> Any:
     gates = {
         cls: type(f"Gate{roles}", (Variant,), {"__module__": __name__})
         for cls, roles in classes.items()
-        if roles != EVERYONE
+        if roles != EVERYONE or _coroutine_hooks(cls)
     }
     bases = tuple(each for cls in classes for each in (gates.get(cls), cls) if each)
     stacked = type("Stack", bases, {"__module__": __name__, "__annotations__": hints})
@@ -119,7 +131,11 @@ def _gated_class(classes: dict[type, int], hints: dict[str, Any]) -> Any:
             others = [each for each in below if name in methods(each)]
             # A method of the variant's own needs no gate, unless other agents have one so named.
             is_shared = any(classes.get(each, classes[cls]) != classes[cls] for each in others)
-            if is_shared or hasattr(Variant, name):
+            if name in _coroutine_hooks(cls):
+                setattr(
+                    gates[cls], name, _starter(cls, name, classes[cls], methods(others[0])[name])
+                )
+            elif classes[cls] != EVERYONE and (is_shared or hasattr(Variant, name)):
                 beneath = methods(others[0])[name]
                 setattr(gates[cls], name, _gate(name, classes[cls], within, beneath))
     return stacked
@@ -161,6 +177,41 @@ def _gate(name: str, roles: int, within: FunctionType, beneath: FunctionType) ->
     gate = _function(name, given, [line], {"within": within, "beneath": beneath})
     gate.__defaults__ = usual.__defaults__
     return gate
+
+
+def _coroutine_hooks(cls: type) -> list[str]:
+    return [name for name in PHASE_HOOKS if inspect.iscoroutinefunction(vars(cls).get(name))]
+
+
+def _starter(cls: type, name: str, roles: int, beneath: FunctionType) -> Callable[..., Any]:
+    """The gate of a coroutine. The cycle calls it with `now`, and `await super()...` without."""
+    within = vars(cls)[name]
+
+    def gate(self: Any, *now: int) -> Any:
+        if roles and not self.roles & roles:
+            return beneath(self, *now)
+        return self._begin(within, cls, name) if now else within(self)
+
+    return gate
+
+
+def _responders(cls: type[Awaiting], layers: tuple[Layer, ...]) -> dict[int, list[Responder]]:
+    found = defaultdict(list)
+    for layer in layers:
+        for name in layer.traits.declared["calls"]:
+            kind, _ = cls.declarations["calls", name]
+            found[kind].append(Responder(layer.role, name, layer.cls.on_call))  # type: ignore[attr-defined]
+    return found
+
+
+def _listeners(layers: tuple[Layer, ...]) -> dict[str, list[Listener]]:
+    found: dict[str, list[Listener]] = {hook: [] for hook in PHASE_HOOKS}
+    for layer in layers:
+        for base in lineage(layer.cls):
+            has_hook = {"on_hint", "on_timeout"} & vars(base).keys()
+            for hook in HEARS_IN.get(base, PHASE_HOOKS if has_hook else ()):
+                found[hook].append(Listener(layer.cls, layer.role))
+    return found
 
 
 def _router(messages: dict[tuple[str, str], OwnMessage], layers: tuple[Layer, ...]) -> FunctionType:

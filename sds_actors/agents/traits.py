@@ -27,6 +27,8 @@ HOOKS = (
 )
 ROUTED = ("on_message", "on_timer")  # called only on the variant that declares the name
 GROUPS = ("messages", "timers", "events")
+PHASE_HOOKS = ("diffuse", "before_test", "relate")  # which may be coroutines
+WAITING = ("now", "hint", "call", "gather", "sleep")  # the names that a class which `waits` gets
 
 _MUST_EXTEND = ("start", "churn", "activate", "deactivate")
 _WRITABLE = {"mapping", "waiting"}
@@ -56,8 +58,9 @@ class Traits:
     objects: tuple[str, ...]  # the other annotated attributes, of which each agent gets a copy
     methods: dict[str, FunctionType]  # with those that it inherits from other variants
     replaced: frozenset[str]  # the hooks that never call super()
-    declared: dict[str, dict[str, Any]]  # for each of GROUPS, each name's prototype content
+    declared: dict[str, dict[str, Any]]  # by group, each name's prototype content
     decides: bool
+    waits: bool  # has it a coroutine or calls? Only then are "calls" among what it has `declared`
 
 
 def name_of(cls: type) -> str:
@@ -89,11 +92,23 @@ def _traits(cls: type[Variant]) -> Traits:
     chain = lineage(cls)
     every = [each for base in chain for each in methods(base).items()]
     mentioned = {name for _, function in every for name in names(function.__code__)}
+    waits = _waits(cls, every)
+    reserved = _RESERVED | {*WAITING, "on_call"} if waits else _RESERVED
     for name, function in every:
-        _check_method(name, function, mentioned)
+        _check_method(name, function, mentioned, reserved)
     hints = {name: hint for base in chain for name, hint in inspect.get_annotations(base).items()}
     for base in chain:
-        _check_attributes(base, hints)
+        _check_attributes(base, hints, reserved)
+    calls = _declared(cls, "calls") if waits else {}
+    if bool(calls) != (waits and hasattr(cls, "on_call")):
+        raise InputError(
+            f'{cls.__name__} needs both `calls = ("name",)` and, to answer them, '
+            "`def on_call(self, now, peer, call, content):`."
+        )
+    decides = any(_may_decide(function) for name, function in every if name != "decide")
+    if waits:
+        hints.pop("calls", None)
+        every = [(name, function) for name, function in every if name != "on_call"]
     fields = {name: each for base in chain[::-1] for name, each in _fields(cls, base).items()}
     others = {
         name: getattr(cls, name)
@@ -116,8 +131,19 @@ def _traits(cls: type[Variant]) -> Traits:
         objects=tuple(name for name in others if name not in arrays),
         methods=dict(every[::-1]),
         replaced=frozenset(replaced),
-        declared={group: _declared(cls, group) for group in GROUPS},
-        decides=any(_may_decide(function) for name, function in every if name != "decide"),
+        declared={group: _declared(cls, group) for group in GROUPS} | {"calls": calls},
+        decides=decides,
+        waits=waits,
+    )
+
+
+def _waits(cls: type, every: list[tuple[str, FunctionType]]) -> bool:
+    """Any other class may use `calls`, `on_call` and WAITING for things of its own."""
+    if any(name in PHASE_HOOKS and inspect.iscoroutinefunction(each) for name, each in every):
+        return True
+    calls = getattr(cls, "calls", None)
+    return (
+        hasattr(cls, "on_call") and isinstance(calls, str | tuple | list | Mapping) and bool(calls)
     )
 
 
@@ -130,7 +156,7 @@ def _extends(name: str, function: FunctionType) -> bool:
     return name in names(function.__code__)
 
 
-def _check_attributes(cls: type, hints: Mapping[str, Any]) -> None:
+def _check_attributes(cls: type, hints: Mapping[str, Any], reserved: set[str]) -> None:
     """Refuse what would hide a part of the agent, or be shared by all agents."""
     if is_ours(cls):
         return
@@ -138,22 +164,25 @@ def _check_attributes(cls: type, hints: Mapping[str, Any]) -> None:
         where, is_method = f"{cls.__name__}.{name}", inspect.isfunction(getattr(cls, name, None))
         if name == "__init__":
             raise InputError(f"{where} is the engine's. Annotate fields, or set them in start().")
-        if name in _RESERVED and not (is_method and name in (*HOOKS, *ROUTED)):
+        if name in reserved and not (is_method and name in (*HOOKS, *ROUTED, "on_call")):
             raise InputError(f"{where} is one of the agent's own. Choose another name.")
         is_mutable = isinstance(value, MutableSequence | MutableMapping | MutableSet)
-        if is_mutable and name not in (*hints, *GROUPS) and name[:2] != "__":
+        is_group = name in GROUPS or (name == "calls" and "on_call" in reserved)
+        if is_mutable and not is_group and name not in hints and name[:2] != "__":
             raise InputError(
                 f"{where} would be shared by all agents and runs. To give each agent its own, "
                 f"write `{name}: {type(value).__name__} = ...`. For a constant, use a tuple."
             )
 
 
-def _check_method(name: str, function: FunctionType, mentioned: set[str]) -> None:
+def _check_method(
+    name: str, function: FunctionType, mentioned: set[str], reserved: set[str]
+) -> None:
     """Refuse a method that breaks the machine, draws its own numbers, or is a misspelt hook."""
     if is_ours(function):
         return
     code = function.__code__
-    if forbidden := assigned(code) & (_RESERVED - _WRITABLE):
+    if forbidden := assigned(code) & (reserved - _WRITABLE):
         attribute = min(forbidden)
         raise InputError(
             f"{place_of_store(code, attribute)}, sets self.{attribute}, which is one of the "
@@ -165,14 +194,15 @@ def _check_method(name: str, function: FunctionType, mentioned: set[str]) -> Non
                 f"{place(inner, line)}, draws numbers that no run could repeat. Use self.random()."
             )
     if name in (*HOOKS, *ROUTED):
-        usual = inspect.signature(getattr(Variant, name)).parameters
-        is_plain = not code.co_flags & (inspect.CO_COROUTINE | inspect.CO_GENERATOR)
-        most = float("inf") if code.co_flags & inspect.CO_VARARGS else code.co_argcount
-        if not (
-            is_plain and code.co_argcount - len(function.__defaults__ or ()) <= len(usual) <= most
-        ):
-            raise InputError(f"{place(code)}, is a hook. Write `def {name}({', '.join(usual)}):`.")
+        _check_signature(function, name, list(inspect.signature(getattr(Variant, name)).parameters))
+    elif name == "on_call" and name in reserved:
+        _check_signature(function, name, ["self", "now", "peer", "call", "content"])
     elif name not in mentioned and name not in vars(Agent):
+        if inspect.iscoroutinefunction(function):
+            raise InputError(
+                f"{place(code)}, is async, but is no hook, and nothing awaits it. The engine runs "
+                "the cycle: write its phases as `async def diffuse`, `before_test` or `relate`."
+            )
         bare = re.sub("^(on|before|after)_", "", name.lower())
         cutoff = 0.75 if bare == name.lower() else 0  # with such a start, it is meant as a hook
         near = difflib.get_close_matches(name.lower(), (*HOOKS, *ROUTED), n=1, cutoff=cutoff)
@@ -181,6 +211,24 @@ def _check_method(name: str, function: FunctionType, mentioned: set[str]) -> Non
             raise InputError(
                 f"{place(code)}, is no hook, and nothing calls it. Did you mean {hook}?"
             )
+
+
+def _check_signature(function: FunctionType, name: str, usual: list[str]) -> None:
+    code = function.__code__
+    is_async = bool(code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR))
+    if is_async and name not in PHASE_HOOKS:
+        raise InputError(
+            f"{place(code)}, is a hook that cannot wait, as only diffuse, before_test and relate "
+            f"can. Write `def {name}({', '.join(usual)}):`."
+        )
+    given = ["self"] if is_async else usual
+    most = float("inf") if code.co_flags & inspect.CO_VARARGS else code.co_argcount
+    fits = code.co_argcount - len(function.__defaults__ or ()) <= len(given) <= most
+    if not fits or code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR):
+        repair = f"`def {name}({', '.join(usual)}):`"
+        if is_async:
+            repair = f"`async def {name}(self):`, and read self.now"
+        raise InputError(f"{place(code)}, is a hook. Write {repair}.")
 
 
 def _fields(cls: type, base: type) -> dict[str, Field]:
@@ -196,7 +244,7 @@ def _fields(cls: type, base: type) -> dict[str, Field]:
                 f"Say which, as in `{name}: PerPeer[float] = 1.0`."
             )
         if name == "honest" or not (hint in _NUMBERS or is_choice):
-            continue  # an array, or an ordinary attribute for the actors alone
+            continue  # an array, or an ordinary attribute which does not compile
         default = getattr(cls, name, get_args(hint)[0] if is_choice else hint())
         if default is not None:
             found[name] = Field(hint, default, setting, PER_PEER in marks)

@@ -1,6 +1,6 @@
 """The base class of every change to the protocol, a user's or a built-in one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -18,6 +18,7 @@ _NO_POSITION = (
     "A variant asks for its position, but agents do not move. "
     'Set network.topology.kind to "mobile" or "positions".'
 )
+_NO_DELAY = "A timer's delay is {}, but it is a time from 0 to 100,000,000."
 FLOOD = (
     "There is a flood of {}: the messages and timers under way have passed the limit of a million, "
     "and 100 more for each agent. Does each one cause several more?"
@@ -72,8 +73,8 @@ class Variant(Agent):
             refuse(FLOOD, message)
         if peer != NONE:
             checked, uniform = checked_peer(peer, self.rules.agents), self.random()
-            self.port.send(
-                now, kind, self.id, checked, self.phase_epoch, 0, like(content, prototype), uniform
+            self.port.tell(
+                now, kind, self.id, checked, self.phase_epoch, like(content, prototype), uniform
             )
 
     def broadcast(self, now: int, message: str, content: Any = 0) -> None:
@@ -95,9 +96,7 @@ class Variant(Agent):
     def set_timer(self, now: int, timer: str, delay: float) -> None:
         """Have one of `timers` fall due after `delay` units of time, and at least one tick."""
         kind, _ = declared(self, "timers", timer)
-        if not 0 <= delay <= 1e8:
-            refuse("A timer's delay is {}, but it is a time from 0 to 100,000,000.", delay)
-        ticks = max(1, int(delay * self.rules.per_unit + 0.5))
+        ticks = ticks_of(delay, self.rules.per_unit, _NO_DELAY)
         if self.port.is_flooded():
             refuse(FLOOD, timer)
         self.port.set_timer(now + ticks, kind, self.id, self.phase_epoch)
@@ -176,3 +175,24 @@ def checked_peer(peer: int, agents: int) -> int:
     if not NONE <= number < agents:
         refuse("peer is {}, which is no agent's id. Choose one with self.peer(now).", number)
     return number
+
+
+def ticks_of(delay: float, per_unit: int, complaint: str) -> int:
+    """A delay in units of time as ticks, of which it has at least one."""
+    if not 0 <= real(delay, complaint) <= 1e8:
+        refuse(complaint, delay)
+    return max(1, int(delay * per_unit + 0.5))
+
+
+# By built-in class: the phase hooks whose hints and timeouts it must see. A coroutine that awaits
+# its own may share an agent with it in other phases. Any other `on_hint` is taken to need them all.
+HEARS_IN: dict[type, tuple[str, ...]] = {}
+_Class = TypeVar("_Class", bound=type)
+
+
+def hears_in(*hooks: str) -> Callable[[_Class], _Class]:
+    def note(cls: _Class) -> _Class:
+        HEARS_IN[cls] = hooks
+        return cls
+
+    return note

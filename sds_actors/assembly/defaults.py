@@ -1,6 +1,7 @@
 """The settings that a scenario may leave out, and what they resolve to."""
 
 import math
+from collections.abc import Mapping
 from typing import TypeVar
 
 from sds_actors.assembly.cycle_times import CycleTimes, arriving, cycle_times, schedule
@@ -8,10 +9,12 @@ from sds_actors.assembly.extra_delay import ExtraDelay, extra_delay
 from sds_actors.assembly.pass_rate import mean_score, pass_rate
 from sds_actors.assembly.population import decides, honest
 from sds_actors.errors import InputError
+from sds_actors.halting import RULES, usual_rule
+from sds_actors.halting.rule import Outlook
 from sds_actors.network.topology import Wiring
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
-from sds_actors.scenario.network_settings import Complete, Moving, Recording, Torus
+from sds_actors.scenario.network_settings import Moving, Recording, Torus
 from sds_actors.scenario.problem_settings import VideoProblem
 from sds_actors.scenario.settings import Settings
 from sds_actors.scenario.swarm_settings import Halt, Start, start_groups
@@ -20,23 +23,13 @@ from sds_actors.scenario.values import MAX_TIME
 
 MAX_SAMPLES = 10_000_000
 LATENCY = 0.01
-NOISE = (0.0002, 0.03)  # small steps keep a narrow peak, and large ones travel
-RADIUS = 0.05
-_CLIMB = 20  # a summit's hold, in usual holds
-_HOLD = 10.0
-_TINY_HOLD = 25.0  # two or three agents can share a mapping for ten beats by chance
-_FADED = 5  # by the end of the hold, a worthless cluster is this many times below the threshold
 # The default time limit is the longest of these:
 _SHORTEST_RUN = 1000
 _SWEEPS = 50  # beats of the whole swarm for each mapping
 _FIRST_HITS = 20  # expected first hits
 _CYCLES, _SLOWEST_CYCLES = 300, 100  # for a cluster to grow and settle
-# Equilibrium shows only once it has lasted for half of the run, so it gets this many times as long.
-_WATCHING, _WATCHING_A_GRAPH = 3, 6  # along a graph a cluster may creep
 _HIGHEST_RATE = 0.95  # above this, nearly nobody explores, and no wait would do
 _HOPELESS = 10**10  # mappings
-_BY_CLUSTER = ("cluster", "stable")
-_SHARES = {"activation": 0.5, "decided": 1.0}  # thresholds that are no cluster's
 
 _Table = TypeVar("_Table", bound=Settings)
 
@@ -71,11 +64,8 @@ def resolve(
         protocol=_fill(_with(protocol, timeout=timeout), near_miss=int(is_video)),
         verify=scenario.verify and _cap(scenario.verify, "agents", wiring.agents),
     )
-    if problem.axes:
-        halt = _fill(scenario.halt, radius=RADIUS)
-        if "sample_every" not in halt.model_fields_set:  # a cluster of points changes slowly
-            halt = _with(halt, sample_every=5.0)
-        scenario = _with(scenario, protocol=_fill(scenario.protocol, noise=NOISE), halt=halt)
+    for table, defaults in problem.defaults.items():
+        scenario = _with(scenario, **{table: _unless_stated(getattr(scenario, table), defaults)})
     # A user's test may do anything, even end the process, so a mere check does not try it.
     may_test = to_run or scenario.problem.kind != "custom"
     score = mean_score(problem) if may_test else 0.0
@@ -93,6 +83,11 @@ def _with(table: _Table, **values: object) -> _Table:
 def _fill(table: _Table, **defaults: object) -> _Table:
     missing = {key: value for key, value in defaults.items() if getattr(table, key) is None}
     return _with(table, **missing) if missing else table
+
+
+def _unless_stated(table: _Table, defaults: Mapping[str, object]) -> _Table:
+    stated = {key for key in table.model_fields_set if getattr(table, key) is not None}
+    return _with(table, **{key: value for key, value in defaults.items() if key not in stated})
 
 
 def _cap(table: _Table, key: str, most: float) -> _Table:
@@ -122,17 +117,11 @@ def _halt(
     score: float,
     added: ExtraDelay,
 ) -> Halt:
-    halt, protocol = scenario.halt, scenario.protocol
-    speed = cycle_times(scenario, timing, added)
-    agents, rate = honest(protocol, wiring.agents), pass_rate(score, protocol)
-    rule = halt.rule or _default_rule(scenario, problem)
-    if rule == "summit" and scenario.problem.kind != "custom":
-        raise InputError('halt.rule is "summit", which is for your own problems. Use "cluster".')
-    if rule == "decided" and not decides(protocol):
-        raise InputError('halt.rule is "decided", but no variant decides. Add one, such as quorum.')
-    if rule not in ("time", "equilibrium") and "hold" not in halt.model_fields_set:
-        halt = _with(halt, hold=_hold(scenario, rule, rate, speed))
-    halt = _fill(halt, rule=rule)
+    speed, rate = cycle_times(scenario, timing, added), pass_rate(score, scenario.protocol)
+    outlook, named = _outlook(scenario, wiring, rate, speed), scenario.halt.rule
+    rule = RULES[named] if named else usual_rule(scenario, problem, outlook.decides)
+    defaults = {key: float(each) for key, each in rule.defaults(scenario, outlook).items()}
+    halt = _fill(_unless_stated(scenario.halt, defaults), rule=rule.name)
     max_time = halt.max_time or min(
         _time_limit(scenario, problem, wiring.duration / timing.per_unit, halt, rate, speed),
         MAX_SAMPLES * halt.sample_every,
@@ -146,55 +135,28 @@ def _halt(
             f"halt.max_time is {max_time:g}, which makes more than the limit of {MAX_SAMPLES:,} "
             f"samples. Lower it, or raise halt.sample_every to {max_time / MAX_SAMPLES:g}."
         )
-    halt = _fill(
-        _with(halt, max_time=float(max_time)),
-        after=max((t for t in schedule(scenario, problem) if t < max_time), default=0.0),
-        threshold=_SHARES.get(rule) or usual_threshold(agents),
-        # A steady cluster's share wanders by about this much, so the band shrinks with the swarm.
-        band=round(min(max(2.5 / math.sqrt(agents), 0.02), 0.5), 3) if rule == "stable" else None,
+    after = max((time for time in schedule(scenario, problem) if time < max_time), default=0.0)
+    return _fill(_with(halt, max_time=float(max_time)), after=after)
+
+
+def _outlook(scenario: Scenario, wiring: Wiring, rate: float, speed: CycleTimes) -> Outlook:
+    agents = wiring.agents
+    placed = max((group.size(agents) for group in start_groups(scenario.start).values()), default=0)
+    # A member leaves a worthless cluster when it fails a test and then meets nobody active.
+    leaving = (1 - min(rate, _HIGHEST_RATE)) ** 2 * max(speed.moving, 0.01) / speed.slowest_beat
+    return Outlook(
+        agents=agents,
+        honest=honest(scenario.protocol, wiring),
+        decides=decides(scenario.protocol),
+        beat=speed.beat,
+        cycle=speed.cycle,
+        untested=agents if getattr(scenario.problem, "changes", ()) else placed,
+        leaving=leaving,
     )
-    if rule not in _BY_CLUSTER:
-        return halt
-    # The cluster that halts a run is always reported.
-    return _cap(halt, "min_cluster", halt.threshold or 0.0)
-
-
-def _default_rule(scenario: Scenario, problem: Problem) -> str:
-    if decides(scenario.protocol):
-        return "decided"
-    if isinstance(scenario.problem, VideoProblem) or _patience(scenario):
-        return "time"
-    if problem.is_climbed:
-        return "summit"
-    halt = scenario.halt
-    has_finish_line = halt.threshold is not None or "hold" in halt.model_fields_set
-    return "cluster" if has_finish_line else "equilibrium"
-
-
-def usual_threshold(agents: int) -> float:
-    """A twentieth of the swarm, and at least 10 agents or half of the swarm."""
-    return max(0.05, min(10 / agents, 0.5))
 
 
 def _patience(scenario: Scenario) -> float:
     return (scenario.verify and scenario.verify.patience) or 0.0
-
-
-def _hold(scenario: Scenario, rule: str, rate: float, speed: CycleTimes) -> float:
-    """Long enough for the agents to have tested a cluster, even one from the start or a change."""
-    agents, halt = scenario.agents or 1, scenario.halt
-    if rule == "summit":
-        return _CLIMB * _HOLD * round(speed.cycle)
-    if rule not in _BY_CLUSTER:
-        return _HOLD * round(speed.beat)
-    hold = (_TINY_HOLD if agents < 10 else _HOLD) * round(speed.beat)
-    threshold = halt.threshold if "threshold" in halt.model_fields_set else None
-    placed = max((group.size(agents) for group in start_groups(scenario.start).values()), default=0)
-    untested = agents if getattr(scenario.problem, "changes", ()) else placed
-    excess = _FADED * untested / max(2, (threshold or usual_threshold(agents)) * agents)
-    # Its members leave when they fail a test and then meet nobody active.
-    leaving = (1 - min(rate, _HIGHEST_RATE)) ** 2 * max(speed.moving, 0.01) / speed.slowest_beat
-    return float(max(hold, math.ceil(math.log(max(excess, 1)) / leaving)))
 
 
 def _time_limit(
@@ -220,7 +182,6 @@ def _time_limit(
         2 * halt.hold,
         15 * halt.hold * problem.is_climbed,
     )
-    if halt.rule == "equilibrium":
-        wait *= _WATCHING if isinstance(scenario.network.topology, Complete) else _WATCHING_A_GRAPH
+    wait = RULES[str(halt.rule)].time_needed(scenario, wait)
     busy_until = max(contacts, halt.after or 0, *schedule(scenario, problem))
     return math.ceil((busy_until + wait) / 100) * 100

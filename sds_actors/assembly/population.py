@@ -1,16 +1,18 @@
 """Which class the agents are, and who has which role."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.agents.awaiting import Awaiting
 from sds_actors.agents.guards import Guarded
 from sds_actors.agents.messages import NONE
-from sds_actors.agents.mixing import Mixture, check_stack, mix
+from sds_actors.agents.mixing import Mixture, check_coroutines, check_stack, mix
 from sds_actors.agents.stacking import EVERYONE, Layer, Stack, stack
 from sds_actors.agents.traits import traits
 from sds_actors.agents.variant import Variant
@@ -19,9 +21,12 @@ from sds_actors.agents.variants.relate import Folded, Relate
 from sds_actors.agents.variants.rivals import Majority
 from sds_actors.agents.variants.testing import SeveralTests, SlowTest, TwoWay
 from sds_actors.assembly.placements import located
+from sds_actors.assembly.shares import dealt
 from sds_actors.core.per_peer import PeerArray
 from sds_actors.core.randomness import pick
 from sds_actors.errors import InputError
+from sds_actors.network.build import agent_lookup
+from sds_actors.network.topology import Wiring
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario.swarm_settings import ProtocolSettings
 from sds_actors.scenario.variant_settings import Role, labels
@@ -78,6 +83,11 @@ class Population:
     @property
     def decides(self) -> bool:
         return any(layer.traits.decides for layer in self.layers)
+
+    @property
+    def waits(self) -> bool:
+        """Has any variant a coroutine or calls?"""
+        return any(layer.traits.waits for layer in self.layers)
 
     @property
     def deciders(self) -> int:
@@ -156,34 +166,40 @@ def column_of(values: Sequence[object]) -> NDArray[Any]:
     return np.fromiter(arrays, object)
 
 
-def population(protocol: ProtocolSettings, problem: Problem, agents: int, seed: int) -> Population:
+def population(
+    protocol: ProtocolSettings, problem: Problem, wiring: Wiring, seed: int
+) -> Population:
     """Raises InputError if the variants do not go with each other or with the problem."""
     roles: tuple[Role, ...] = protocol.variant or ()
-    known, mixture = [traits(role.at_hand()) for role in roles], _mixture(roles)
+    known, agents = [traits(role.at_hand()) for role in roles], wiring.agents
     # Zeros take no memory until they are written, so theory need not wait for a large swarm's.
-    bits = _bits(roles, agents, seed) if roles else np.zeros(agents, np.int16)
+    bits = _bits(roles, wiring, seed) if roles else np.zeros(agents, np.int16)
     faulty = bits & _faults(roles) != 0 if roles else np.zeros(agents, bool)
-    for one, other in mixture.apart:
-        if (bits >> one & bits >> other & 1).any():  # the shares add up to more than 1
-            check_stack(known[one], known[other])
+    kinds = np.unique(bits).tolist() if len(roles) > 1 else [1]  # of agent, by their roles
+    pairs = combinations(range(len(roles)), 2)
+    mixture = _mixture(roles, {(a, b) for a, b in pairs if any(k >> a & k >> b & 1 for k in kinds)})
     outer: tuple[type[Variant], ...] = (*([Guarded] if roles else []), *problem.variants)
     for each in known:
         for beside in (*outer, *_refinements(protocol)):
             check_stack(each, traits(beside))
-        if problem.axes and issubclass(each.cls, Majority):
+        if not problem.has_fixed_mappings and issubclass(each.cls, Majority):
             raise InputError("The variant majority counts equal mappings, and a box has none.")
     layers = [Layer(traits(cls)) for cls in outer]
     for place in mixture.order:
         is_displaced = any(place == general for general, _ in mixture.displaced)
         is_for_some = roles[place].share < 1 or is_displaced
         layers.append(Layer(known[place], 1 << place if is_for_some else EVERYONE))
+    if any(each.waits for each in known):
+        for kind in kinds:
+            check_coroutines([each.traits for each in layers if not each.role or each.role & kind])
+        layers.append(Layer(traits(Awaiting)))
     values = [
         _starting_values(role, label, problem, agents)
         for role, label in zip(roles, labels(roles), strict=True)
     ]
     fields, arrays = tuple(each[0] for each in values), tuple(each[1] for each in values)
     _check_memory({name: start for own in arrays for name, start in own.items()}, agents)
-    count = honest(protocol, agents)
+    count = _honest(faulty) if roles else agents
     return Population(protocol, roles, tuple(layers), bits, faulty, count, fields, arrays)
 
 
@@ -218,36 +234,42 @@ def decides(protocol: ProtocolSettings) -> bool:
     return any(traits(role.at_hand()).decides for role in protocol.variant or ())
 
 
-def honest(protocol: ProtocolSettings, agents: int) -> int:
-    """How many agents are, which is the same for every seed."""
-    if faults := _faults(roles := protocol.variant or ()):
-        agents -= int(np.count_nonzero(_bits(roles, agents, 0) & faults))
-    if not agents:
+def honest(protocol: ProtocolSettings, wiring: Wiring) -> int:
+    """How many agents are, for defaults that must be the same for every seed."""
+    faults = _faults(roles := protocol.variant or ())
+    return _honest(_bits(roles, wiring, 0) & faults != 0) if faults else wiring.agents
+
+
+def _honest(faulty: NDArray[np.bool_]) -> int:
+    if faulty.all():
         raise InputError("protocol.variant leaves no honest agent. Give it a share, such as 0.1.")
-    return agents
+    return int(np.count_nonzero(~faulty))
 
 
 def _faults(roles: tuple[Role, ...]) -> int:
     return sum(1 << at for at, role in enumerate(roles) if not role.at_hand().honest)
 
 
-def _mixture(roles: tuple[Role, ...]) -> Mixture:
-    return mix([(role.at_hand(), role.share) for role in roles])
+def _mixture(roles: tuple[Role, ...], overlapping: Collection[tuple[int, int]] = ()) -> Mixture:
+    return mix([(role.at_hand(), role.share) for role in roles], overlapping)
 
 
-def _bits(roles: tuple[Role, ...], agents: int, seed: int) -> NDArray[np.int16]:
-    """Shares take turns along one shuffle, so they overlap only if they add up to more than 1."""
-    for_all = sum(1 << place for place, role in enumerate(roles) if role.share == 1)
-    bits = np.full(agents, for_all, np.int16)
-    shares = {place: role.share for place, role in enumerate(roles) if role.share < 1}
-    shuffled = pick(seed, "roles", agents if shares else 0, agents)
-    first, total = 0, 0.0
-    for place, share in shares.items():
-        last, total = first + round(share * agents), total + share
-        if total <= 1 + 1e-9:  # rounding must neither make them overlap nor leave an agent over
-            last = agents if total >= 1 - 1e-9 else min(last, agents)
-        bits[shuffled.take(np.arange(first, last), mode="wrap")] |= 1 << place
-        first = last
-    for general, special in _mixture(roles).displaced:
+def _bits(roles: tuple[Role, ...], wiring: Wiring, seed: int) -> NDArray[np.int16]:
+    """Shares are dealt along one shuffle. If they can, they leave out the agents that are named."""
+    agents, mixture, lookup = wiring.agents, _mixture(roles), agent_lookup(wiring)
+    bits = np.zeros(agents, np.int16)
+    for place, (role, label) in enumerate(zip(roles, labels(roles), strict=True)):
+        if role.agents:
+            bits[lookup(role.agents, f"protocol.variant.{label}.agents")] |= 1 << place
+    if shares := {place: role.share for place, role in enumerate(roles) if 0 < role.share < 1}:
+        shuffled, dealing = (
+            pick(seed, "roles", agents, agents),
+            dealt(shares, mixture.apart, agents),
+        )
+        if 0 < np.count_nonzero(bits) <= np.count_nonzero(dealing == 0):
+            shuffled = shuffled[np.argsort(bits[shuffled] != 0, kind="stable")]
+        bits[shuffled] |= dealing
+    bits |= sum(1 << place for place, role in enumerate(roles) if role.share == 1)
+    for general, special in mixture.displaced:
         bits[bits >> special & 1 == 1] &= ~(1 << general)
     return bits

@@ -53,6 +53,24 @@ class Setup:
         """How many agents `start` makes active at time 0."""
         return sum(len(each.agents) for each in self.placements if each.tick == 0)
 
+    @property
+    def shares(self) -> dict[str, int]:
+        """How many agents each share came to: of a variant, of a group of `start`, of a crash."""
+        population, groups = self.population, start_groups(self.scenario.start)
+        found = {
+            label: int(np.count_nonzero(population.members(place)))
+            for place, label in enumerate(population.labels)
+            if population.is_for_some(place)
+        }
+        found |= {setting: 0 for setting, group in groups.items() if group.share}
+        found |= {
+            each.setting: len(each.agents) for each in self.placements if each.setting in found
+        }
+        for index, crash in enumerate(self.scenario.network.crashes):
+            if crash.share:
+                found[f"network.crashes[{index}]"] = round(crash.share * self.agents)
+        return found
+
     def initial_state(self) -> dict[str, NDArray[Any]]:
         """The fields in which agents differ at the start, one array for each."""
         mappings = np.full(self.agents, NONE, np.int64)
@@ -79,7 +97,7 @@ class Setup:
         if network.is_uneven:  # faults are drawn
             network = build_network(scenario.network, wiring, seed, timing)
         if any(role.share < 1 for role in members.roles):
-            members = population(scenario.protocol, problem, self.agents, seed)
+            members = population(scenario.protocol, problem, wiring, seed)
         return replace(
             self,
             scenario=scenario,
@@ -113,7 +131,7 @@ def assemble(scenario: Scenario, *, to_run: bool = False) -> Setup:
         wiring=wiring,
         network=build_network(scenario.network, wiring, seed, timing),
         rules=rules_of(scenario, problem, timing),
-        population=population(scenario.protocol, problem, wiring.agents, seed),
+        population=population(scenario.protocol, problem, wiring, seed),
         placements=placements(scenario, problem, wiring, seed, timing),
         labels=wiring.labels,
         files=problem.files + wiring.files,

@@ -49,7 +49,7 @@ import_option = click.option(
 def engine_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option(
         "--engine",
-        type=click.Choice(["actors", "compiled", "auto"], case_sensitive=False),
+        type=click.Choice(["actors", "python", "compiled", "auto"], case_sensitive=False),
         default=default,
         show_default=True,
         help="Both engines give the same run; auto takes the compiled one for large jobs.",

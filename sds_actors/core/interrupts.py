@@ -4,58 +4,98 @@ import gc
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
+from itertools import count
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import asyncio
+
+Handler = Callable[[int, FrameType | None], object]
 
 _pausing = threading.Lock()
 _thread = threading.local()
-_listeners: list[Callable[[], None]] = []  # one for each open `deferred_interrupt`
-_displaced: dict[signal.Signals, Any] = {}  # the handlers to put back
+
+
+def handlers() -> dict[int, Handler]:
+    """The Python functions that now handle Ctrl-C and SIGTERM. Only the main thread has any."""
+    if threading.current_thread() is not threading.main_thread():
+        return {}
+    found = {kind: signal.getsignal(kind) for kind in (signal.SIGINT, signal.SIGTERM)}
+    return {kind: handler for kind, handler in found.items() if callable(handler)}
+
+
+@contextmanager
+def installed(new: Mapping[int, Handler]) -> Iterator[None]:
+    """Have these handlers for a while. It is for calls that block, so no other task sees them."""
+    old = {kind: signal.getsignal(kind) for kind in new}
+    try:
+        for kind, handler in new.items():
+            signal.signal(kind, handler)
+        yield
+    finally:
+        for kind, previous in old.items():
+            signal.signal(kind, previous)
+
+
+def intercepting(
+    given: Mapping[int, Handler], instead: Callable[[FrameType | None], object]
+) -> dict[int, Handler]:
+    """Handlers that call these, and then `instead` if one has raised KeyboardInterrupt."""
+
+    def handle(handler: Handler, kind: int, frame: FrameType | None) -> None:
+        try:
+            handler(kind, frame)
+        except KeyboardInterrupt:
+            pass
+        else:
+            return
+        instead(frame)
+
+    return {kind: partial(handle, handler) for kind, handler in given.items()}
 
 
 @contextmanager
 def deferred_interrupt(ask_to_stop: Callable[[], None]) -> Iterator[None]:
     """The first Ctrl-C calls `ask_to_stop` in place of raising. A second one raises as usual.
 
-    Blocks may overlap in any order, as runs in one nursery do, and each is asked. A handler of
-    the application's own is left alone. SIGTERM counts if it has been made to act as Ctrl-C.
+    It is for calls that block. The application's own handlers still run, and a signal counts as
+    Ctrl-C only if its handler would have interrupted the caller.
     """
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    try:
-        if not _listeners:
-            for kind in (signal.SIGINT, signal.SIGTERM):
-                if is_usual_handler(handler := signal.getsignal(kind)):
-                    _displaced[kind] = handler
-                    signal.signal(kind, _defer)
-        _listeners.append(ask_to_stop)
-        yield
-    finally:
-        with suppress(ValueError):
-            _listeners.remove(ask_to_stop)
-        while _displaced and not _listeners:
-            signal.signal(*_displaced.popitem())
+    presses = count()
 
-
-def _defer(_kind: int, _frame: FrameType | None) -> None:
-    usual = _displaced.get(signal.SIGINT, signal.default_int_handler)
-    for kind in _displaced:
-        signal.signal(kind, lambda _, frame: usual(signal.SIGINT, frame))
-    for ask_to_stop in _listeners:
+    def defer(_frame: FrameType | None) -> None:
+        if next(presses):
+            raise KeyboardInterrupt
         ask_to_stop()
 
+    callers = {kind: partial(_at_once, handler) for kind, handler in handlers().items()}
+    with installed(intercepting(callers, defer)):
+        yield
 
-def is_usual_handler(handler: object) -> bool:
-    """Is it Python's own for Ctrl-C, or the one that `asyncio.run` or `trio.run` puts there?"""
-    function = getattr(handler, "func", handler)
-    module = getattr(function, "__module__", "")
-    if module.startswith("trio."):  # unless the application has asked trio for the signal
-        return "open_signal_receiver" not in getattr(function, "__qualname__", "")
-    return handler is signal.default_int_handler or module == "asyncio.runners"
+
+def _at_once(handler: Handler, kind: int, frame: FrameType | None) -> None:
+    """`asyncio.run` cancels its task at a Ctrl-C, which a call that blocks would never notice."""
+    task = asyncio_task()
+    before = task.cancelling() if task else 0
+    handler(kind, frame)
+    if task and task.cancelling() > before:
+        raise KeyboardInterrupt
+
+
+def asyncio_task() -> "asyncio.Task[object] | None":
+    """The one that is running, if any is."""
+    if "asyncio" not in sys.modules:  # importing it would slow the command line's start
+        return None
+    try:
+        task: asyncio.Task[object] | None = sys.modules["asyncio"].current_task()
+    except RuntimeError:
+        return None
+    return task
 
 
 def check_interrupt() -> None:

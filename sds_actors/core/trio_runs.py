@@ -1,17 +1,17 @@
 """Two things that trio leaves to its user: a run from plain code, and errors that come alone."""
 
 import signal
-import sys
-import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from queue import SimpleQueue
 from typing import TypeVar
 
 import trio
 from outcome import Outcome
 
-from sds_actors.core.interrupts import is_usual_handler
+from sds_actors.core.interrupts import Handler, asyncio_task, handlers, installed, intercepting
+from sds_actors.errors import InputError
 
 _Answer = TypeVar("_Answer")
 
@@ -25,45 +25,46 @@ def is_in_trio() -> bool:
 
 
 def run_trio(main: Callable[[], Awaitable[_Answer]]) -> _Answer:
-    """As `trio.run`, but also where the caller is inside asyncio, as it is in a notebook."""
+    """As `trio.run`, but also where the caller is inside asyncio, as it is in a notebook.
+
+    The caller's signal handlers go on being called. If one raises KeyboardInterrupt, trio delivers
+    that at a place where it is safe.
+    """
+    if is_in_trio():
+        raise InputError(
+            "This must wait for the problem's async functions, which it cannot do inside trio. "
+            "Call it before or after trio.run, or in a thread, with trio.to_thread.run_sync."
+        )
+    callers = handlers()
+
+    @trio.lowlevel.enable_ki_protection
+    async def with_handlers() -> _Answer:
+        trios: Handler = handlers().get(signal.SIGINT, signal.default_int_handler)
+        with installed(intercepting(callers, partial(trios, signal.SIGINT))):
+            return await main()
+
+    # trio puts its own handler only in the place of Python's.
+    usual = {kind: signal.default_int_handler for kind in callers if kind == signal.SIGINT}
     try:
-        return _run_as_guest(main) if _is_in_asyncio() else trio.run(main)
+        with installed(usual):
+            return _run_as_guest(with_handlers) if asyncio_task() else trio.run(with_handlers)
     except trio.TrioInternalError as error:
         if isinstance(error.__cause__, MemoryError):
             raise error.__cause__ from None
         raise
 
 
-def _is_in_asyncio() -> bool:
-    if "asyncio" not in sys.modules:  # importing it would slow the command line's start
-        return False
-    try:
-        sys.modules["asyncio"].get_running_loop()
-    except RuntimeError:
-        return False
-    return True
-
-
 def _run_as_guest(main: Callable[[], Awaitable[_Answer]]) -> _Answer:
     """`trio.run` would take the signals that are meant for the caller's loop. A guest does not."""
     steps: SimpleQueue[Callable[[], object]] = SimpleQueue()
     outcomes: list[Outcome[_Answer]] = []
-    # trio makes Ctrl-C safe only if it finds Python's own handler, and asyncio.run has another.
-    handler = signal.getsignal(signal.SIGINT)
-    swaps = threading.current_thread() is threading.main_thread() and is_usual_handler(handler)
-    if swaps:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        trio.lowlevel.start_guest_run(
-            main,
-            run_sync_soon_threadsafe=steps.put,
-            done_callback=outcomes.append,
-            host_uses_signal_set_wakeup_fd=True,
-        )
-        _take_steps(steps, outcomes)
-    finally:
-        if swaps:
-            signal.signal(signal.SIGINT, handler)
+    trio.lowlevel.start_guest_run(
+        main,
+        run_sync_soon_threadsafe=steps.put,
+        done_callback=outcomes.append,
+        host_uses_signal_set_wakeup_fd=True,
+    )
+    _take_steps(steps, outcomes)
     return outcomes[0].unwrap()
 
 
@@ -76,15 +77,27 @@ def _take_steps(steps: SimpleQueue[Callable[[], object]], outcomes: list[Outcome
 @asynccontextmanager
 @trio.lowlevel.enable_ki_protection
 async def plain_nursery() -> AsyncIterator[trio.Nursery]:
-    """A nursery that raises its first error as itself, so that a user's `except` still works."""
+    """A nursery that raises its first error as itself, so that a user's `except` still works.
+
+    Any others are a group at the start of that error's traceback, and a note counts them.
+    """
     try:
         async with trio.open_nursery() as nursery:
             yield nursery
     except BaseExceptionGroup as group:
         failures = group.split(trio.Cancelled)[1]
-        if failures is None:
-            raise
-        first = failures.exceptions[0]
+        errors = failures.exceptions if failures else group.exceptions[:1]
+        # A Ctrl-C goes first, or an `except Exception` would swallow it.
+        first, *others = sorted(errors, key=lambda each: isinstance(each, Exception))
     else:
         return
+    if others:
+        _attach(others, first)
     raise first
+
+
+def _attach(others: list[BaseException], error: BaseException) -> None:
+    error.add_note(f"{len(others)} more failed at the same time, the first with {others[0]!r}.")
+    while earlier := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        error = earlier
+    error.__cause__ = BaseExceptionGroup("Other tasks failed at the same time", others)

@@ -36,7 +36,7 @@ def repair(code: Digest) -> str:
         f"changed, call {name}.recompile(); or else take its @njit away."
         for name in (each.rpartition(".")[2] for each in jitted[:1])
     ]
-    return " ".join([*cures, 'With engine="actors", the code runs as it is.'])
+    return " ".join([*cures, 'With engine="python", the code runs as it is.'])
 
 
 def _last_line(trial: Trial, agent: int | None, code: Digest) -> str | None:
@@ -55,7 +55,7 @@ def _last_line(trial: Trial, agent: int | None, code: Digest) -> str | None:
     usual = sys.gettrace()
     sys.settrace(on_call)
     try:
-        trial.ending("actors")
+        trial.ending("python")
     finally:
         sys.settrace(usual)
     return place(*last) if last else None

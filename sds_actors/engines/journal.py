@@ -1,4 +1,4 @@
-"""Where the actors leave their notes. NumPy digests them in batches."""
+"""Where the Python engines leave their notes. NumPy digests them in batches."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.agents.awaiting import Call
 from sds_actors.agents.event_kinds import COLUMNS
 from sds_actors.agents.messages import NONE, OWN
 from sds_actors.agents.stacking import Stack
@@ -14,7 +15,7 @@ from sds_actors.log.content import to_words
 
 
 class ListJournal:
-    """A `world.port.Journal`. Its `note` and `stamp` are a list's own methods, for speed."""
+    """A `world_port.Journal`. Its `note` and `stamp` are a list's own methods, for speed."""
 
     def __init__(self, stack: Stack) -> None:
         self._stack, self._padding = stack, [0] * stack.width
@@ -27,6 +28,7 @@ class ListJournal:
         self.stamp: Callable[[Iterable[int]], None] = self._tests.extend
 
     def attach(self, kind: int, content: Any) -> None:
+        content = content.content if isinstance(content, Call) else content
         words = to_words(content, 0.0 if kind == NONE else self._stack.messages[kind - OWN][1])
         self._rows[-self._stack.width :] = words + self._padding[len(words) :]
 

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sds_actors.agents.event_kinds import LEVELS, SAMPLES
 from sds_actors.assembly import Setup
 from sds_actors.errors import NO_MEMORY, InputError
-from sds_actors.monitor.monitor import Monitor, OnSample
+from sds_actors.monitor.monitor import Monitor
+from sds_actors.monitor.sampler import OnSample
 from sds_actors.monitor.searching.observers import observers
 from sds_actors.result import Interrupted, LogFailed, Result
 from sds_actors.scenario import Scenario

@@ -1,30 +1,36 @@
 """The agents as Python objects, and the monitor's view of them between two ticks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sds_actors.agents.awaiting import Awaiting
 from sds_actors.agents.messages import CHURN, NONE
+from sds_actors.agents.mistakes import blame
 from sds_actors.agents.port import Space
 from sds_actors.assembly import Setup
 from sds_actors.assembly.population import column_of
 from sds_actors.core.randomness import draws
-from sds_actors.engines.actors.channels import Outbox
 from sds_actors.engines.journal import ListJournal
 from sds_actors.engines.world import World, world_fields
+from sds_actors.engines.world_port import MessageSink
 from sds_actors.monitor.engine_view import Tally
 from sds_actors.network.network import Network
 
 
-class ActorSwarm:
-    """It is a `monitor.swarm.Swarm`, which says what each method does."""
+class PythonSwarm:
+    """It is a `monitor.engine_view.Swarm`, which says what each method does."""
 
-    def __init__(self, setup: Setup, level: int, watched: NDArray[np.int64]) -> None:
+    def __init__(
+        self, setup: Setup, level: int, watched: NDArray[np.int64], outbox: MessageSink
+    ) -> None:
         stack = setup.population.actors
-        self.outbox, self.journal = Outbox(setup.agents), ListJournal(stack)
-        self.world = world = World(**world_fields(setup, level, watched, self.outbox, self.journal))
+        self.journal = ListJournal(stack)
+        self.world = world = World(**world_fields(setup, level, watched, outbox, self.journal))
         streams, *columns = setup.initial_state().values()
         self.agents = [
             stack.cls(world.port, world.rules, world.space, *own)
@@ -74,7 +80,11 @@ class ActorSwarm:
     def check_outages(self, tick: int, agents: list[int]) -> None:
         """Have these agents look at this tick whether they crash or return."""
         for agent in agents:
-            self.world.port.alarm(tick, CHURN, agent, 0)
+            self.world.port.alarm(tick, CHURN, agent, 0, 0)
+
+    def reseed(self, streams: NDArray[np.uint64]) -> None:
+        for agent, random in zip(self.agents, draws(streams), strict=True):
+            agent.random = random
 
     def forget_discovery(self) -> None:
         self.world.tally.discovery = NONE
@@ -83,3 +93,20 @@ class ActorSwarm:
         self.world.space = self.world.port._space = space
         for agent in self.agents:
             agent.space = space
+
+    def close(self) -> None:
+        """End the coroutines that still wait, so that their `finally` runs now."""
+        for agent in self.agents:
+            if isinstance(agent, Awaiting):
+                agent.end_coroutine()
+
+
+@contextmanager
+def blaming() -> Iterator[None]:
+    """Add to an error of the agents' the place in a user's code that it comes from."""
+    try:
+        yield
+    except BaseException as error:
+        if where := blame(error):
+            error.add_note(where)
+        raise

@@ -1,4 +1,4 @@
-"""Starting again on the actors, when a compiled run meets a number that it cannot hold.
+"""Starting again in plain Python, when a compiled run meets a number that it cannot hold.
 
 Up to that moment both engines make the same run. So what a caller has been shown of it stands, and
 the second attempt passes on only what follows.

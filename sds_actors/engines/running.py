@@ -1,48 +1,50 @@
 """One run on an engine that has been chosen, from its set-up to its result."""
 
-from functools import partial
+from contextlib import ExitStack, closing
+from typing import Protocol
 
 from sds_actors.assembly import Setup
-from sds_actors.core.interrupts import deferred_interrupt
+from sds_actors.core.interrupts import deferred_interrupt, rarer_collections
 from sds_actors.engines.opening import Options, monitoring, outcome
-from sds_actors.errors import InputError
+from sds_actors.monitor.ending import result_of
+from sds_actors.monitor.engine_view import Swarm
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.result import Result
+
+
+class Looped(Swarm, Protocol):
+    """A swarm whose engine is one loop, with no tasks."""
+
+    def start(self) -> None:
+        """Have every agent do what it does at time 0."""
+
+    def follow(self, monitor: Monitor) -> None:
+        """Let time pass until the monitor has a reason to halt."""
 
 
 def run(
     setup: Setup, engine: str, options: Options, threads: int | None = 1
 ) -> tuple[Result, Monitor]:
-    """`engine` is "actors" or "compiled". A set-up serves one run."""
-    if engine == "compiled":
-        from sds_actors.engines.compiled.threads import compiled_swarm
+    """`engine` is "actors", "python" or "compiled". A set-up serves one run."""
+    if engine == "actors":
+        from sds_actors.engines.actors.whole_run import run_blocking
 
-        swarm = compiled_swarm(setup, options.level, options.watched, threads)
+        return run_blocking(setup, options)
+    with ExitStack() as stack:
+        swarm: Looped
+        if engine == "compiled":
+            from sds_actors.engines.compiled.threads import compiled_swarm
+
+            swarm = compiled_swarm(setup, options.level, options.watched, threads)
+        else:
+            from sds_actors.engines.plain_loop import PlainLoop
+
+            stack.enter_context(rarer_collections(40 * setup.agents))
+            swarm = stack.enter_context(closing(PlainLoop(setup, options.level, options.watched)))
         with monitoring(setup, options) as monitor, deferred_interrupt(monitor.interrupt):
             swarm.start()
             swarm.follow(monitor)
-            result = monitor.finish(swarm, "compiled")
+            result = result_of(monitor, swarm, engine)
             if monitor.go_on():
                 swarm.follow(monitor)
-    else:
-        from sds_actors.core.trio_runs import is_in_trio, run_trio
-
-        if is_in_trio():
-            raise InputError(
-                "simulate was called inside trio. Use `await simulate_async(...)` there."
-            )
-        with monitoring(setup, options) as monitor:
-            result = run_trio(partial(run_on_actors, monitor, options))
     return outcome(result, monitor), monitor
-
-
-async def run_on_actors(monitor: Monitor, options: Options) -> Result:
-    from sds_actors.engines.actors.tasks import open_actors
-
-    with deferred_interrupt(monitor.interrupt):
-        async with open_actors(monitor.setup, options.level, options.watched) as actors:
-            await actors.follow(monitor)
-            result = await actors.call(partial(monitor.finish, actors.swarm, "actors"))
-            if monitor.go_on():
-                await actors.follow(monitor)
-    return result

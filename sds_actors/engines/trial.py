@@ -6,17 +6,13 @@ messages and crashes agents, so that the hooks for those are reached too.
 """
 
 import math
-import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sds_actors.agents.event_kinds import SAMPLES
 from sds_actors.assembly import Setup, assemble
-from sds_actors.core.trio_runs import is_in_trio
 from sds_actors.engines.opening import Options
 from sds_actors.engines.running import run
 from sds_actors.errors import InputError
@@ -33,8 +29,6 @@ _MOST_AS_THEY_ARE = 5000  # agents of a scenario that is tried with its own netw
 _MESSAGES_A_CYCLE = 10  # a rule that sends more gets a shorter trial
 _SECONDS = 1.0  # and so does a slow test
 _LOSS, _LATENCY, _CHURN = {"loss": 0.1}, {"latency": 0.2}, {"churn": {"up": 0.9, "spell": 5}}
-
-_Answer = TypeVar("_Answer")
 
 
 class Ending(NamedTuple):
@@ -57,10 +51,7 @@ class Trial(NamedTuple):
         return self._replace(scenario=self.scenario.model_copy(update={"halt": halt}))
 
     def result(self, engine: str, options: Options) -> Result:
-        """Run it. This also works inside trio, where `simulate` cannot use the actors."""
         try:
-            if engine == "actors" and is_in_trio():
-                return _in_a_thread(lambda: run(self.setup(), engine, options)[0])
             return run(self.setup(), engine, options)[0]
         except Interrupted:
             raise KeyboardInterrupt from None  # its result is not one that the user asked for
@@ -153,17 +144,3 @@ def _brief(scenario: Scenario, setup: Setup, cycles: int) -> Trial:
 
 def _no_score(hypothesis: object) -> float:
     return 0.0
-
-
-def _in_a_thread(function: Callable[[], _Answer]) -> _Answer:
-    """Python waits at exit for a pool's threads, and this one may be in a user's endless loop."""
-    future: Future[_Answer] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(function())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return future.result()

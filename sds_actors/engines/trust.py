@@ -1,4 +1,4 @@
-"""Whether compiled code of a user's can be trusted to do what it does on the actors.
+"""Whether compiled code of a user's can be trusted to do what it does in plain Python.
 
 The compiler refuses what it knows to differ from Python. What it does not know is caught here, by
 observing: before the code's first run, both engines make the same trial, and must end it alike.
@@ -82,31 +82,31 @@ def _verdict(setup: Setup, level: int, cycles: int) -> str | None:
     """How the engines differ in a trial, in words, or None if they agree."""
     code = program_digest(program_shape(setup, level))
     for trial in trials_of(setup, "compiled", cycles, level):
-        actors = trial.ending("actors", may_stop_early=True)
-        trial = trial.until(actors.time)
+        plain = trial.ending("python", may_stop_early=True)
+        trial = trial.until(plain.time)
         compiled = trial.ending("compiled")
         if isinstance(compiled.error, CannotCompile):  # as when a number outgrows its 64 bits
             raise compiled.error
-        if difference := _difference(trial, actors, compiled, code):
+        if difference := _difference(trial, plain, compiled, code):
             return f"Compiled, this code differs from Python. {difference} {repair(code)}"
-        if not actors.error:
+        if not plain.error:
             break
     return None
 
 
-def _difference(trial: Trial, actors: Ending, compiled: Ending, code: Digest) -> str | None:
+def _difference(trial: Trial, plain: Ending, compiled: Ending, code: Digest) -> str | None:
     """If both engines fail they agree, and the real run will show the error if it meets it."""
-    if actors.result and compiled.result:
-        one, other = actors.result, compiled.result
+    if plain.result and compiled.result:
+        one, other = plain.result, compiled.result
         is_alike = (one.fingerprint, one.messages) == (other.fingerprint, other.messages)
         if is_alike and not difference_at_halt(one, other):
             return None
         if difference := first_difference(trial.result):
             return where_they_part(trial, difference, code)
         return "One trial differed and the next did not. Keep no state between calls."
-    if actors.error and compiled.error:
+    if plain.error and compiled.error:
         return None
-    engine, error = ("actors", actors.error) if actors.error else ("compiled", compiled.error)
+    engine, error = ("python", plain.error) if plain.error else ("compiled", compiled.error)
     assert error is not None
     raised = f"{type(error).__name__}: {explained(error).removesuffix('.')}"
     return f"In a trial, only the {engine} engine raised {raised}."
@@ -129,7 +129,7 @@ def unchanged(setup: Setup, options: Options) -> Iterator[Options]:
         if model_of(setup, shape) != before:
             raise InputError(
                 "The problem, or a global that the code reads, was changed during a compiled run. "
-                'Compiled code keeps the values that it began with. Use engine="actors".'
+                'Compiled code keeps the values that it began with. Use engine="python".'
             )
 
     def sample_and_look(sample: Sample) -> object:

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.agents.cycle import Agent
-from sds_actors.agents.event_kinds import DELIVER, DROP, MESSAGES, SEND
+from sds_actors.agents.event_kinds import DELIVER, DROP, MESSAGES
 from sds_actors.agents.messages import (
-    ALARM,
     ARRIVES,
     BEAT,
     CHURN,
@@ -19,11 +18,13 @@ from sds_actors.agents.messages import (
     NONE,
     OVERFLOW,
     OWN,
+    PLACEMENT,
     QUESTION,
     RELEASE,
     SERVED,
     TIMEOUT,
     Message,
+    notice,
     tie,
 )
 from sds_actors.agents.port import Rules, Space
@@ -58,15 +59,13 @@ class World:
         agent.start()
         agent.proceed(0)
         if self.network.outages.happen:
-            self.port.alarm(0, CHURN, agent.id, 0)
+            self.port.alarm(0, CHURN, agent.id, 0, 0)
 
     def drops(self, message: Message) -> bool:
         """Does the network drop this message, which is due now? If so, it is counted and noted."""
-        reason, kind = message.drop_reason, message.kind
-        if self.network.is_uneven:
-            may_be_alarm = kind == RELEASE or kind >= OWN
-            if kind == QUESTION or kind == HINT or (may_be_alarm and message.flags != ALARM):
-                reason = self.network.blocks(message.sender, message.to, message.tick) or reason
+        reason = message.drop_reason
+        if self.network.is_uneven and is_sent(message):
+            reason = self.network.blocks(message.sender, message.to, message.tick) or reason
         if reason == ARRIVES:
             return False
         self.drop(message, reason)
@@ -78,9 +77,9 @@ class World:
         if kind == BEAT:
             return message.epoch == agent.phase_epoch
         if kind == TIMEOUT:
-            return message.epoch == agent.phase_epoch and message.tick == agent.times_out_at
+            return agent.is_awaiting(message)
         if kind == HINT:
-            if message.epoch != agent.phase_epoch or agent.waiting <= 0:
+            if not agent.is_awaiting(message):
                 self.drop(message, LATE)
                 return False
         elif kind == QUESTION:
@@ -88,7 +87,7 @@ class World:
                 return self.queue(message)
         elif kind == CHURN:
             return self.turns(agent, message.tick)
-        elif kind == SERVED or message.flags == ALARM:
+        elif not is_sent(message):
             if kind >= OWN:
                 self.tally.timers -= 1
             return not agent.down
@@ -131,7 +130,9 @@ class World:
                     asker,
                     question.epoch,
                     ARRIVES,
-                    question.flags,
+                    question.number,
+                    question.purpose,
+                    0,
                     question.content,
                 )
             )
@@ -143,21 +144,25 @@ class World:
         outages = self.network.outages
         change = outages.next_change(agent.id, now)
         if change != NONE:
-            self.port.alarm(change, CHURN, agent.id, 0)
+            self.port.alarm(change, CHURN, agent.id, 0, 0)
         return outages.is_down(agent.id, now) != agent.down
 
     def release(self, agent: Agent, now: int, mappings: Int64s) -> None:
         """If the agent is active on one of these mappings, tell it to go on exploring."""
         if agent.active and is_among(mappings, agent.mapping):
-            message = Message(now + 1, RELEASE, agent.id, NONE, 0, ARRIVES, 0, agent.mapping)
-            self.tally.sent += 1
-            if self.level == MESSAGES:
-                note_message(self.journal, now, NONE, SEND, agent.id, message, 0)
-            self.outbox.send_nowait(message)
+            self.port.post(now, notice(now + 1, RELEASE, agent.id, 0, agent.mapping))
 
     def place(self, agent: int, now: int, mapping: int) -> None:
         """Have the agent become active on `mapping` in the next tick, unless it is down."""
-        self.outbox.send_nowait(Message(now + 1, RELEASE, agent, NONE, 0, ARRIVES, ALARM, mapping))
+        self.outbox.send_nowait(notice(now + 1, PLACEMENT, agent, 0, mapping))
+
+
+def is_sent(message: Message) -> bool:
+    """Does it travel, so that it is counted and logged and can meet a fault?
+
+    Alarms and placements do not, and a question that has been SERVED has arrived already.
+    """
+    return message.kind == RELEASE or (message.sender != NONE and message.kind != SERVED)
 
 
 def world_fields(

@@ -16,7 +16,6 @@ from sds_actors.agents.event_kinds import (
     Row,
 )
 from sds_actors.agents.messages import (
-    ALARM,
     ARRIVES,
     HINT,
     LOST,
@@ -69,30 +68,51 @@ class WorldPort:
     _faulty: Shared[Bytes]
     _dropped: Shared[Counts]
 
-    def send(
+    def ask(
         self,
         now: int,
-        kind: int,
-        sender: int,
-        to: int,
+        asker: int,
+        peer: int,
         epoch: int,
-        flags: int,
+        number: int,
+        purpose: int,
         content: Any,
         uniform: float,
     ) -> None:
-        tick, drop_reason = self._network.route(sender, to, now, uniform)
-        message = Message(tick, kind, to, sender, epoch, drop_reason, flags, content)
+        tick, fate = self._network.route(asker, peer, now, uniform)
+        self.post(
+            now, Message(tick, QUESTION, peer, asker, epoch, fate, number, purpose, 0, content)
+        )
+
+    def answer(
+        self, now: int, question: Message, is_crowded: int, content: Any, uniform: float
+    ) -> None:
+        peer, asker, epoch = question.to, question.sender, question.epoch
+        number, purpose = question.number, question.purpose
+        tick, fate = self._network.route(peer, asker, now, uniform)
+        self.post(
+            now, Message(tick, HINT, asker, peer, epoch, fate, number, purpose, is_crowded, content)
+        )
+
+    def tell(
+        self, now: int, kind: int, sender: int, to: int, epoch: int, content: Any, uniform: float
+    ) -> None:
+        tick, fate = self._network.route(sender, to, now, uniform)
+        self.post(now, Message(tick, kind, to, sender, epoch, fate, 0, 0, 0, content))
+
+    def post(self, now: int, message: Message) -> None:
+        """Count and note a message that is sent, and hand it to the engine."""
         self._tally.sent += 1
         if self._level == MESSAGES:
-            note_message(self._journal, now, sender, SEND, to, message, 0)
+            note_message(self._journal, now, message.sender, SEND, message.to, message, 0)
         self._outbox.send_nowait(message)
 
-    def alarm(self, tick: int, kind: int, agent: int, epoch: int) -> None:
-        self._outbox.send_nowait(Message(tick, kind, agent, agent, epoch, ARRIVES, ALARM, 0))
+    def alarm(self, tick: int, kind: int, agent: int, epoch: int, number: int) -> None:
+        self._outbox.send_nowait(Message(tick, kind, agent, NONE, epoch, ARRIVES, number, 0, 0, 0))
 
     def set_timer(self, tick: int, kind: int, agent: int, epoch: int) -> None:
         self._tally.timers += 1
-        self.alarm(tick, kind, agent, epoch)
+        self.alarm(tick, kind, agent, epoch, 0)
 
     def is_flooded(self) -> bool:
         tally, agents = self._tally, len(self._faulty)
@@ -147,8 +167,11 @@ class WorldPort:
 def note_message(
     journal: Journal, now: int, agent: int, what: int, peer: int, message: Message, drop_reason: int
 ) -> None:
-    kind = message.kind
-    carried = message.flags if kind == QUESTION else NONE
+    # The log has a call and its reply under kinds of their own: its purpose, and the next.
+    kind = message.purpose if message.purpose >= OWN else message.kind
+    if message.purpose >= OWN and message.kind == HINT:
+        kind += 1
+    carried = message.purpose if kind == QUESTION else NONE
     if kind == HINT or kind == RELEASE:
         carried = decode(message.content, NONE)
     detail = drop_reason

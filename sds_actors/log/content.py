@@ -4,9 +4,12 @@ Content is a number, or a `NamedTuple` of numbers. Its *prototype* is the exampl
 declares, which gives each number's type. A word is a 64-bit integer; a float goes by its bits.
 """
 
+import math
 import struct
 from collections.abc import Iterable
 from numbers import Integral, Real
+
+import numpy as np
 
 from sds_actors.agents.event_kinds import NO_NUMBER
 
@@ -28,8 +31,9 @@ def to_words(content: object, prototype: object) -> list[int]:
 
 
 def _word(value: object, kind: type) -> int:
-    if kind is float and isinstance(value, Real):
-        word: int = _WORD.unpack(_FLOAT.pack(value))[0]
+    if kind is float:
+        is_number = isinstance(value, Real | np.bool_)
+        word: int = _WORD.unpack(_FLOAT.pack(value if is_number else math.nan))[0]
         return word
     return int(value) if isinstance(value, Integral) and abs(int(value)) < 2**63 else NO_NUMBER
 

@@ -118,7 +118,9 @@ class Log:
             rows = in_order(rows)
             for low in range(0, len(rows), _BATCH):
                 batch = self._reader.records(rows[low : low + _BATCH])
-                self._write_all(_with_points(batch, points) if self._setup.problem.axes else batch)
+                self._write_all(
+                    _with_points(batch, points) if self._setup.problem.keeps_points else batch
+                )
 
     def replan(self, setup: Setup) -> None:
         """A live swarm's schedule has changed."""
@@ -196,6 +198,7 @@ def _header(setup: Setup, level: int, destination: str) -> Record:
         "names": _names(setup),
         "network": setup.read and setup.read.to_dict(),
         "honest": setup.population.honest,
+        "shares": setup.shares,
         "extras": _extras(setup),
         "rerunnable": b'{"python":' not in orjson.dumps(scenario),
     }
@@ -204,7 +207,7 @@ def _header(setup: Setup, level: int, destination: str) -> Record:
 def _names(setup: Setup) -> list[str]:
     """Of every hypothesis, if they are few. Events name only those that gather a cluster."""
     problem = setup.problem
-    if problem.size > _MAX_NAMED or problem.axes:
+    if problem.size > _MAX_NAMED or not problem.has_fixed_mappings:
         return []
     return [name for mapping in range(problem.size) for name in problem.label(mapping).values()]
 
@@ -222,7 +225,7 @@ def _extras(setup: Setup) -> Extras:
     content = {name for _, prototype in stack.messages for name in content_fields(prototype)}
     if content:
         extras |= dict.fromkeys(("send", "deliver", "drop"), sorted(content))
-    if setup.problem.axes:
+    if setup.problem.keeps_points:
         extras |= {event: ["point"] for event in (*_PLACED, "leader", "cluster", "match")}
     if setup.wiring.latency is not None:
         extras["recruit"] = [*extras.get("recruit", ()), "latency"]

@@ -53,6 +53,9 @@ class Swarm(Protocol):
     def place(self, now: int, agents: NDArray[np.int64], mapping: int) -> None:
         """Have these agents become active on `mapping` in the next tick."""
 
+    def reseed(self, streams: NDArray[np.uint64]) -> None:
+        """Have each agent draw from now on from the stream that begins with this counter."""
+
     def forget_discovery(self) -> None:
         """Start the wait for a discovery anew."""
 

@@ -1,5 +1,6 @@
 """What a run found, as the records that end its log and make up its result."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -19,12 +20,13 @@ class Scored(NamedTuple):
 class Findings:
     """The clusters at the halt, and what observers add to them."""
 
-    def __init__(self, clusters: Iterable[tuple[int, int]], setup: Setup) -> None:
+    def __init__(self, clusters: Iterable[tuple[int, int]], setup: Setup, may_score: bool) -> None:
         self.setup = setup
-        self.clusters = score_all(clusters, setup)
+        unscored = (Scored(mapping, size, math.nan) for mapping, size in clusters)
+        self.clusters = score_all(clusters, setup) if may_score else list(unscored)
         self.track: list[Record] = []  # already in the log
         self.facts: Record = {}  # further fields of the halt record
-        self.rank(())
+        self.matches = best_matches(self.clusters, setup) if may_score else []
 
     def rank(self, others: Iterable[Scored]) -> None:
         """Choose the matches from the clusters and `others`."""
@@ -47,7 +49,7 @@ def placed(event: str, time: float, scored: Scored, setup: Setup) -> Record:
         "time": time,
         "mapping": scored.mapping,
         "share": scored.size / setup.population.honest,
-        "score": scored.score,
+        **({} if math.isnan(scored.score) else {"score": scored.score}),
         **setup.problem.describe(scored.mapping),
     }
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.agents.messages import NONE
-from sds_actors.monitor.census import Census, cluster_size
+from sds_actors.core.clusters import Census, cluster_size
 from sds_actors.result import Shares, Trace
 
 Ints = NDArray[np.int64]

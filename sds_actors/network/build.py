@@ -76,13 +76,14 @@ def _own_links(wiring: Wiring, timing: Timing) -> OwnLinks:
 
 
 def agent_lookup(wiring: Wiring) -> Lookup:
-    """Agents go by their labels where the graph has them, and by number otherwise."""
+    """Agents go by their labels, and by their ids unless that could be taken for a label."""
     ids: dict[str, int] = {}  # filled on first use, since most runs name no agent
 
     def lookup(names: Iterable[int | str], setting: str) -> list[int]:
         if not ids:
-            labels = wiring.labels or map(str, range(wiring.agents))
-            ids.update((label, agent) for agent, label in enumerate(labels))
+            ids.update((label, agent) for agent, label in enumerate(wiring.labels or ()))
+            if not any(map(str.isdigit, ids)):
+                ids.update((str(agent), agent) for agent in range(wiring.agents))
         try:
             return [ids[str(name)] for name in names]
         except KeyError as error:

@@ -13,7 +13,7 @@ from sds_actors.core.fields import table
 from sds_actors.errors import InputError
 from sds_actors.problems.custom import Custom
 from sds_actors.problems.own_spaces import FIRST_KEY, Box, DrawnBox
-from sds_actors.problems.problem import Truth
+from sds_actors.problems.problem import Mappings, PointsOf, Truth
 from sds_actors.scenario.problem_settings import CustomProblem
 
 MOST_CLUSTERS = 8
@@ -86,6 +86,13 @@ class Continuous(Custom):
     """
 
     space: Box
+    has_fixed_mappings = False
+    pace = 5  # clusters of points change slowly, and cost more to find
+    defaults = {  # noqa: RUF012
+        # Small steps keep a narrow peak, and large ones travel.
+        "protocol": {"noise": (0.0002, 0.03)},
+        "halt": {"radius": 0.05, "sample_every": float(pace)},
+    }
 
     def __init__(self, settings: CustomProblem) -> None:
         self.bounds = np.array(settings.bounds)
@@ -100,8 +107,9 @@ class Continuous(Custom):
         low, high = (table(ends, np.float64) for ends in self.bounds.T)
         return (DrawnBox if self.settings.draw else Box)(owner, FIRST_KEY, HeldPoints(), low, high)
 
-    def clustered(self, points: Coordinates, radius: float) -> NDArray[np.int64]:
+    def clustered(self, held: Mappings, points_of: PointsOf, radius: float) -> Mappings:
         """Each point's cluster, by number. One in no cluster gets a negative number of its own."""
+        points = points_of(held)
         reach, held = radius * self.widths, np.arange(-len(points), 0)
         self._earlier, self._centres = self._centres, {}
         left = dict(self._earlier)  # those that no new cluster has continued yet

@@ -65,7 +65,7 @@ class Ranged(Own):
 
 @dataclass(frozen=True, slots=True)
 class Tested(Listed):
-    """`own` is a list of functions, one for each offset. Only the actors can call those."""
+    """`own` is a list of functions, one for each offset. Only Python can call those."""
 
     def passes(self, mapping: int, offset: int) -> bool:
         return truth(self.own[offset](self.hypotheses[mapping]), NO_OUTCOME)

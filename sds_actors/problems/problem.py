@@ -1,7 +1,7 @@
 """What the monitor can do with a search space, beyond what agents can."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,6 +16,9 @@ from sds_actors.errors import InputError
 # The chance that a match is called real although a space of this size holds one by luck.
 LUCK = 0.01
 _BACKGROUND_SAMPLE = 25  # evenly spread mappings
+
+Mappings = NDArray[np.int64]
+PointsOf = Callable[[Mappings], NDArray[np.float64]]
 
 
 class Placed(Protocol):
@@ -61,7 +64,11 @@ class Problem(ABC):
     width: int = 0  # of a picture
     files: tuple[Path, ...] = ()
     variants: tuple[type[Variant], ...] = ()  # that every agent needs in order to search it
-    axes: int = 0  # of a box
+    # Does a mapping mean one hypothesis throughout a run, so that equal mappings make a cluster?
+    has_fixed_mappings: bool = True
+    axes: int = 0  # the numbers in a point, if it `keeps_points`
+    pace: int = 1  # units of time in which its clusters change enough to be worth another look
+    defaults: Mapping[str, Mapping[str, object]] = {}  # by table: those that it sets otherwise
     is_async: bool = False  # do its tests wait on something?
     is_climbed: bool = False  # does a cluster form first, and only then improve?
     change_times: Sequence[float] = ()  # sorted
@@ -73,6 +80,15 @@ class Problem(ABC):
     @abstractmethod
     def scan(self) -> Truth:
         """Score every mapping. This is the truth for tests and studies; no run consults it."""
+
+    @property
+    def keeps_points(self) -> bool:
+        """Does each mapping that an agent holds stand for a point, which the engine must keep?"""
+        return self.axes > 0
+
+    def clustered(self, held: Mappings, points_of: PointsOf, radius: float) -> Mappings:
+        """For each mapping that an agent holds, that of its cluster."""
+        return held
 
     @property
     def is_quick(self) -> bool:
@@ -107,7 +123,7 @@ class Problem(ABC):
         return {}
 
     def check_compiles(self) -> None:  # noqa: B027
-        """Raise CannotCompile if only the actors can search it."""
+        """Raise CannotCompile if only the Python engines can search it."""
 
     def check_draws(self) -> None:  # noqa: B027
         """Raise InputError if its code names a source of random numbers. This calls none of it."""

@@ -42,6 +42,7 @@ class Header:
     rerunnable: bool
     network: NetworkRead | None
     honest: int  # agents
+    shares: dict[str, int]
     extras: Extras
     names: list[str]  # of a custom problem's hypotheses, if they are few
 
@@ -135,6 +136,7 @@ def _header(record: Record, inputs: Path) -> Header:
         rerunnable=not names_objects and all(role.kind for role in roles),
         network=NetworkRead.of(record["network"]) if record.get("network") else None,
         honest=honest,
+        shares={str(name): int(size) for name, size in record.get("shares", {}).items()},
         extras={event: list(map(str, added)) for event, added in record.get("extras", {}).items()},
         names=list(map(str, record.get("names", ()))),
     )

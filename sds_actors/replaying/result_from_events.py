@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
+from sds_actors.core.clusters import cluster_size
 from sds_actors.log.schema import Record
-from sds_actors.monitor.census import cluster_size
 from sds_actors.monitor.findings import MATCHES
 from sds_actors.replaying.event_frames import SCHEMA, Batch
 from sds_actors.replaying.header import Header
@@ -59,6 +59,7 @@ def result_of(header: Header, batches: Iterable[Batch]) -> Result:
         kept["frame"] + ending,
         network=header.network,
         faulty=(header.scenario.agents or 0) - header.honest,
+        shares=header.shares,
     )
 
 

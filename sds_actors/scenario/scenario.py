@@ -17,11 +17,12 @@ from sds_actors.scenario.swarm_settings import (
     ClockSettings,
     Halt,
     ProtocolSettings,
+    Reseed,
     Start,
     Starts,
     Verify,
 )
-from sds_actors.scenario.values import MAX_INTEGER, whole
+from sds_actors.scenario.values import MAX_INTEGER, Items, whole
 from sds_actors.scenario.variant_settings import Role
 
 
@@ -37,6 +38,7 @@ class Scenario(Settings):
     agents: Annotated[int, whole(1, MAX_AGENTS)] | None = None
     problem: ProblemSettings
     start: Starts = Start()
+    reseeds: Items[Reseed] = ()
     protocol: ProtocolSettings = ProtocolSettings()
     clock: ClockSettings = ClockSettings()
     network: NetworkSettings = NetworkSettings()
@@ -97,7 +99,7 @@ def files_of(scenario: Scenario) -> dict[str, Path]:
 
 def _homes() -> dict[str, str]:
     """Where each key belongs, for a message to those who put it in another table."""
-    homes = {key: f"{key}, above the first [table]" for key in ("seed", "agents")}
+    homes = {key: f"{key}, above the first [table]" for key in ("seed", "agents", "reseeds")}
     for table in ("protocol", "clock", "network", "halt"):
         keys = type(Scenario.model_fields[table].default).model_fields
         homes |= {key: f"{table}.{key}" for key in keys if key != "kind"}

@@ -5,6 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, RootModel, model_validator
 
+from sds_actors.halting import RULES
+from sds_actors.halting.equilibrium_test import FIRST_JUDGEMENT as FIRST_JUDGEMENT
+from sds_actors.halting.equilibrium_test import REACHED as REACHED
 from sds_actors.scenario.latency import Latency
 from sds_actors.scenario.network_settings import MAX_AGENTS
 from sds_actors.scenario.settings import Mistake, Settings
@@ -77,6 +80,13 @@ def start_groups(start: Start | tuple[Start, ...]) -> dict[str, Start]:
     return {f"start[{index}]": group for index, group in enumerate(start)}
 
 
+class Reseed(Settings):
+    """From the tick after `time`, every agent draws from a new stream of random numbers."""
+
+    time: Time
+    seed: Annotated[int, whole(0, MAX_INTEGER - 1)]
+
+
 def _to_noise(value: Any) -> float | tuple[float, float]:
     share: Any = number(
         0, 1, "a share of each axis from 0 to 1, or a pair such as [0.001, 0.05]"
@@ -121,14 +131,8 @@ class ClockSettings(Settings):
         return self
 
 
-HALTING_RULES = ("equilibrium", "activation", "cluster", "stable", "summit", "decided", "time")
-# Of the rule `equilibrium`. They are here because theory needs them too.
-FIRST_JUDGEMENT = 50  # in looks
-REACHED = 0.9  # of its level: the share at which the winner is said to have converged
-
-
 class Halt(Settings):
-    rule: Annotated[str, one_of(*HALTING_RULES)] | None = None
+    rule: Annotated[str, one_of(*RULES)] | None = None
     threshold: Share | None = None
     hold: Time = 10.0
     after: Time | None = None

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from inspect import iscoroutinefunction
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,9 @@ class Timing:
     def of(cls, scenario: Scenario) -> "Timing":
         clock = scenario.clock
         if clock.kind == "lockstep":
-            if getattr(scenario.problem, "cost", None):  # an agent asks a peer in its test too
+            kinds = (role.kind for role in scenario.protocol.variant or () if role.kind)
+            may_await = any(iscoroutinefunction(kind.before_test) for kind in kinds)
+            if may_await or getattr(scenario.problem, "cost", None):  # it asks before its test too
                 return cls(LOCKSTEP_TICKS + ROUND_TRIP, lockstep=True)
             return cls(LOCKSTEP_TICKS, lockstep=True)
         return cls(round(1 / (clock.tick or DEFAULT_TICK)), lockstep=False)

@@ -17,6 +17,8 @@ from sds_actors.scenario.settings import Mistake, respell, show
 from sds_actors.scenario.values import (
     MAX_INTEGER,
     Flag,
+    Items,
+    Name,
     Share,
     choose,
     number,
@@ -32,11 +34,13 @@ class Role:
 
     name: str
     kind: type[Variant] | None  # None where a log names one that this process lacks
-    share: float
+    share: float  # 0 if it names its agents
     settings: tuple[tuple[str, Any], ...]  # every field's starting value, by its setting's name
+    agents: tuple[int | str, ...] | None = None
 
     def table(self) -> dict[str, Any]:
-        return {"kind": self.kind or self.name, "share": self.share, **dict(self.settings)}
+        who = {"share": self.share} if self.agents is None else {"agents": list(self.agents)}
+        return {"kind": self.kind or self.name, **who, **dict(self.settings)}
 
     def to_dict(self) -> dict[str, Any]:
         """A user's class that has a built-in's name must not pass for it."""
@@ -63,7 +67,8 @@ class Role:
         except ValueError:
             kind, rest = table["kind"], {key: table[key] for key in table if key not in _KEYS}
             name = kind if isinstance(kind, str) else kind["python"]
-            return cls(str(name), None, float(table["share"]), tuple(rest.items()))
+            agents = None if "share" in table else tuple(rest.pop("agents"))
+            return cls(str(name), None, float(table.get("share", 0)), tuple(rest.items()), agents)
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> Self:
@@ -75,7 +80,7 @@ class Role:
             raise Mistake(name, f"cannot be used: {error}") from None
         fields = {field.setting.name or key: field for key, field in declared.items()}
         spelt = {spelling(key): key for key in fields}
-        if unknown := table.keys() - spelt.keys() - _KEYS:
+        if unknown := table.keys() - spelt.keys() - _KEYS - {"agents"}:
             key = min(unknown)
             repair = suggest(key, fields) or f" It has {', '.join([*fields, 'share'])}."
             raise Mistake(f"{name}.{key}", f"is not a setting.{repair}")
@@ -87,11 +92,21 @@ class Role:
             kind.check(values)
         except ValueError as error:
             raise Mistake(name, f"cannot be used: {error}") from None
+        if "agents" not in spelt and table.get("agents") is not None:
+            if table.get("share", 1) != 1:
+                raise Mistake(f"{name}.agents", "lists who has it, so leave out share.")
+            agents = _checked(f"{name}.agents", table["agents"], _to_names)
+            return cls(name, kind, 0.0, tuple(values.items()), agents)
         share = _checked(f"{name}.share", table.get("share", 1), get_args(Share)[1].func)
         return cls(name, kind, share, tuple(values.items()))
 
 
 _KEYS = {"kind", "share"}
+
+
+def _to_names(value: Any) -> tuple[int | str, ...]:
+    items = get_args(Items)[1].func(value)
+    return tuple(map(get_args(Name)[1].func, items))
 
 
 def labels(roles: Sequence[Role]) -> list[str]:

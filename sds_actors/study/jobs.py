@@ -55,7 +55,7 @@ class Job:
     events: tuple[float, ...] = ()  # from which waits count. Only a study with terms has any
     line: float | None = None  # of its terms. While there is none, the runs are the pilot's
     curved: int = 0  # replicates whose curves are kept
-    may_fall_back: bool = False  # to the actors, because `auto` chose the compiled engine
+    may_fall_back: bool = False  # to plain Python, because `auto` chose the compiled engine
     trial_cycles: int = CYCLES  # how long a worker tries the user's code before its first run
     deaths: int = 0  # of workers, while it was under way
 
@@ -158,7 +158,7 @@ class _Runs:
         except ArithmeticError:  # Python's numbers may go on where compiled ones cannot
             if not self._job.may_fall_back:
                 raise
-            return replicates.run(seed, "actors")
+            return replicates.run(seed, "python")
 
     def _course(self, trace: Trace) -> Course:
         job = self._job

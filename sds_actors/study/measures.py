@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
-from sds_actors.monitor.equilibrium import Equilibrium, Obstacle
+from sds_actors.halting.equilibrium_test import Equilibrium, Obstacle
 from sds_actors.result import FINISHED, Result
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.swarm_settings import REACHED

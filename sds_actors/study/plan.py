@@ -18,6 +18,7 @@ from sds_actors.assembly.population import decides
 from sds_actors.core.digest import identity
 from sds_actors.engines.choosing import choose_engine, expected_cycles, may_fall_back
 from sds_actors.errors import InputError
+from sds_actors.halting import rule_of
 from sds_actors.problems.loading import load_problem
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.network_settings import Recording
@@ -49,7 +50,7 @@ class Cell(NamedTuple):
     problem: str  # the same for cells that share their truth
     inputs: tuple[Input, ...]
     engine: str
-    may_fall_back: bool  # may a run that compiled code cannot finish go to the actors?
+    may_fall_back: bool  # may a run that compiled code cannot finish go on in plain Python?
     code: tuple[tuple[str, str, str], ...]  # each Python object's setting, name and digest
     changes: tuple[float, ...]  # the times at which the problem changes, within the time limit
     events: tuple[float, ...]  # under terms: from which its waits count
@@ -141,7 +142,7 @@ class Planner:
             "predictions": predictions,
             "sample_every": setup.sample_every / setup.timing.per_unit,
             "after": events[0] if events else setup.scenario.halt.after or 0,
-            "is_timed": setup.scenario.halt.rule == "time" and not (scenario.verify or events),
+            "is_timed": not (rule_of(setup.scenario).can_converge or scenario.verify or events),
         }
         code = tuple(
             (setting, getattr(each, "__name__", type(each).__name__), self._identity(each))

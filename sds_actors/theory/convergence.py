@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sds_actors.scenario.swarm_settings import FIRST_JUDGEMENT, REACHED
+from sds_actors.halting import rule_of
+from sds_actors.halting.equilibrium_test import FIRST_JUDGEMENT, REACHED
 from sds_actors.theory.case import LARGE_SPACE, Case
 from sds_actors.theory.chain import Chain
 from sds_actors.theory.covered_settings import ANY, Covered, NoPrediction, check
@@ -56,7 +57,7 @@ def convergence_time(case: Case) -> ConvergenceTime:
     if case.setup.problem.size < LARGE_SPACE and chain.agents < _LARGE_SWARM:
         raise NoPrediction(f"it needs at least {_LARGE_SWARM} agents or {LARGE_SPACE} mappings")
     settled = _settled(case, chain)
-    if halt.rule == "equilibrium":
+    if _watched(case) is None:
         time, converged = _to_equilibrium(case, chain, settled)
     else:
         time, converged = _to_threshold(case, chain, settled)
@@ -83,6 +84,11 @@ def wait(case: Case, line: float | None, deadline: float | None) -> Wait:
     least, most = time.cdf(np.array([0.8, 1]) * deadline)
     converged = float(least + most) / 2 if most - least <= _MOST_DOUBT else None
     return Wait(line, median, time.level, converged)
+
+
+def _watched(case: Case) -> str | None:
+    """What must reach `halt.threshold`. Of the rules in HALTING, only `equilibrium` has nothing."""
+    return rule_of(case.setup.scenario).watches
 
 
 def _settled(case: Case, chain: Chain) -> _Settled:
@@ -140,7 +146,7 @@ def _to_threshold(case: Case, chain: Chain, settled: _Settled) -> tuple[SampledT
     # The chain knows nothing of the first moments, before the background has settled.
     if 0 <= chain.start - goal < math.sqrt(goal) and time.cdf(0) < 0.9:
         raise NoPrediction("start.active is too near halt.threshold")
-    if halt.rule == "cluster" and _by_chance(case, goal, hold) * (time.mean() + hold) > 0.02:
+    if _watched(case) == "cluster" and _by_chance(case, goal, hold) * (time.mean() + hold) > 0.02:
         raise NoPrediction("a chance cluster may reach halt.threshold first")
     return time, float(time.cdf((halt.max_time or 0) - hold))
 
@@ -149,7 +155,7 @@ def _threshold_size(case: Case, chain: Chain) -> int:
     """The size at which the cluster meets `halt.threshold`."""
     halt, agents, idle = case.setup.scenario.halt, chain.agents, case.model.idle
     share = threshold = halt.threshold or 0
-    if halt.rule == "activation":
+    if _watched(case) == "activation":
         if threshold < idle + 5 * math.sqrt(idle * (1 - idle) / agents):
             raise NoPrediction("activation may reach halt.threshold by chance")
         share = float(np.interp(threshold, chain.activation, chain.cluster))
@@ -176,7 +182,7 @@ def _delay(case: Case, chain: Chain, goal: int) -> float:
     start, share = chain.start / chain.agents, goal / chain.agents
     hit = chain.hit if chain.start else max(chain.hit, share / 1000)  # or the wait is endless
     # While the cluster grows, the background is not quite the settled one that set the goal.
-    watched, line = (1, halt.threshold or 0) if halt.rule == "activation" else (2, share)
+    watched, line = (1, halt.threshold or 0) if _watched(case) == "activation" else (2, share)
     solved = solve(case.model, case.alpha, start, hit, lambda point: point[watched] >= line)
     endless = replace(Chain.of(case, endless=True), hit=hit)
     by_drift = endless.travel(start * endless.agents, share * endless.agents).time

@@ -1,14 +1,13 @@
 """What theory can add to a halting rule's own account of why a run did not converge."""
 
 from sds_actors.assembly import Setup
+from sds_actors.halting import rule_of
 from sds_actors.problems.synthetic import Synthetic
 from sds_actors.theory.case import LARGE_SPACE, first_hit, model_of
 from sds_actors.theory.covered_settings import NoPrediction
 from sds_actors.theory.model import Model
 
 _UNLUCKY = 3  # one run in twenty waits for this many times the mean first hit
-# The rules that have a threshold, and the part of the plateau that they set against it.
-_WATCHED = {"activation": "activation", "cluster": "cluster", "stable": "cluster"}
 
 
 def explain(setup: Setup, best_found: float | None) -> str | None:
@@ -33,8 +32,8 @@ def _of_known_scores(
 ) -> str | None:
     best = max((*scores, model.beta))
     if best <= model.weakest:
-        # This rule takes a cluster of any size, so one that stands there may yet prove to last.
-        if setup.scenario.halt.rule == "equilibrium" and best_found == best > model.beta:
+        # A rule with no threshold takes a cluster of any size, so this one may yet prove to last.
+        if not rule_of(setup.scenario).watches and best_found == best > model.beta:
             return None
         return _too_weak(model, f"but the best scores {best:.3f}")
     # The context-sensitive rule shares the swarm among all the matches that can hold a cluster.
@@ -66,10 +65,9 @@ def _too_weak(model: Model, ending: str) -> str:
 
 
 def _below_threshold(setup: Setup, model: Model, score: float) -> str | None:
-    halt = setup.scenario.halt
-    if halt.rule not in _WATCHED:
+    halt, name = setup.scenario.halt, rule_of(setup.scenario).watches
+    if name is None:
         return None
-    name = _WATCHED[halt.rule]
     level = getattr(model.plateau(score, 1 / setup.problem.size), name)
     if level >= (halt.threshold or 0):
         return None

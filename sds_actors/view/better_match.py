@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors import truth
+from sds_actors.core.clusters import cluster_size
 from sds_actors.errors import InputError
-from sds_actors.monitor.census import cluster_size
 from sds_actors.result import Cluster, Result
 from sds_actors.scenario.problem_settings import VideoProblem
 from sds_actors.view.outcome import where, winner_title

@@ -6,8 +6,8 @@ here gives those names to anything else.
 
 from typing import TYPE_CHECKING
 
+from sds_actors.halting import RULES, rule_of
 from sds_actors.scenario.problem_settings import VideoProblem
-from sds_actors.scenario.swarm_settings import REACHED
 from sds_actors.scenario.timing import Timing
 from sds_actors.view.words import axis_names, counted, duration, number, percent, place, plain
 
@@ -25,51 +25,31 @@ _REASONS = {
 }
 
 
-def criterion(rule: str | None, threshold: str, hold: str) -> str:
+def criterion(rule: str, threshold: str, hold: str) -> str:
     """What happened in a run that converged under a rule, given its settings in words."""
-    held = f"one mapping held {_size(threshold)} for {hold} units of time"
-    match rule:
-        case "equilibrium":
-            return "the swarm had reached equilibrium, with one cluster steady and clear of chance"
-        case "activation":
-            return f"activation stayed at or above {threshold} for {hold} units of time"
-        case "cluster":
-            return held
-        case "stable":
-            return f"{held}, within a steady band"
-        case "summit":
-            return f"the largest cluster had not improved for {hold} units of time"
-        case "decided":
-            return f"the share of agents that had decided reached {threshold}"
-    return f"the halting rule {rule} was met"
+    return _filled(RULES[rule].met, threshold, hold)
 
 
-def _size(threshold: str) -> str:
-    """What a cluster must hold. Even with a threshold of 0, one agent is no cluster."""
-    return "at least two agents" if threshold == "0%" else f"at least {threshold} of the swarm"
+def _filled(sentence: str, threshold: str, hold: str) -> str:
+    """One of a rule's sentences. Even with a threshold of 0, one agent is no cluster."""
+    size = "at least two agents" if threshold == "0%" else f"at least {threshold} of the swarm"
+    return sentence.format(threshold=threshold, hold=hold, size=size)
+
+
+def _of_its_rule(sentence: str, result: "Result") -> str:
+    halt = result.scenario.halt
+    return _filled(sentence, percent(halt.threshold or 0), number(halt.hold))
 
 
 def _convergence(result: "Result") -> str | None:
     """When the swarm converged, and on what level. None if it did not, or the log does not say."""
     if result.converged_at is None or result.reason != "converged":
         return None
-    halt, start = result.scenario.halt, f"Converged at time {number(result.converged_at)}"
-    if result.level is not None:
-        return (
-            f"{start}, when the winner reached {percent(REACHED)} of its level. "
-            f"It settled at {percent(result.level)} of the swarm."
-        )
-    threshold = percent(halt.threshold or 0)
-    match halt.rule:
-        case "activation":
-            return f"{start}, when activation reached {threshold}."
-        case "decided":
-            return f"{start}, when {threshold} of the agents had decided."
-        case "summit":
-            return f"{start}, when the largest cluster last improved."
-        case "cluster" | "stable":
-            return f"{start}, from when the winner held {_size(threshold)}."
-    return f"{start}."
+    when = _of_its_rule(rule_of(result.scenario).began_when, result)
+    sentence = f"Converged at time {number(result.converged_at)}, {when}."
+    if result.level is None:
+        return sentence
+    return f"{sentence} It settled at {percent(result.level)} of the swarm."
 
 
 def ending(result: "Result") -> list[str]:
@@ -107,13 +87,13 @@ def _has_video_ended(result: "Result") -> bool:
 
 
 def _why_it_halted(result: "Result") -> str | None:
-    halt = result.scenario.halt
+    rule = rule_of(result.scenario)
     if result.reason == "converged":
-        return criterion(halt.rule, percent(halt.threshold or 0), number(halt.hold))
+        return _of_its_rule(rule.met, result)
     if result.reason == "time-limit" and result.frames:
         seen = f"{len(result.track):,} of the video's {counted(result.frames, 'frame')}"
         return f"it reached halt.max_time, having begun {seen}"
-    if result.reason == "time-limit" and halt.rule != "time":
+    if result.reason == "time-limit" and rule.can_converge:
         return "it reached halt.max_time without converging"
     if result.reason == "better-unlikely" and result.verdict == "unsure":
         return "the swarm has made the draws that verify.patience allows"
@@ -126,9 +106,7 @@ def winner_title(result: "Result") -> str:
         return {"match": "best match", None: "best so far"}.get(result.verdict, "best found")
     if result.reason == "converged":
         return "winner"
-    if result.scenario.halt.rule == "decided" and result.decisions and result.decisions.decided:
-        return "commonest decision at the halt"
-    return "largest cluster at the halt"
+    return rule_of(result.scenario).leader_title(result)
 
 
 def where(cluster: "Cluster", result: "Result") -> str:
@@ -161,7 +139,7 @@ def headline(result: "Result", *, is_missed: bool = False) -> str:
             if winner
             else "Converged, with no cluster"
         )
-    if result.scenario.halt.rule != "time":
+    if rule_of(result.scenario).can_converge:
         return f"Did not converge by time {number(result.time)}"
     if winner is None:
         return f"No cluster at time {number(result.time)}"

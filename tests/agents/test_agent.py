@@ -1,5 +1,7 @@
 """One agent, fed messages by hand."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -17,7 +19,7 @@ from sds_actors.agents.messages import (
     Message,
 )
 from sds_actors.assembly import assemble
-from sds_actors.engines.python_swarm import ActorSwarm
+from sds_actors.engines.python_swarm import PythonSwarm
 from tests.support import synthetic
 
 GOOD, OTHER_GOOD, BAD = 0, 1, 2
@@ -30,19 +32,20 @@ class Bench:
     def __init__(self, active=False, **changes):
         settings = {"problem__scores": [1, 1], "protocol__timeout": 0.5} | changes
         setup = assemble(synthetic(1, 0, agents=5, started=active, **settings))
-        self.swarm = ActorSwarm(setup, 0, [])
-        self.world, self.agent, self.sent = self.swarm.world, self.swarm.agents[3], []
-        self.swarm.outbox.send_nowait = self.sent.append
+        self.sent = []
+        self.swarm = PythonSwarm(setup, 0, [], SimpleNamespace(send_nowait=self.sent.append))
+        self.world, self.agent = self.swarm.world, self.swarm.agents[3]
         self.agent.start()
         self.now = 0
 
-    def give(self, kind, content=0, flags=0, epoch=None, after=1):
+    def give(self, kind, content=0, crowded=0, purpose=0, epoch=None, after=1):
         """Returns the kinds of message that the agent sends in response."""
         due = [message.tick for message in self.sent if message.kind == kind]
         self.now = due[-1] if kind in (BEAT, TIMEOUT) else self.now + after
         before = len(self.sent)
         epoch = self.agent.phase_epoch if epoch is None else epoch
-        message = Message(self.now, kind, 3, 4, epoch, 0, flags, content)
+        number = self.agent.question_number
+        message = Message(self.now, kind, 3, 4, epoch, 0, number, purpose, crowded, content)
         if self.world.admits(self.agent, message):
             self.agent.receive(message)
         return [message.kind for message in self.sent[before:]]
@@ -118,8 +121,9 @@ def test_a_late_diffusion_hint_is_no_relate_hint():
 def test_it_answers_at_once_also_while_it_waits(active, shown):
     bench = Bench(active, protocol__relate="context-free")
     bench.give(BEAT)
-    assert bench.give(QUESTION, 0.5, DIFFUSING, epoch=41) == [HINT]
-    assert bench.sent[-1] == Message(bench.now + 1, HINT, 4, 3, 41, 0, 0, shown)
+    assert bench.give(QUESTION, 0.5, purpose=DIFFUSING, epoch=41) == [HINT]
+    number = bench.agent.question_number  # the bench gives every message this one
+    assert bench.sent[-1] == Message(bench.now + 1, HINT, 4, 3, 41, 0, number, DIFFUSING, 0, shown)
 
 
 @pytest.mark.parametrize(
@@ -208,8 +212,8 @@ def test_crowding_counts_recruits_given_before_this_tick():
     bench = Bench(active=True, protocol__near_miss=1, protocol__crowd=2)
 
     def crowded(phase=DIFFUSING, after=1):
-        bench.give(QUESTION, 0.5, phase, after=after)
-        return bench.sent[-1].flags
+        bench.give(QUESTION, 0.5, purpose=phase, after=after)
+        return bench.sent[-1].is_crowded
 
     assert [crowded(RELATING), crowded(), crowded(), crowded(after=0)] == [0, 0, 0, 0]
     assert crowded() == 1
@@ -223,7 +227,7 @@ def test_a_near_miss_lands_close_by_and_inside_the_space(hint, landings):
     landed = set()
     for _ in range(60):
         bench.give(BEAT)
-        bench.give(HINT, hint, flags=1)
+        bench.give(HINT, hint, crowded=1)
         landed.add(bench.agent.mapping)
     assert landed == landings
 

@@ -84,7 +84,7 @@ def test_a_problem_as_a_small_class():
     result = simulate(
         Scenario(seed=1, agents=100, problem=Coins(), halt={"threshold": 0.7}), engine="auto"
     )
-    assert (result.best.hypothesis, result.best.score, result.engine) == ("heavy", 0.9, "actors")
+    assert (result.best.hypothesis, result.best.score, result.engine) == ("heavy", 0.9, "python")
 
 
 def test_a_users_exception_surfaces_as_itself():

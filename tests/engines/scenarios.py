@@ -9,7 +9,7 @@ from sds_actors import NONE, Scenario, Variant
 
 COMMON, PINNED = range(250), range(340)  # later seeds add the rarer settings
 NEWER = range(340, 460)  # and these, the settings that came after the first release
-SCHEDULED = range(2000, 2016)  # common ones, with groups of start and cut links
+SCHEDULED = range(2000, 2016)  # common ones, with groups of start, cut links and reseeds
 RECORDED = range(1000, 1008)  # common ones, with recorded movement
 
 
@@ -63,7 +63,8 @@ def _scheduled(rng, common):
     links = [rng.sample(range(4), 2) for _ in range(4)]
     cuts = [{"start": 1, "end": 4, "links": links[:3]}, {"start": 3, "links": links[2:]}]
     plain = {"problem": {"size": 50}, "protocol.two_way": False, "network.topology": "complete"}
-    return plain | {"agents": agents, "start": start, "network.cuts": cuts}
+    reseeds = [{"time": time, "seed": rng.randrange(9)} for time in (0, 2.4, 3)]
+    return plain | {"agents": agents, "start": start, "network.cuts": cuts, "reseeds": reseeds}
 
 
 def _recorded(rng, common, folder):

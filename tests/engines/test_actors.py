@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 import trio
 
-from sds_actors import InputError, Variant, simulate, simulate_async
-from tests.support import read_log, synthetic
+from sds_actors import InputError, Variant, replay, simulate, simulate_async
+from tests.support import synthetic
 
 SCENARIOS = [synthetic(agents=40, time=25, seed=seed, network__loss=0.1) for seed in range(4)]
 FINGERPRINTS = [simulate(scenario).fingerprint for scenario in SCENARIOS]
@@ -66,7 +66,7 @@ async def test_runs_in_one_nursery_do_not_affect_each_other():
 
 
 @pytest.mark.parametrize("steps", range(1, 12))
-async def test_cancelling_at_any_point_leaves_a_readable_log(tmp_path, steps):
+async def test_cancelling_at_any_point_leaves_a_whole_log(tmp_path, steps):
     async def run():
         await simulate_async(synthetic(agents=30, time=10**6), log=tmp_path / "log")
 
@@ -75,9 +75,11 @@ async def test_cancelling_at_any_point_leaves_a_readable_log(tmp_path, steps):
         for _ in range(steps**2):
             await trio.lowlevel.checkpoint()
         nursery.cancel_scope.cancel()
-    events = [record["event"] for record in read_log(tmp_path / "log")]
-    assert events[0] == "run"
-    assert "halt" not in events
+    result = replay(tmp_path / "log")
+    assert result.reason == "stopped"
+    if result.time:
+        again = simulate(result.scenario.replace({"halt.max_time": result.time}), engine="python")
+        assert again.fingerprint == result.fingerprint
 
 
 async def test_bad_input_is_refused_before_the_log_is_overwritten(tmp_path):

@@ -1,4 +1,4 @@
-"""Both engines make the very same run."""
+"""All engines make the very same run."""
 
 from dataclasses import replace
 
@@ -15,14 +15,14 @@ from tests.support import read_log, synthetic
 LONGEST_GAP = 11.8  # between two beats of a Poisson clock
 
 
-def both(scenario, folder, level="messages"):
+def both(scenario, folder, level="messages", plain="python"):
     results = [
         simulate(scenario, engine=engine, log=folder / engine, log_level=level, watch=[0])
-        for engine in ("actors", "compiled")
+        for engine in (plain, "compiled")
     ]
     actors, compiled = results
-    assert (folder / "actors").read_bytes() == (folder / "compiled").read_bytes()
-    assert actors.to_dict() == replace(compiled, engine="actors").to_dict()
+    assert (folder / plain).read_bytes() == (folder / "compiled").read_bytes()
+    assert actors.to_dict() == replace(compiled, engine=plain).to_dict()
     assert actors.discovery == compiled.discovery
     assert actors.agents.equals(compiled.agents)
     return actors
@@ -52,8 +52,9 @@ def test_any_scenario(seed, tmp_path):
     settings = scenario(seed, tmp_path)
     if getattr(settings.problem, "tests", ()):  # lambdas, which only the actors run
         settings = settings.replace({"problem": {"size": 50}})
-    result = both(settings, tmp_path)
-    records = read_log(tmp_path / "actors")[1:]
+    plain = "python" if seed % 3 else "actors"  # they differ only in who calls an agent
+    result = both(settings, tmp_path, plain=plain)
+    records = read_log(tmp_path / plain)[1:]
 
     # Every message is delivered, dropped or in flight.
     sent, delivered, dropped, in_flight = result.messages
@@ -74,7 +75,7 @@ def test_any_scenario(seed, tmp_path):
     # The resolved scenario repeats the run, with no log and on any number of threads.
     threads = 1 + seed % 4 if result.time / (result.scenario.clock.tick or 1) < 1500 else 1
     again = simulate(result.scenario, engine="compiled", threads=threads, watch=[0])
-    assert replace(again, engine="actors").to_dict() == result.to_dict()
+    assert replace(again, engine=plain).to_dict() == result.to_dict()
     assert again.discovery == result.discovery
 
 
@@ -120,4 +121,4 @@ def test_the_short_lockstep_schedule_makes_the_same_run(seed, tmp_path):
     assert lockstep.fits(assemble(scenario), CHANGES)
     logged = both(scenario, tmp_path, "changes")
     unlogged = simulate(scenario, engine="compiled", threads=1 + seed % 4 // 2)
-    assert replace(unlogged, engine="actors") == logged
+    assert replace(unlogged, engine="python") == logged

@@ -70,7 +70,7 @@ def test_code_that_differs_when_compiled_is_refused_with_its_line_and_a_repair()
         simulate(differing, engine="compiled")
     with pytest.warns(UserWarning, match=words):
         result = simulate(differing, engine="auto", on_sample=lambda _: True)
-    assert result.engine == "actors"
+    assert result.engine == "python"
     brief = scenario(Sites(99), agents=20)
     difference = compare_engines(brief)
     assert (difference.actors["passed"], difference.compiled["passed"]) == (False, True)

@@ -5,10 +5,9 @@ import pytest
 
 from sds_actors import InputError, Scenario, simulate
 from sds_actors.assembly import assemble
-from sds_actors.monitor.census import Census, count
-from sds_actors.monitor.halting import RULES
+from sds_actors.core.clusters import Census, count
+from sds_actors.halting import RULES
 from sds_actors.monitor.history import History
-from sds_actors.scenario.swarm_settings import HALTING_RULES
 from sds_actors.truth import is_right
 from tests.support import synthetic
 
@@ -22,10 +21,6 @@ def halts_at(rule, clusters, up=100, **changes):
     judge = made(rule, synthetic(agents=100, halt__rule=rule, halt__hold=2, **changes))
     censuses = (Census(100 * i, up, sum(each.values()), 0, each) for i, each in enumerate(clusters))
     return next((i for i, census in enumerate(censuses) if judge.converged(census)), None)
-
-
-def test_a_scenario_may_name_exactly_the_rules_that_exist():
-    assert set(HALTING_RULES) == set(RULES)
 
 
 def test_activation_must_hold_without_a_break():

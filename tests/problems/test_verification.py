@@ -4,7 +4,7 @@ import pytest
 
 from sds_actors import Scenario, simulate
 from sds_actors.assembly import assemble
-from sds_actors.monitor.census import Census
+from sds_actors.core.clusters import Census
 from sds_actors.monitor.searching.verification import Verifier
 from tests.problems.generated import landscape
 from tests.support import logged, synthetic

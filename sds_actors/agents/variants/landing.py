@@ -3,9 +3,10 @@
 from typing import Any
 
 from sds_actors.agents.messages import DIFFUSING
-from sds_actors.agents.variant import Variant
+from sds_actors.agents.variant import Variant, hears_in
 
 
+@hears_in("diffuse")
 class NearMiss(Variant):
     """`protocol.near_miss`: a recruit to a crowded mapping lands a small step away."""
 

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 from sds_actors.agents.event_kinds import VARIED
 from sds_actors.agents.messages import NONE, RELATING
-from sds_actors.agents.variant import Setting, Variant
+from sds_actors.agents.variant import Setting, Variant, hears_in
 
 
+@hears_in("relate")
 class Quorum(Variant):
     """Decides once enough of the peers that it has lately met were on its own mapping."""
 

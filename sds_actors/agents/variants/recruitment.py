@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from sds_actors.agents.messages import DIFFUSING, NONE
-from sds_actors.agents.variant import Setting, Variant
+from sds_actors.agents.variant import Setting, Variant, hears_in
 
 
 class Dual(Variant):
@@ -43,6 +43,7 @@ class Active(Dual):
         return (self.active or self.phase != DIFFUSING) and super().ask(now)
 
 
+@hears_in("diffuse")
 class SeveralPeers(Variant):
     """An inactive agent asks several peers, and copies one if any, or all, are active."""
 

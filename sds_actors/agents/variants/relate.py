@@ -3,9 +3,10 @@
 from sds_actors.agents.event_kinds import RELATED, VARIED
 from sds_actors.agents.messages import NONE
 from sds_actors.agents.port import CONTEXT_FREE, NO_RELATE
-from sds_actors.agents.variant import Variant
+from sds_actors.agents.variant import Variant, hears_in
 
 
+@hears_in("relate")
 class Relate(Variant):
     """`protocol.relate`: an active agent asks a peer, and gives way to an active one."""
 
@@ -21,6 +22,7 @@ class Relate(Variant):
             self.deactivate(now, RELATED)
 
 
+@hears_in("diffuse")
 class Folded(Variant):
     """`protocol.folded`: it asks during diffusion instead, and explores when it gives way."""
 

@@ -10,11 +10,12 @@ from typing import Annotated
 import numpy as np
 
 from sds_actors.agents.messages import DIFFUSING, NONE
-from sds_actors.agents.variant import Setting, Variant
+from sds_actors.agents.variant import Setting, Variant, hears_in
 
 MOST_PEERS = 15  # that an agent can ask for a majority
 
 
+@hears_in("diffuse")
 class Opinionated(Variant):
     """What the rules have in common. Each says what to do with an answer, in `hear`."""
 

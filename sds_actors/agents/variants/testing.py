@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from sds_actors.agents.messages import NONE, TESTING
-from sds_actors.agents.variant import Setting, Variant
+from sds_actors.agents.variant import Setting, Variant, hears_in
 
 
 class Optimist(Variant):
@@ -68,6 +68,7 @@ class SlowTest(Variant):
             self.rest(now)  # it was testing the mapping that it has just left
 
 
+@hears_in("before_test")
 class Comparative(Variant):
     """For a problem with a `cost`: it passes if it costs less than a random peer, on one term."""
 

@@ -69,9 +69,13 @@ class Inbox(trio.abc.ReceiveChannel[list[Message]]):
         except StopAsyncIteration:
             raise trio.EndOfChannel from None
 
-    async def aclose(self) -> None:
+    def close(self) -> None:
+        """As `aclose`, whose checkpoint could put a cancellation in the place of a task's error."""
         self._is_closed = True
         self._raise_in_receiver(trio.ClosedResourceError())
+
+    async def aclose(self) -> None:
+        self.close()
         await trio.lowlevel.checkpoint()
 
     async def _refuse(self) -> NoReturn:
@@ -130,6 +134,10 @@ class Outbox(trio.abc.ReceiveChannel[list[Message]]):
         await trio.lowlevel.checkpoint()
         return await self._to_scheduler.receive() if self._turns else self.receive_nowait()
 
-    async def aclose(self) -> None:
+    def close(self) -> None:
         self._is_closed = True
-        await self._to_scheduler.aclose()
+        self._to_scheduler.close()
+
+    async def aclose(self) -> None:
+        self.close()
+        await trio.lowlevel.checkpoint()

@@ -66,6 +66,8 @@ def program(setup: Setup, level: int = SAMPLES) -> Program:
 def program_shape(setup: Setup, level: int) -> Shape:
     """The classes that the run's program consists of, with the type of each field."""
     stack, peers = setup.population.compiled, setup.network.peers
+    if setup.population.waits:
+        raise CannotCompile('Coroutines and calls never compile. Use engine="python".')
     if stack.untyped:
         raise CannotCompile(
             f"Two variants have a field {stack.untyped[0]}, but of different types. "
@@ -79,7 +81,7 @@ def program_shape(setup: Setup, level: int) -> Shape:
     fields: dict[str, Kind] = {
         "space": shape_of(setup.problem.space),
         "journal": shape_for(ArrayJournal, width=Constant(stack.width)),
-        "points": shape_for(PointTable if setup.problem.axes else NoPoints),
+        "points": shape_for(PointTable if setup.problem.keeps_points else NoPoints),
         "agents": Array(agent.dtype),
         "agent": Constant(agent),
     }
@@ -100,7 +102,7 @@ def empty_swarm(setup: Setup, code: Program) -> NDArray[np.void]:
 class Compiled:
     """A whole swarm, or one thread's block of it: the agents in `initial_state`.
 
-    It is a `monitor.swarm.Swarm`, where its methods are described.
+    It is a `monitor.engine_view.Swarm`, where its methods are described.
     """
 
     def __init__(
@@ -115,7 +117,7 @@ class Compiled:
         count, low = len(initial_state["id"]), int(initial_state["id"][0])
         self._program, self._setup, shape = code, setup, code.shape
         self._agent = shape.constant("agent", Shape)
-        self._agents = swarm[low : low + count]
+        self._agents, self._low = swarm[low : low + count], low
         self._arrays = setup.population.new_arrays(low, count)
         self._set_fields(low, initial_state)
         self._samples_in_loop = count <= _SMALL_SWARM
@@ -169,14 +171,15 @@ class Compiled:
     def follow(self, monitor: Monitor) -> None:
         """Let time pass until the monitor has a reason to halt."""
         while not monitor.reason:
+            until = monitor.next_stop(self)
             quiet = monitor.quiet() if self._samples_in_loop else None
             if quiet is None:
-                now = self._do(Job.ADVANCE, monitor.next_tick)
+                now = self._do(Job.ADVANCE, until)
             else:
                 self._give(quiet.ticks)
                 now = self._do(Job.SAMPLE, quiet.size)
                 counts, clusters = self._state["counts"], self._state["clusters"]
-                monitor.add_counts(memory.take(counts), memory.take(clusters), now)
+                monitor.sampler.history.extend(memory.take(counts), memory.take(clusters))
             monitor.look(self, now)
 
     def start(self) -> None:
@@ -246,6 +249,9 @@ class Compiled:
         self._give(agents)
         self._do(Job.PLACE, mapping)
 
+    def reseed(self, streams: NDArray[np.uint64]) -> None:
+        self._agents["stream"] = streams[self._low : self._low + len(self._agents)]
+
     def forget_discovery(self) -> None:
         self._state["tally"]["discovery"] = NONE
 
@@ -257,7 +263,7 @@ class Compiled:
 def _event_queue(setup: Setup, low: int, count: int) -> EventQueue:
     """Its wheel spans five units of time or more, so few messages wait for a second turn."""
     slots = min(1 << (5 * setup.timing.per_unit).bit_length(), _MAX_SLOTS)
-    ends, busy = np.zeros(slots * LANES, np.int64), np.zeros(slots, np.uint8)
+    ends, busy = np.zeros(slots * LANES, np.int64), np.zeros(slots, np.uint16)
     queue = EventQueue(0, ends, busy, low, low + count)
     if count > _SMALL_SWARM:  # NumPy asks for huge pages, which it needs. Those untouched are free.
         queue.messages = memory.Words(memory.aligned(16 * count, np.dtype(np.int64)))

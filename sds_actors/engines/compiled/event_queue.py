@@ -26,7 +26,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from sds_actors.agents.messages import OWN, Message
+from sds_actors.agents.messages import NONE, OWN, Message
 from sds_actors.core.fields import Counts, Many
 from sds_actors.engines.compiled.memory import CACHE_LINE, Words, put, words_at
 
@@ -40,9 +40,8 @@ _LOW = 0xFFFFFFFF
 
 def write(items: Counts, at: int, message: Message) -> None:
     """Pack a message into words: its tick, who it is between, its small fields, and its content."""
-    small = (
-        message.epoch & _LOW | message.drop_reason << 32 | message.flags << 36 | message.kind << 40
-    )
+    small = message.epoch & _LOW | message.number << 32 | message.drop_reason << 47
+    small |= message.purpose << 50 | message.is_crowded << 52 | message.kind << 53
     put(items, at, (message.tick, message.to | message.sender << 32, small))
     put(items, at + HEAD, message.content)
 
@@ -51,18 +50,20 @@ def read(items: Counts, at: int, lane: int) -> Message:
     """Unpack a message. With the lane OWN, it may be of any kind."""
     tick, between, small = items[at], items[at + 1], items[at + 2]
     # Each built-in lane holds one kind of message, so take the kind from `lane` and save a load.
-    kind = small >> 40 if lane == OWN else lane
+    kind = small >> 53 if lane == OWN else lane
     to, sender = between & _LOW, between >> 32
     epoch = small << 32 >> 32  # with its sign
-    drop_reason, flags = small >> 32 & 15, small >> 36 & 15
-    return Message(tick, kind, to, sender, epoch, drop_reason, flags, words_at(items, at + HEAD))
+    number, drop_reason = small >> 32 & 0x7FFF, small >> 47 & 7
+    purpose, is_crowded = small >> 50 & 3, small >> 52 & 1  # compiled code makes no calls
+    content = words_at(items, at + HEAD)
+    return Message(tick, kind, to, sender, epoch, drop_reason, number, purpose, is_crowded, content)
 
 
 @dataclass
 class EventQueue:
     stride: int  # words to a message; a constant of the program
     ends: Counts  # by lane: one past its newest message; 0 if it is empty
-    busy: Annotated[Any, Many(np.uint8)]  # by slot: a bit for each lane that has messages
+    busy: Annotated[Any, Many(np.uint16)]  # by slot: a bit for each lane that has messages
     low: int  # it holds the messages for agents from `low` up to `high`
     high: int
     messages: Words = field(default_factory=Words)
@@ -73,8 +74,8 @@ class EventQueue:
 
     def send_nowait(self, message: Message) -> None:
         """File a message, or keep it for the thread that runs its receiver."""
-        # An alarm is to the agent itself. LLVM can see that, and then leaves out the rest.
-        if message.to == message.sender or self.serves(message.to):
+        # What has no sender is for an agent here. LLVM sees that of alarms, and drops the rest.
+        if message.sender == NONE or self.serves(message.to):
             self.file(message)
         else:
             at = self.exports.claim(self.stride)

@@ -25,6 +25,7 @@ from sds_actors.agents.messages import (
     QUESTION,
     TIMEOUT,
     Message,
+    notice,
 )
 from sds_actors.agents.port import Rules
 from sds_actors.assembly import Setup
@@ -145,7 +146,7 @@ class Lockstep(Loop):
         """The first pass, for some agents. Their peers are fetched while the rest ask."""
         for index in range(first, last):
             agent = resident(self.agents, index, self)
-            agent.receive(Message(now, BEAT, agent.id, agent.id, agent.phase_epoch, 0, 0, 0))
+            agent.receive(notice(now, BEAT, agent.id, agent.phase_epoch, 0))
             prefetch(self.swarm, self.outbox.message(index, QUESTION).to)
         for index in range(first, last):
             question = self.outbox.message(index, QUESTION)
@@ -160,8 +161,8 @@ class Lockstep(Loop):
         if hint.tick == now and not self.drops(hint) and self.admits(agent, hint):
             agent.receive(hint)
             return
-        kind = BEAT if agent.is_paused else TIMEOUT
-        agent.receive(Message(now, kind, agent.id, agent.id, agent.phase_epoch, 0, 0, 0))
+        kind = BEAT if agent.open_pauses else TIMEOUT
+        agent.receive(notice(now, kind, agent.id, agent.phase_epoch, 0))
 
     @noinline
     def prepare(self, job: int, argument: int) -> None:

@@ -114,7 +114,7 @@ class Loop(World):
     def count(self, too_large: int) -> bool:
         """Take a census for the monitor's history, unless a cluster has `too_large` agents or more.
 
-        This repeats `monitor.census.count`, since in a small swarm a call from Python costs more
+        This repeats `core.clusters.count`, since in a small swarm a call from Python costs more
         than the cycles between two samples. Returns whether the census was kept.
         """
         sizes, held, active, largest = self.sizes, self.held, self.survey(), 0

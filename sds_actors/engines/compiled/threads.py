@@ -65,7 +65,7 @@ def compiled_swarm(
         raise InputError(f"threads is {threads!r}, but it is a whole number from 1 up.")
     threads = min(threads, setup.agents, MAX_THREADS)
     code = program(setup, level)
-    if threads < 2 or level > SAMPLES or setup.problem.axes:
+    if threads < 2 or level > SAMPLES or setup.problem.keeps_points:
         return Compiled(
             setup, level, watched, code, empty_swarm(setup, code), setup.initial_state()
         )
@@ -73,7 +73,7 @@ def compiled_swarm(
 
 
 class Threaded:
-    """A `monitor.swarm.Swarm` that is made of blocks. `step` is in ticks."""
+    """A `monitor.engine_view.Swarm` that is made of blocks. `step` is in ticks."""
 
     def __init__(
         self, setup: Setup, watched: NDArray[np.int64], code: Program, threads: int, step: int
@@ -96,7 +96,7 @@ class Threaded:
         """Let time pass until the monitor has a reason to halt."""
         with interruptible_pool(len(self._blocks) - 1) as self._pool:
             while not monitor.reason:
-                self._now = min(self._now + self._step, monitor.next_tick)
+                self._now = min(self._now + self._step, monitor.next_stop(self))
                 self._batches = dict(zip(self._blocks, self._each(self._advance), strict=True))
                 if monitor.setup.population.roles:  # only a variant can make a flood
                     self._count_under_way()
@@ -154,6 +154,10 @@ class Threaded:
     def place(self, now: int, agents: NDArray[np.int64], mapping: int) -> None:
         for block in self._blocks:
             block.place(now, agents, mapping)
+
+    def reseed(self, streams: NDArray[np.uint64]) -> None:
+        for block in self._blocks:
+            block.reseed(streams)
 
     def forget_discovery(self) -> None:
         for block in self._blocks:

@@ -13,6 +13,8 @@ TRACKED = 10  # clusters that are scored at the end of a frame
 class Tracker(Observer):
     """Notes the best of the leading clusters at the end of each frame."""
 
+    needs_samples = False
+
     def __init__(self, verifier: Verifier | None) -> None:
         self.verifier = verifier
         self.track: list[Record] = []

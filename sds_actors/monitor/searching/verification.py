@@ -3,10 +3,10 @@
 import numpy as np
 
 from sds_actors.assembly import Setup
-from sds_actors.monitor.census import Census
+from sds_actors.core.clusters import Census
+from sds_actors.halting.held import Streaks
 from sds_actors.monitor.engine_view import Swarm
 from sds_actors.monitor.findings import Findings, Scored
-from sds_actors.monitor.halting import Streaks
 from sds_actors.monitor.monitor import Monitor
 from sds_actors.monitor.observer import Observer
 from sds_actors.monitor.searching.thoroughness import Coverage
@@ -34,7 +34,7 @@ class Verifier(Observer):
         self.untested = setup.agents
         self.forget()
 
-    def sampled(self, monitor: Monitor, swarm: Swarm, census: Census) -> None:
+    def sampled(self, monitor: Monitor, swarm: Swarm, census: Census) -> str | None:
         ripe, new = self.review(census)
         for mapping, size, score in new:
             found = {
@@ -43,14 +43,16 @@ class Verifier(Observer):
                 "score": score,
             }
             monitor.write({"event": "verify", "time": monitor.time, **found})
+        reason = monitor.reason
         if monitor.may_converge:
             if self.is_done:
-                monitor.reason = "verified"
+                reason = "verified"
             elif not self.is_patient(swarm.tally().draws):
-                monitor.reason = monitor.reason or self._reason_to_give_up(monitor, swarm)
-        if not monitor.reason and (released := self.release(ripe, census)):
+                reason = reason or self._reason_to_give_up(monitor, swarm)
+        if not reason and (released := self.release(ripe, census)):
             swarm.release(monitor.now, np.sort(released))
             monitor.write_rows(swarm)
+        return reason
 
     def changing(self, monitor: Monitor, swarm: Swarm) -> None:
         self.forget()

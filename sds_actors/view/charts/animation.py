@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
+from sds_actors.core.clusters import cluster_size
 from sds_actors.errors import InputError
-from sds_actors.monitor.census import cluster_size
 from sds_actors.replaying.lineage import clusters
 from sds_actors.replaying.run_log import RunLog
 from sds_actors.view.charts.style import AMBER, INK, SKY

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from matplotlib.typing import LineStyleType
 
+from sds_actors.halting import rule_of
 from sds_actors.view.charts import style
 from sds_actors.view.charts.box_charts import points
 from sds_actors.view.charts.picture_charts import picture
@@ -74,8 +75,7 @@ def _draw_finish_line(axes: Axes, run: Run) -> None:
     if result.level is not None:
         name = f"winner's settled level, {percent(result.level, 0)}"
         axes.hlines(result.level, result.converged_at or 0, result.time, BLUE, lw=1.6, label=name)
-    elif halt.rule in ("activation", "cluster", "stable", "summit") and halt.threshold is not None:
-        subject = "activation" if halt.rule == "activation" else "cluster"
+    elif (subject := rule_of(run.scenario).watches) and halt.threshold is not None:
         axes.axhline(halt.threshold, color=INK, lw=1, ls=":", label=f"{subject} threshold")
     if result.converged_at is not None and result.reason == "converged":
         name = f"converged, at {number(result.converged_at)}"

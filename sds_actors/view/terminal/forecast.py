@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from sds_actors.scenario.swarm_settings import REACHED, Halt
+from sds_actors.halting import RULES
+from sds_actors.halting.equilibrium_test import REACHED
+from sds_actors.scenario.swarm_settings import Halt
 from sds_actors.theory import ConvergenceTime, Curve, Forecast
 from sds_actors.view.words import duration, lifespan, number, percent, plain
 
@@ -59,10 +61,11 @@ def _convergence(time: ConvergenceTime, halt: Halt) -> Iterator[str]:
     low, median, high = map(number, time.ppf([0.1, 0.5, 0.9]))
     yield f"mean {duration(time.mean())}, median {median}, 10% by {low} and 90% by {high}."
     level = f"{percent(time.level)} of the swarm"
-    if halt.rule == "equilibrium":
+    watches = RULES[str(halt.rule)].watches
+    if watches is None:
         yield f"That is when the best cluster reaches {percent(REACHED)} of its level, {level}."
     else:
-        watched = "activation" if halt.rule == "activation" else "the best cluster"
+        watched = "activation" if watches == "activation" else "the best cluster"
         threshold = percent(halt.threshold or 0)
         yield f"From then on {watched} holds {threshold}. The cluster's level is {level}."
     limit = f"the time limit, {number(halt.max_time or 0)}"

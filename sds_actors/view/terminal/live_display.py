@@ -114,7 +114,7 @@ def live(scenario: Scenario, pace: float | None = None) -> Iterator[Callable[[Sa
 
         @lru_cache(256)
         def name(mapping: int) -> str:
-            if problem.axes:  # only the run's own monitor knows where a cluster is
+            if not problem.has_fixed_mappings:  # only the monitor knows where a cluster is
                 return f"cluster {mapping}"
             record = {"mapping": mapping, "share": 0, "score": 0, **problem.describe(mapping)}
             cluster = Cluster.of(record)

@@ -26,7 +26,7 @@ class NumpyCall:
         if form_of(result) != self.form:
             raise CompiledOverflow(
                 f"NumPy's {self.function.__name__} has given another type of result than compiled "
-                "code has room for. Work it out in another way, or run on the actors."
+                "code has room for. Work it out in another way, or run in plain Python."
             )
         return result
 

@@ -23,15 +23,15 @@ WORD, REAL, BIT, ADDRESS = ir.IntType(64), ir.DoubleType(), ir.IntType(1), cguti
 
 TOO_LARGE = (
     "A whole number has outgrown the 64 bits that compiled code gives it. Keep it smaller, "
-    "use np.uint64 for arithmetic that wraps round, or run on the actors."
+    "use np.uint64 for arithmetic that wraps round, or run in plain Python."
 )
 _TOO_NARROW = (
     "A number does not fit the type {} that NumPy gives it. Convert with int(...) before "
-    "computing, keep it in an array of int64, or run on the actors."
+    "computing, keep it in an array of int64, or run in plain Python."
 )
 _INEXACT = (
     "A whole number is too large to be held exactly as a float. Make it a float from the start, "
-    "as in 0.0 or float(...), or run on the actors."
+    "as in 0.0 or float(...), or run in plain Python."
 )
 
 Typed = tuple[types.Type, ir.Value]

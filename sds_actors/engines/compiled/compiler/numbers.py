@@ -3,7 +3,7 @@
 numba's arithmetic is C's, and Python's is not. In a user's code, each operation here gives
 Python's result or raises. Compiled code cannot tell an `int` from an `np.int64`, or a `float` from
 an `np.float64`. So where those would differ it raises an ArithmeticError, on which `auto` starts
-again on the actors. The engine's own code takes the same instructions without the checks, which
+again in plain Python. The engine's own code takes the same instructions without the checks, which
 compiles sooner than going through numba's tables.
 
 An int8 to uint32 is *narrow*. NumPy keeps a result narrow and wraps it round, so here it stays

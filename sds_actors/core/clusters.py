@@ -7,10 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sds_actors.assembly import Setup
 from sds_actors.core.randomness import derive
-from sds_actors.monitor.engine_view import Swarm
-from sds_actors.problems.continuous import Continuous
 
 _FEW = 40  # mappings that a plain loop counts sooner than NumPy can start
 
@@ -59,10 +56,3 @@ def by_lot(tied: list[int], seed: int) -> int:
 def cluster_size(share: float, agents: int) -> int:
     """The fewest agents that make up a share. A lone agent is no cluster."""
     return max(2, math.ceil(share * agents - 1e-9))
-
-
-def clustered(held: NDArray[np.int64], swarm: Swarm, setup: Setup) -> NDArray[np.int64]:
-    """For each mapping, its cluster's. In a box, clusters go by distance."""
-    if not isinstance(setup.problem, Continuous):
-        return held
-    return setup.problem.clustered(swarm.points(held), setup.rules.radius)

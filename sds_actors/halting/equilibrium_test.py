@@ -18,23 +18,28 @@ Looks and judgements both grow rarer as a run goes on, so a judgement has a boun
 of some dozens of numbers, for which plain lists are quicker than NumPy.
 """
 
+from __future__ import annotations
+
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from enum import Enum
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sds_actors.agents.cycle import EPOCHS_PER_CYCLE
 from sds_actors.agents.messages import NONE
-from sds_actors.assembly import Setup
-from sds_actors.monitor.census import by_lot, clustered
-from sds_actors.monitor.engine_view import Swarm
-from sds_actors.monitor.history import History, Ints
-from sds_actors.scenario.swarm_settings import FIRST_JUDGEMENT, REACHED
+from sds_actors.core.clusters import by_lot
 
+if TYPE_CHECKING:
+    from sds_actors.assembly import Setup
+    from sds_actors.monitor.engine_view import Swarm
+    from sds_actors.monitor.history import History, Ints
+
+FIRST_JUDGEMENT = 50  # in looks
+REACHED = 0.9  # of its level: the share at which the winner is said to have converged
 BLOCKS = 5
 LASTING = 0.9  # the share of looks at which the leader must have a cluster
 STEADY = 0.125  # the most that its blocks may scatter, as a part of its level
@@ -44,7 +49,6 @@ CLEAR = 3.0  # how far it must stand above an even share, in units of that scatt
 CYCLES = 20  # that all but the slowest agents must have made,
 SLOWEST = 0.01  # where these are the slowest
 RECRUITED = 0.25  # the least part of the cluster that has its mapping from others
-_BOX_PACE = 5  # units between looks, since clusters of points change slowly and cost more to find
 
 
 def _looks() -> list[int]:
@@ -120,9 +124,7 @@ class EquilibriumTest:
 
     def __init__(self, setup: Setup, history: History) -> None:
         self._setup, self._history = setup, history
-        per_unit = setup.timing.per_unit
-        # The fewest ticks between two looks.
-        self.step = per_unit * _BOX_PACE if setup.problem.axes else per_unit
+        self.step = setup.timing.per_unit * setup.problem.pace  # the fewest ticks between looks
         after = setup.timing.tick(setup.scenario.halt.after or 0)
         self._origin = -(-after // self.step) * self.step  # so that looks fall on samples
         # After a later start, a first judgement at the origin notes the agents' cycles so far.
@@ -139,6 +141,11 @@ class EquilibriumTest:
     def why_not(self) -> str:
         first = FIRST_JUDGEMENT * self.step / self._setup.timing.per_unit
         return self._obstacle.value.format(first=first)
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Would waiting longer leave the verdict as it is?"""
+        return self._obstacle in (Obstacle.BACKGROUND, Obstacle.UNHEARD)
 
     def next_look(self, now: int) -> int:
         return self._origin + self.step * _LOOKS[self._place_after(now)]
@@ -205,7 +212,7 @@ class EquilibriumTest:
 
     def _ties(self, leader: int, contenders: list[int]) -> set[int]:
         problem = self._setup.problem
-        if len(contenders) == 1 or problem.axes:  # a box scores only its present clusters
+        if len(contenders) == 1 or not problem.has_fixed_mappings:  # past ones have no score
             return {leader}
         score = problem.score(leader)
         return {each for each in contenders if problem.score(each) == score}
@@ -257,7 +264,8 @@ class EquilibriumTest:
         """One look at a small cluster says little, so the counts of all judgements add up."""
         is_counted = swarm.column("active") & ~self._setup.population.faulty
         held, drawn = swarm.column("mapping")[is_counted], swarm.column("last_drawn")[is_counted]
-        is_member = clustered(held, swarm, self._setup) == leader
+        setup = self._setup
+        is_member = setup.problem.clustered(held, swarm.points, setup.rules.radius) == leader
         self._members[leader] += int(np.count_nonzero(is_member))
         self._recruits[leader] += int(np.count_nonzero(is_member & (held != drawn)))
         return self._recruits[leader] >= RECRUITED * self._members[leader]
