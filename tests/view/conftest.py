@@ -20,14 +20,14 @@ def on_path(*names):
     return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"needs {names[0]}")
 
 
-@pytest.fixture(scope="module")  # no longer, since Playwright keeps an asyncio loop running
+@pytest.fixture(scope="package")  # no longer, since Playwright keeps an asyncio loop running
 def chromium():
     program = on_path("chromium", "chromium-browser")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def firefox(tmp_path_factory):
     program = on_path("firefox", "firefox-esr")
     with stock_firefox.launch(program, tmp_path_factory.mktemp("firefox")) as browser:

@@ -6,7 +6,7 @@ import pytest
 from sds_actors import InputError, Scenario, figures
 from sds_actors.view.terminal.run_summary import summary
 from tests.replay.runs import write_log
-from tests.view.test_run_report import HOSTILE, SPELT, drawn, page_of
+from tests.view.test_run_report import HOSTILE, SPELT, drawn, page_of, words_of
 
 
 def menu():
@@ -45,7 +45,7 @@ def test_a_box_s_axes_go_by_their_names(tmp_path):
     slope, other = result.winner.point
     answer = f"(slope = {slope:.5g}, {SPELT} = {other:.5g})"
     assert answer in summary(result)
-    assert answer in page_of(log, tmp_path).headline
+    assert answer in words_of(log, tmp_path).headline
     assert figures(log)["points"].axes[0].get_xlabel() == "slope"
     for scenario in (box(3), menu()):
         with pytest.raises(InputError, match=r"problem\.names"):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from html import unescape
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -41,6 +42,11 @@ def watch(visit):
     return watch
 
 
+@pytest.fixture(scope="module")
+def eventful(tmp_path_factory):
+    return write_log(tmp_path_factory.mktemp("run"), noisy(protocol__variant=QUORUM), "messages")
+
+
 def each(page, selector, expression="part.textContent"):
     return page.evaluate(f"[...document.querySelectorAll({selector!r})].map(part => {expression})")
 
@@ -72,8 +78,8 @@ def pixel(page, x, y):
     return max(np.reshape(each(page, ".stage", block), (9, 4)).tolist(), key=lambda rgba: rgba[3])
 
 
-def test_the_counts_are_what_the_log_says(tmp_path, watch):
-    result, log = write_log(tmp_path, noisy(protocol__variant=QUORUM), "messages")
+def test_the_counts_are_what_the_log_says(eventful, watch):
+    result, log = eventful
     page, best, seen = watch(log), result.winner, Counter()
     faulty = set(log.events("faulty")["agent"])
     for time in (0, 3.3, 10, 16, 31.25, 40):
@@ -163,8 +169,8 @@ def test_a_large_complete_graph_shows_its_cuts_while_they_last(tmp_path, watch):
         ]
 
 
-def test_drops_timeouts_recruitments_and_decisions_are_a_key_away(tmp_path, watch):
-    _, log = write_log(tmp_path, noisy(protocol__variant=QUORUM), "messages")
+def test_drops_timeouts_recruitments_and_decisions_are_a_key_away(eventful, watch):
+    _, log = eventful
     page = watch(log)
 
     def first(event, key):
@@ -307,7 +313,7 @@ def test_each_faction_has_a_colour_and_a_count(tmp_path, watch):
 
 @in_both_browsers
 def test_the_keys_work_and_focus_shows_anywhere_in_the_player(tmp_path, watch):
-    _, log = write_log(tmp_path, noisy(agents=20), "messages")
+    _, log = write_log(tmp_path, noisy(agents=20, halt__max_time=15), "messages")
     page, times, visited = watch(log, is_focused=False), log.events().filter(agent=0)["time"], []
     page.evaluate("void addEventListener('keydown', press => self.taken = press.defaultPrevented)")
     page.keyboard.press("ArrowDown")
@@ -320,11 +326,11 @@ def test_the_keys_work_and_focus_shows_anywhere_in_the_player(tmp_path, watch):
         for key in ("Shift+ArrowRight", "Escape", "+", "-", "-"):
             page.keyboard.press(key)
         assert clock(page) == pytest.approx(times[0] + 1)
-        assert each(page, ".chooser, .speed", "part.value") == ["-1", "0.3"]
+        assert each(page, ".chooser, .speed", "part.value") == ["-1", "0.1"]
         for label in ("Pause", "Play"):
             page.keyboard.press(" ")
             assert text(page, ".play") == label
-        put(page, ".speed", 1)
+        put(page, ".speed", 0.3)
         page.keyboard.press("Tab")
         if each(page, ".finder:focus"):  # where keys spell a name
             page.keyboard.press("Tab")
@@ -387,6 +393,7 @@ def test_hypotheses_and_points_have_names_in_a_notebook_and_a_report(tmp_path, v
     frame.press(".clock", "Enter")
     assert "Soup" in each(frame, ".steps td")  # which no cluster ever holds
     result, log = write_log(tmp_path, box(1), name="box.jsonl")
-    page = visit(log)
+    with patch("sds_actors.view.pages.page.address", return_value="data:,"):  # spare the charts
+        page = visit(log)
     page.press(".stage", "End")
     assert census(page)[f"({result.winner.point[0]:.5g})"] == round(60 * result.winner.share)

@@ -7,6 +7,7 @@ import sys
 from html import unescape
 from html.parser import HTMLParser
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -43,6 +44,12 @@ class Page(HTMLParser):
 def page_of(source, folder):
     report(source, folder / "page.html", force=True)
     return Page((folder / "page.html").read_text("utf-8"))
+
+
+def words_of(source, folder):
+    """The page with its charts left blank, since drawing them takes most of its time."""
+    with patch("sds_actors.view.pages.page.address", return_value="data:,"):
+        return page_of(source, folder)
 
 
 def drawn(figure):
@@ -88,7 +95,7 @@ def test_only_all_is_100_percent_and_only_none_is_0(share, decimals, shown):
 def test_the_time_to_converge_comes_with_its_level_and_apart_from_the_halt(tmp_path):
     result, log = write_log(tmp_path, Scenario(seed=1, agents=50, problem={"size": 20}), "samples")
     assert result.converged_at < result.time
-    for text in (summary(result), page_of(log, tmp_path).text):
+    for text in (summary(result), words_of(log, tmp_path).text):
         converged = re.search(r"Converged at time (\d+).*?([\d.]+)% of the swarm", text)
         assert float(converged[1]) == result.converged_at
         assert float(converged[2]) == pytest.approx(100 * result.level, abs=0.05)
@@ -102,7 +109,7 @@ def test_the_time_to_converge_comes_with_its_level_and_apart_from_the_halt(tmp_p
 def test_a_run_that_did_not_converge_says_why_and_has_no_winner(tmp_path):
     scenario = Scenario(seed=1, agents=300, problem={"size": 300}, halt={"max_time": 20})
     result, log = write_log(tmp_path, scenario, "samples")
-    page = page_of(log, tmp_path)
+    page = words_of(log, tmp_path)
     assert page.headline == "Did not converge by time 20"
     assert result.clusters
     for text in (summary(result, audit(result).sentences), page.text):
@@ -237,7 +244,7 @@ def test_the_animation_follows_the_patch(tmp_path):
 
 
 def test_report_overwrites_only_when_forced_and_never_in_part(tmp_path, monkeypatch):
-    _, log = write_log(tmp_path, picture(tmp_path))
+    _, log = write_log(tmp_path, picture(tmp_path).replace({"halt.max_time": 2}))
     (out := tmp_path / "run.gif").write_text("mine")
     before = set(tmp_path.iterdir())
     refused = run_command("report", log.path, "--out", out)
@@ -247,8 +254,8 @@ def test_report_overwrites_only_when_forced_and_never_in_part(tmp_path, monkeypa
         path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", fill_disk)
+    with monkeypatch.context() as patched:
+        patched.setattr(Path, "write_bytes", fill_disk)
         assert "No space left" in run_command("report", log.path, "--out", out, "--force").stderr
     assert (out.read_text(), set(tmp_path.iterdir())) == ("mine", before)
     assert run_command("report", log.path, "--out", out, "--force").exit_code == 0
@@ -256,7 +263,7 @@ def test_report_overwrites_only_when_forced_and_never_in_part(tmp_path, monkeypa
 
 
 def test_what_report_refuses(tmp_path):
-    result, log = write_log(tmp_path, noisy(), name="log.html")
+    result, log = write_log(tmp_path, noisy(halt__max_time=1), name="log.html")
     for source, name, words in [
         (log, "run.pdf", r"ends in \.html or \.gif"),
         (log, "log.html", "also an input"),
@@ -273,7 +280,8 @@ def test_matplotlib_is_left_as_it_was():
 import sys, matplotlib
 from sds_actors import Scenario, simulate
 before = dict(dict.items(matplotlib.rcParams))
-simulate(Scenario(agents=10, problem={"size": 5}))._repr_html_()
+halt = {"rule": "time", "max_time": 2}
+simulate(Scenario(agents=10, problem={"size": 5}, halt=halt))._repr_html_()
 print(before == dict(dict.items(matplotlib.rcParams)), "matplotlib.pyplot" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"True", b"False"]

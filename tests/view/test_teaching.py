@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import zmq
 from hatchling.builders.wheel import WheelBuilder
 from nbclient import NotebookClient
 
@@ -32,6 +33,20 @@ def test_every_example_is_listed_and_printed():
     assert (refused.exit_code, "look, " in refused.stderr) == (2, True)
 
 
+class Client(NotebookClient):
+    """One that does not miss a cell's reply.
+
+    nbclient answers an output widget on the socket at which it awaits that reply. The sending can
+    use up ZeroMQ's only signal of the reply's arrival, and the wait then lasts until its timeout.
+    Asking for the socket's events wakes whoever waits.
+    """
+
+    def process_message(self, *message):
+        output = super().process_message(*message)
+        self.kc.shell_channel.socket.get(zmq.EVENTS)
+        return output
+
+
 def test_the_notebook_runs_and_its_sliders_redraw():
     notebook = nbformat.read(ROOT / "examples/sliders.ipynb", 4)
     moved = """
@@ -42,9 +57,7 @@ sliders.children[0].value = 0.9
 assert len(ends[0]) == 2 and min(ends[0]) > 0.3 > max(ends[1]), ends
 """
     notebook.cells.append(nbformat.v4.new_code_cell(moved))
-    # On a busy machine the client sometimes sees a cell's reply only when this time is over.
-    client = NotebookClient(notebook, timeout=30)
-    client.execute()
+    Client(notebook, timeout=120).execute()
     states = notebook.metadata.widgets["application/vnd.jupyter.widget-state+json"]["state"]
     outputs = [each for state in states.values() for each in state["state"].get("outputs", [])]
     assert "error" not in {output["output_type"] for output in outputs}
