@@ -71,9 +71,8 @@ class Run:
 
         A search of a video has one, from its best frame.
         """
-        if self.scenario.verify and self.is_video:
-            best = best_frame(self.result)
-            return [best[1]] if best else []
+        if self.scenario.verify and self.is_video and (best := best_frame(self.result)):
+            return [best[1]]
         if self.scenario.verify:
             return list(self.result.matches)
         return sorted(self.result.clusters, key=lambda each: each != self.result.winner)

@@ -7,11 +7,16 @@ import pytest
 import structlog
 
 from sds_actors import RunLog, Scenario, replay, search, simulate
+from sds_actors.assembly import assemble
+from sds_actors.engines.opening import Options
+from sds_actors.engines.restarting import Restartable
+from sds_actors.engines.running import run
 from sds_actors.view.better_match import audit
 from sds_actors.view.terminal.run_summary import summary
 from tests.replay.runs import video, write_failed_log, write_log
 from tests.replay.test_replay import run_command
-from tests.view.test_run_report import HOSTILE, SPELT, page_of
+from tests.support import synthetic
+from tests.view.test_run_report import HOSTILE, SPELT, page_of, words_of
 
 # The best starts with a fifth of the swarm, and a lesser match is then forced on everyone.
 OUSTED = """
@@ -27,7 +32,7 @@ def test_a_swarm_that_lost_the_best_is_told_so(tmp_path):
     scenario, log = tmp_path / "run.toml", tmp_path / "run.jsonl"
     scenario.write_text(OUSTED)
     printed = run_command("run", scenario, "--log", log, "--log-level", "samples").stdout
-    page, held = page_of(log, tmp_path), RunLog(log).events("leader").filter(mapping=0)
+    page, held = words_of(log, tmp_path), RunLog(log).events("leader").filter(mapping=0)
     assert page.headline.endswith("holds mapping 1, which is not the best")
     for text in (printed, run_command("replay", log).stdout, page.text):
         assert "is not the best: a scan of the whole space finds mapping 0, score 1.0000" in text
@@ -92,6 +97,17 @@ def test_a_logger_is_told_of_an_error_too():
     assert logger.calls[-1].kwargs["event"] == "error"
 
 
+def test_a_logger_is_not_told_of_an_error_after_which_the_run_starts_again():
+    logger, scenario = structlog.testing.CapturingLogger(), synthetic(agents=5)
+    attempts = Restartable(Options.checked(logger, "samples", on_sample=lambda _: 1 / 0))
+    with pytest.raises(ZeroDivisionError):
+        run(assemble(scenario, to_run=True), "actors", attempts.first)
+    assert "error" not in [call.kwargs["event"] for call in logger.calls]
+    with pytest.raises(ZeroDivisionError):
+        run(assemble(scenario, to_run=True), "actors", attempts.second())
+    assert logger.calls[-1].kwargs["event"] == "error"
+
+
 def test_a_video_has_its_best_match_and_each_frame_s_place(tmp_path):
     problem, log = video(tmp_path).problem, tmp_path / "run.jsonl"
     changes = {"seed": 1, "agents": 100, "problem.frame_time": 20}
@@ -115,9 +131,9 @@ def test_only_what_was_judged_is_called_a_match_or_chance(tmp_path):
     options = ["--seed", 1, "--engine", "actors", "--log", log]
     printed = run_command("search", "a quick brown fox", text, *options).stdout
     assert RunLog(log).header.level == "samples"
-    for words in (printed, page_of(log, tmp_path).text):
+    for words in (printed, words_of(log, tmp_path).text):
         assert re.search("Best match.*character 0 .*may be chance.*character 28 ", words, re.DOTALL)
     log.write_bytes(log.read_bytes().partition(b'{"event":"match"')[0])
-    words = page_of(log, tmp_path).text
+    words = words_of(log, tmp_path).text
     assert "Best so far, not yet judged" in words
     assert "than chance" not in words + run_command("replay", log).stdout

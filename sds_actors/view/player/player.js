@@ -17,12 +17,17 @@ let cursor = 0;
 let playing = null; // the request for the next frame
 
 function show() {
+  clock.value = Number(time.toFixed(6));
+  draw();
+}
+
+/** All but the box for the time, in which the user may be typing. */
+function draw() {
   readTheme(player);
   const moment = new Moment(story, time, cursor);
   const chosen = Number(chooser.value);
   stage.draw(moment, chosen, LINGER * speed.value);
   scrubber.value = time;
-  clock.value = Number(time.toFixed(6));
   part("head").setAttribute("transform", `translate(${(CURVE_WIDTH * time) / (story.end || 1)})`);
   const { latest } = moment;
   part("latest").textContent =
@@ -215,10 +220,10 @@ drawCurve(part("curve"), story);
 drawFlags(part("flags"), story, goTo);
 part("flags").hidden = part("news").hidden = !story.interventions.length;
 seek(0);
-for (const query of ["print", "(prefers-color-scheme: dark)"]) matchMedia(query).onchange = show;
+for (const query of ["print", "(prefers-color-scheme: dark)"]) matchMedia(query).onchange = draw;
 new ResizeObserver(() => {
   requestAnimationFrame(() => { // not at once, since drawing may change the size again
-    show();
+    draw();
     if (window.frameElement) frameElement.height = document.documentElement.offsetHeight; // a notebook
   });
 }).observe(player);

@@ -71,10 +71,9 @@ def _clusters(result: Result) -> Iterator[str]:
 
 def _matches(result: Result) -> Iterator[str]:
     title = capitalised(outcome.winner_title(result))
-    if result.scenario.problem.kind == "video":
-        if found := outcome.best_frame(result):
-            frame, cluster = found
-            yield f"{title}: frame {frame}, {_scored(cluster, result)}"
+    if result.scenario.problem.kind == "video" and (found := outcome.best_frame(result)):
+        frame, cluster = found
+        yield f"{title}: frame {frame}, {_scored(cluster, result)}"
         return
     if not result.matches:
         return
