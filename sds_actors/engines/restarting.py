@@ -19,7 +19,7 @@ class Restartable:
         self._relays: list[_Relay] = []
         if options.on_sample:
             options = options._replace(on_sample=self._relay(options.on_sample))
-        if hasattr(options.log, "info"):
+        if callable(getattr(options.log, "info", None)):  # from Python 3.14 on, a Path has one too
             from sds_actors.log.log_writer import tell_logger
 
             logger = options.log
