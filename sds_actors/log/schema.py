@@ -58,6 +58,7 @@ FIELDS: dict[str, type] = {
     "last_decision": float,
     "peers": float,
     "alone": float,
+    "absent": float,
     "contact": float,
     "gap": float,
     "converged_at": float,
@@ -112,7 +113,7 @@ EVENTS = {
             "last_decision",
         ),
     ),
-    "connectivity": Event("samples", ("peers", "alone"), sometimes=("contact", "gap")),
+    "connectivity": Event("samples", ("peers", "alone"), sometimes=("contact", "gap", "absent")),
     "drops": Event("samples", ("reason", "dropped")),
     "halt": Event(
         "samples",

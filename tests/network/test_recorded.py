@@ -8,6 +8,7 @@ from sds_actors import InputError, RunLog, simulate
 from sds_actors.agents.messages import NONE
 from sds_actors.assembly import assemble
 from sds_actors.network.connectivity import of_movement
+from sds_actors.view.terminal.run_summary import summary
 from tests.network.support import on
 
 # Ant walks east past bee, who has a single fix. They are within 5 from time 2 to time 8.
@@ -99,7 +100,9 @@ def test_an_agent_that_is_not_there_has_no_peers(recorded, tmp_path, stay, peers
     result = simulate(scenario, engine="actors", log=tmp_path / "run.jsonl")
     had, log = result.connectivity, RunLog(tmp_path / "run.jsonl")
     assert (had.peers, had.absent) == pytest.approx((peers, absent), abs=0.01)
+    assert log.result.connectivity == had
     assert (result.messages[0] > 0) == (peers > 0)
+    assert ("absent for" in summary(result)) == (absent is not None)
     is_placed = ~np.isnan(next(log.positions([5]))).any(axis=1)
     assert is_placed.tolist() == [stay is True, True, bool(stay), stay is True]
 
