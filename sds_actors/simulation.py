@@ -1,7 +1,8 @@
 """The ways to run a scenario."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from sds_actors.monitor.searching.search_settings import search_scenario
 from sds_actors.network.topology import is_drawn
 from sds_actors.result import Result, Trace
 from sds_actors.scenario import Scenario
+from sds_actors.scenario.swarm_settings import Reseed
 
 
 def simulate(
@@ -63,9 +65,16 @@ class Replicates:
         self._options = Options.checked(watch=watch)._replace(settles=settles)
         self._last: Setup | None = None
 
-    def run(self, seed: int, engine: str) -> Replicate:
-        """On one thread. `engine` is what `choose_engine` gave, so the run is spared its checks."""
-        result, monitor = run(self._setup(seed), engine, self._options)
+    def run(self, seed: int, engine: str, reseeds: Sequence[Reseed] | None = None) -> Replicate:
+        """On one thread. `engine` is what `choose_engine` gave, so the run is spared its checks.
+
+        `reseeds` are added after the scenario's own, which makes the run a branch.
+        """
+        setup = self._setup(seed)
+        if reseeds:
+            every = {"reseeds": (*setup.scenario.reseeds, *reseeds)}
+            setup = replace(setup, scenario=setup.scenario.model_copy(update=every))
+        result, monitor = run(setup, engine, self._options)
         trace = result.trace if monitor.time == result.time else monitor.sampler.trace()
         return Replicate(result, test.found if (test := monitor.judge.test) else None, trace)
 

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from sds_actors import RunLog, simulate
+from sds_actors.scenario.swarm_settings import Reseed
+from sds_actors.simulation import Replicates
 from tests.support import logged, synthetic
 
 BASE = synthetic(agents=30, time=12, network__loss=0.2, network__churn={"up": 0.8, "spell": 2})
@@ -49,3 +51,10 @@ def test_it_delays_no_halt_and_reruns_from_its_log(clock, tmp_path):
     result = simulate(scenario, engine="python", log=tmp_path / "log")
     assert (result.reason, result.scenario.halt.after) == ("converged", 0)
     assert RunLog(tmp_path / "log").rerun("compiled").fingerprint == result.fingerprint
+
+
+def test_a_studys_branch_is_the_run_of_its_scenario():
+    replicates = Replicates(reseeded((2, 1)), settles=False)
+    branch = replicates.run(BASE.seed, "python", [Reseed(time=5, seed=9)]).result
+    assert branch == simulate(reseeded((2, 1), (5, 9)), engine="python")
+    assert len(replicates.run(BASE.seed, "python").result.scenario.reseeds) == 1
