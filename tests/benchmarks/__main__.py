@@ -56,7 +56,7 @@ SECTIONS = {
 
 def pages(name):
     """Those that show a section's table."""
-    manual = ROOT / "docs" / "performance.md"
+    manual = ROOT / "docs" / "results" / "performance.md"
     return [manual, ROOT / "README.md"] if name == "headline" else [manual]
 
 

@@ -1,4 +1,4 @@
-"""Write the tables of docs/validation.md anew: python -m tests.validation [TABLE ...]"""
+"""Write the tables of docs/results/validation.md anew: python -m tests.validation [TABLE ...]"""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ from tests.validation import SECTIONS
 from tests.validation.figures import table
 from tests.validation.findings import with_table
 
-PAGE = Path(__file__).parents[2] / "docs" / "validation.md"
+PAGE = Path(__file__).parents[2] / "docs" / "results" / "validation.md"
 
 
 def main(names):

@@ -1,4 +1,4 @@
-"""Run the studies of docs/findings.md, write their tables into it, and draw their figures.
+"""Run the studies of docs/results/findings.md, write their tables into it, and draw their figures.
 
 python -m tests.validation.findings [NAME ...]
 
@@ -25,7 +25,7 @@ from examples.studies import crashes
 from sds_actors import Scenario, Study, figures, simulate, sweep
 
 ROOT = Path(__file__).parents[2]
-PAGE = ROOT / "docs" / "findings.md"
+PAGE = ROOT / "docs" / "results" / "findings.md"
 STUDIES = ROOT / "examples" / "studies"
 FORMS = {"median_time": ".6g", "plateau": ".3f"}
 FORMS |= {"messages_per_decision": ",.0f", "median_decision": ".1f"}
@@ -193,7 +193,7 @@ def write_sweep(name, result):
     table, figure = SWEEPS[name]
     write_table(name, table(result))
     if figure:
-        picture = ROOT / "docs" / "figures" / f"{name}.png"
+        picture = ROOT / "docs" / "results" / "figures" / f"{name}.png"
         figure(result).savefig(picture, dpi=100)
         with Image.open(picture) as drawn:
             drawn.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(picture)

@@ -1,4 +1,4 @@
-"""The tables of docs/findings.md come from their command."""
+"""The tables of docs/results/findings.md come from their command."""
 
 import re
 from types import SimpleNamespace
