@@ -157,6 +157,21 @@ def test_a_recording_keeps_its_shape_and_ends_in_silence(tmp_path):
     assert set(states_at(stage, 1201).values()) == {LinkState.APART}
 
 
+def visits(folder):
+    """Ant is there until time 5, and bee from 3 to 8, in a recording of 8 units."""
+    (folder / "visits.csv").write_text("t,id,x,y\n0,ant,0,0\n5,ant,1,0\n3,bee,0,1\n8,bee,1,1\n")
+    topology = {"kind": "positions", "file": folder / "visits.csv", "range": 2, "time_scale": 1}
+    return write_log(folder, synthetic(agents=2, time=12, network__topology=topology))[1]
+
+
+def test_an_absent_agent_has_no_link(tmp_path):
+    stage = staged(visits(tmp_path))
+    assert stage["absences"] == [[501, 801], [0, 300, 801, 1100]]
+    ticks = (299, 300, 500, 501, 1099, 1100)
+    is_up = [LinkState.UP in states_at(stage, tick).values() for tick in ticks]
+    assert is_up == [False, True, True, False, False, True]
+
+
 def test_without_its_file_a_trace_gets_no_links_and_a_graph_those_in_use(tmp_path):
     _, log = write_log(tmp_path, synthetic(agents=12, time=9, network__topology=trace(tmp_path)))
     (tmp_path / "met.csv").unlink()

@@ -16,6 +16,7 @@ from sds_actors.view.player import story
 from tests.replay.runs import noisy, write_log
 from tests.support import synthetic
 from tests.view.firefox import in_both_browsers
+from tests.view.test_layout import visits
 from tests.view.test_own_problems import box, menu
 
 HOSTILE = "</script><img/src=x/onerror=alert(1)>"
@@ -397,3 +398,12 @@ def test_hypotheses_and_points_have_names_in_a_notebook_and_a_report(tmp_path, v
         page = visit(log)
     page.press(".stage", "End")
     assert census(page)[f"({result.winner.point[0]:.5g})"] == round(60 * result.winner.share)
+
+
+def test_an_absent_agent_is_counted_and_said_to_be(tmp_path, watch):
+    page = watch(visits(tmp_path))
+    put(page, ".chooser", 1)
+    for time, absent in [(1, 1), (4, 0)]:
+        seek(page, time)
+        assert f"of all these, absent and not drawn{absent}" in each(page, "tr")
+        assert ("It is absent" in text(page, ".state")) == bool(absent)

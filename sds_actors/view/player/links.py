@@ -171,9 +171,11 @@ def moving_contacts(moving: InRange, shown: Ints, paths: Paths) -> Iterator[Cont
     for tick, places in zip(paths.ticks, paths.places, strict=True):
         near: set[Pair] = set()
         if moving.moment(tick) < moving.silent_from:
+            is_present = moving.presence(tick)[shown]
+            present, places = shown[is_present], places[is_present]
             tree = KDTree(places % 1, boxsize=np.ones(2)) if moving.wraps else KDTree(places)
             # One more than the limit is enough for the timeline to stop.
-            pairs = shown[tree.query_pairs(moving.range, output_type="ndarray")[: MAX_LINKS + 1]]
+            pairs = present[tree.query_pairs(moving.range, output_type="ndarray")[: MAX_LINKS + 1]]
             near.update(zip(*pairs.T.tolist(), strict=True))
         since = range(previous + 1, tick + 1)
         turns = [_turn(moving, pair, pair not in touching, since) for pair in near ^ touching]

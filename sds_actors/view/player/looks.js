@@ -20,6 +20,7 @@ const LOOKS = {
   inactive: { stroke: "M.6 0A.6 .6 0 1 0 -.6 0A.6 .6 0 1 0 .6 0", colour: "muted" },
   crashed: { stroke: "M-.8 -.8L.8 .8M-.8 .8L.8 -.8", colour: "ink" },
   faulty: { fill: "M0 -1.2L1.15 .9H-1.15Z" },
+  absent: { stroke: "M-.7 0H.7", colour: "muted" },
   waiting: { stroke: "M0 -1.5A1.5 1.5 0 1 1 -1.5 0", colour: "muted" },
   // These are for the key alone.
   recruitment: { fill: "M-1.7 -.2H.5V-.8L1.7 0L.5 .8V.2H-1.7Z", colour: "ink" },

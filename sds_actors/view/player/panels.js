@@ -22,6 +22,9 @@ function censusRows(moment) {
   const isIn = (faction) => (state, agent) => lookOf(state) === "faulty" && story.factionOf.get(agent) === faction;
   rows.push(...story.factions.map((faction) => row(faction.name, "faulty", faction.colour, isIn(faction))));
   if (moment.states.some(isIn(undefined))) rows.push(row("faulty", "faulty", theme.ink, isIn(undefined)));
+  if (story.stage.absences.length) {
+    rows.push(row("of all these, absent and not drawn", "absent", theme.ink, (_, agent) => moment.isAbsent(agent)));
+  }
   if (story.kinds.has("send") && moment.time <= story.messagesUntil) {
     const followed = story.followed.filter(Boolean).length;
     const name = followed < story.shown ? `waiting, in a sample of ${figure(followed)}` : "waiting";
@@ -93,7 +96,9 @@ function agentInWords(moment, agent) {
   const isUnheard = story.messagesUntil >= 0 && !story.hears(agent, time);
   return [
     stateInWords(story, state, moment.isSplit),
-    moment.knowsLinks && !story.stage.linksImplied && !state.down && peersInWords(story, moment.peersOf(agent)),
+    moment.isAbsent(agent)
+      ? "It is absent from the recording now, so it can talk to nobody."
+      : moment.knowsLinks && !story.stage.linksImplied && !state.down && peersInWords(story, moment.peersOf(agent)),
     isUnheard && "Its messages and tests are not in the sample.",
   ].filter(Boolean).join(" ");
 }

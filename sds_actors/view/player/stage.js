@@ -17,7 +17,8 @@ class Stage {
 
   /** The agent nearest to a point of the canvas, or NONE if none is near. */
   agentAt(x, y) {
-    const distances = this.spots.map(([across, down]) => Math.hypot(across - x, down - y));
+    const distances = this.spots.map(([across, down], agent) =>
+      (this.isDrawn[agent] ? Math.hypot(across - x, down - y) : Infinity));
     const nearest = Math.min(...distances);
     return nearest < this.radius + 10 ? distances.indexOf(nearest) : NONE;
   }
@@ -26,16 +27,21 @@ class Stage {
   draw(moment, chosen, linger) {
     const { pen, story } = this;
     this.arrange(moment);
+    this.isDrawn = moment.states.map((_, agent) => !moment.isAbsent(agent));
     this.drawSides(moment);
     pen.save();
     if (story.stage.range || story.stage.wraps) this.drawEdges();
     this.drawLinks(moment.links, chosen);
     this.drawTraffic(moment, chosen, linger);
-    if (chosen !== NONE && story.stage.range) {
+    if (this.isDrawn[chosen] && story.stage.range) {
       this.paint(theme.muted, 1, () => pen.arc(...this.spots[chosen], story.stage.range * this.scale, 0, 7));
     }
     pen.restore();
     moment.states.forEach((state, agent) => {
+      if (!this.isDrawn[agent]) {
+        if (agent === chosen) this.mark(agent, LOOKS.absent);
+        return;
+      }
       this.mark(agent, LOOKS[lookOf(state)], moment.colourOfAgent(agent, state));
       if (state.asked.length) this.mark(agent, LOOKS.waiting);
     });
@@ -82,6 +88,7 @@ class Stage {
     const { pen } = this;
     const washes = new Map(sides.map((side) => [side, new Path2D()]));
     states.forEach(({ side }, agent) => {
+      if (!this.isDrawn[agent]) return;
       const [x, y] = this.spots[agent];
       washes.get(side)?.moveTo(x, y);
       washes.get(side)?.arc(x, y, 3 * this.radius, 0, 2 * Math.PI);
@@ -133,7 +140,7 @@ class Stage {
       const isChosen = chosen !== NONE && (chosen === event.agent || chosen === event.peer);
       pen.globalAlpha = fade * (isChosen || last === latest ? 1 : faintness);
       const colour = event.mapping === NONE ? theme.muted : moment.colourOf(event.mapping);
-      if (event.kind === "timeout") {
+      if (event.kind === "timeout" && this.isDrawn[event.agent]) {
         pen.globalAlpha *= LOOKS.timeout.opacity;
         this.disc(own, 2 * this.radius, theme.dropped);
       } else if (event.kind === "recruit" && peers) {
@@ -187,7 +194,7 @@ class Stage {
     const { pen, story } = this;
     Object.assign(pen, { font: "12px system-ui, sans-serif", textAlign: "center", textBaseline: "top" });
     Object.assign(pen, { fillStyle: theme.ink, strokeStyle: theme.paper, lineWidth: 3, lineJoin: "round" });
-    const others = story.shown <= MOST_LABELLED ? story.ownEvents.keys() : [];
+    const others = story.shown <= MOST_LABELLED ? [...story.ownEvents.keys()].filter((agent) => this.isDrawn[agent]) : [];
     const taken = [];
     for (const agent of chosen === NONE ? others : [chosen, ...others]) {
       const lines = wrapped(story.agents[agent], (text) => pen.measureText(text).width <= LABEL.width);

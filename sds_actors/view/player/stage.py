@@ -1,5 +1,6 @@
 """The story's part on the network: where the agents stand, and when each link is up."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
@@ -35,6 +36,7 @@ class Stage(TypedDict):
     area: list[float]  # its width and height
     wraps: bool
     range: float | None  # of agents that move
+    absences: list[list[int]]  # by agent, the ticks at which it goes and comes in turn; or empty
     links: LinkColumns
     linksImplied: bool  # is everyone linked to everyone, so that only cut links are given?
     linksUntil: int  # the first tick at which links are not known
@@ -50,6 +52,7 @@ class Plan(NamedTuple):
     frames: Sequence[int] = (0,)
     range: float | None = None
     links_implied: bool = False
+    absences: Sequence[list[int]] = ()
 
 
 def stage_of(log: RunLog, shown: Ints, end: int, in_use: Ints, room: int) -> Stage:
@@ -71,6 +74,7 @@ def stage_of(log: RunLog, shown: Ints, end: int, in_use: Ints, room: int) -> Sta
         area=area,
         wraps=plan.arrangement.wraps,
         range=plan.range and plan.range * scale,
+        absences=list(plan.absences),
         links=LinkColumns(
             gap=np.diff(tick, prepend=0),
             agent=shown.searchsorted(agent),
@@ -132,7 +136,27 @@ def _plan_movement(moving: InRange, shown: Ints, end: int, timing: Timing) -> Pl
     inside[..., 1] = height - inside[..., 1]  # as on a map, y runs up
     arrangement = Arrangement(inside, (width, height), moving.wraps)
     contacts = links.moving_contacts(moving, shown, links.Paths(ticks, places))
-    return Plan(arrangement, contacts, tuple(notes), ticks, moving.range)
+    absences = _absences(moving, shown, ticks)
+    return Plan(arrangement, contacts, tuple(notes), ticks, moving.range, absences=absences)
+
+
+def _absences(moving: InRange, shown: Ints, ticks: list[int]) -> list[list[int]]:
+    """The frames tell who has gone or come since the last one, and `moving` tells when."""
+
+    def turn(agent: int, arrives: bool, since: range) -> int:
+        def has_turned(tick: int) -> bool:
+            return moving.is_present(agent, moving.moment(tick)) == arrives
+
+        return since.start + bisect_left(since, True, key=has_turned)
+
+    turns: list[list[int]] = [[] for _ in shown]
+    was_present, previous = np.ones(len(shown), np.bool_), -1
+    for tick in ticks:
+        is_present, since = moving.presence(tick)[shown], range(previous + 1, tick + 1)
+        for place in np.flatnonzero(is_present != was_present):
+            turns[place].append(turn(int(shown[place]), is_present[place], since))
+        was_present, previous = is_present, tick
+    return turns if any(turns) else []
 
 
 def _area(moving: InRange, places: Places) -> tuple[Places, Places]:

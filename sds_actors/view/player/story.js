@@ -201,6 +201,11 @@ class Moment {
     this.colours = new Map([...holders].map(([colour, cluster]) => [cluster, colour]));
   }
 
+  /** Is it before the first of a recorded agent's fixes, or after the last? */
+  isAbsent(agent) {
+    return countUpTo(this.story.stage.absences[agent] ?? [], this.tick, (tick) => tick) % 2 === 1;
+  }
+
   colourOf(mapping) {
     return this.colours.get(this.story.clusterOf[mapping]) ?? theme.ink;
   }
