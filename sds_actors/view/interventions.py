@@ -97,12 +97,18 @@ def _changes(run: Run) -> Iterator[Intervention]:
         yield Intervention(Turn(change.time, f"The scores change{scores}."))
 
 
+def _reseeds(run: Run) -> Iterator[Intervention]:
+    for each in run.scenario.reseeds:
+        yield Intervention(Turn(each.time, f"The agents are reseeded, with seed {each.seed}."))
+
+
 KINDS = (
     Kind("partition", _partitions, hatch="||"),
     Kind("crash", _crashes, hatch="///"),
     Kind("cut links", _cuts, hatch="\\\\\\"),
     Kind("scores change", _changes),
     Kind("agents placed", _placements, dashes=(1, 1.65)),
+    Kind("reseeded", _reseeds, dashes=(6, 2, 1, 2)),
 )
 
 

@@ -143,12 +143,14 @@ def test_scheduled_cuts_and_starts_are_marked():
         agents=9,
         problem={"size": 9},
         start=start,
+        reseeds=[{"time": 6, "seed": 2}],
         network={"cuts": cuts},
         halt={"max_time": 8},
     )
     lines = drawn(figures(simulate(scenario))["activation"])
     assert set(lines["cut links"].get_paths()[0].vertices[:, 0]) == {2, 5}
     assert set(lines["agents placed"].get_segments()[0][:, 0]) == {3}
+    assert set(lines["reseeded"].get_segments()[0][:, 0]) == {6}
 
 
 def test_figures_draw_the_run_s_own_numbers(tmp_path):
