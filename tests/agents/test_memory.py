@@ -65,6 +65,18 @@ def test_arrays_are_list_columns_and_null_for_other_agents():
     assert 0.2 < agents["trust"].list.max().max() <= 0.25
 
 
+def test_nobody_in_range_is_no_index():
+    class Trusting(Variant):
+        trust: PerPeer[float] = 1.0
+
+        def before_test(self, now):
+            self.trust[self.peer(now)] *= 0.5
+
+    apart = {"protocol.variant": Trusting, "network.topology": {"kind": "mobile", "range": 0.01}}
+    with pytest.raises(InputError, match="nobody is in range"):
+        simulate(SMALL.replace(apart))
+
+
 def test_an_array_may_grow_on_the_actors():
     class Diarist(Variant):
         diary: np.ndarray = np.zeros(0)

@@ -174,7 +174,7 @@ def test_both_engines_raise_alike(slips, error, engine):
 def test_an_error_names_its_value_and_line_after_the_lines_have_moved():
     """The second class has the first one's program."""
     for blank_lines in (0, 5):
-        text = "\n" * blank_lines + inspect.getsource(Careless)
+        text = "import math, numpy as np\n" + "\n" * blank_lines + inspect.getsource(Careless)
         exec(text, scope := dict(globals()))
         moved = SMALL.replace({"protocol.variant": {"kind": scope["Careless"], "slip": 12}})
         line = 1 + text[: text.index("-2, ")].count("\n")

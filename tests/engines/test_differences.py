@@ -110,7 +110,7 @@ REFUSED = [
         "return np.sqrt(self.pixels.astype(np.float64))[0]",
     ),
     ("return TABLE.strides[0]", ".shape", "return TABLE.shape[0]"),
-    ("return np.fft.fft(TABLE)[0]", "NumPy", None),
+    ("return np.split(TABLE, 1)[0][0]", "NumPy arrays", None),
     (
         "return self.one & 0xFFFFFFFFFFFFFFFF",
         "np.uint64(",
@@ -151,6 +151,7 @@ SAME = [
     "x = TABLE * 2 + np.exp(TABLE) * TABLE**2\nreturn x, (1 if x[:1] else 2), np.float32(x)",
     "total = 0\nfor (i,), x in np.ndenumerate(TABLE): total += i * x\nreturn total, sorted(TABLE)",
     "return TABLE[Mood.CALM], Mood.RASH * int(Mood.CALM), Mood.RASH.value, self.one == Mood.CALM",
+    "return np.array([x * x for x in TABLE * 1e100])",
     "return self.reals[0] * 2**62, max(self.one, 1e300), either(0) * 1e300",
 ]
 TOO_LARGE = [
@@ -161,6 +162,7 @@ TOO_LARGE = [
     "return 2 ** -self.one * 4",
     "return (either(self.one) * either(self.one) + 1) % 2",
     "x = [0.5, 2**40]\nreturn (x[1] * x[1] + 1) % 2",
+    "a = [0.5, 2**40]\nfor x in a: last = (x * x + 1) % 2\nreturn last",
     "return (2**60 + self.one) % either(self.one)",
 ]
 RAISING = [

@@ -67,9 +67,11 @@ def _is_given(state: StateDict, source: object) -> bool:
         if isinstance(callee, Routine):
             return getattr(Variant, callee.name, None) is not function
         return function in (min, max, sum, divmod, "list.pop")
-    if source.op not in ("getattr", "getitem", "static_getitem"):
-        return bool(source.op == "pair_first")  # the item of a loop
+    if source.op not in ("getattr", "getitem", "static_getitem", "iternext"):
+        return False
     holder = state.typemap[source.value.name]
+    if source.op == "iternext":
+        return not isinstance(holder, types.ArrayIterator) or _is_list(holder.array_type)
     if isinstance(holder, View):
         return is_ours(holder.shape.cls)
     return _is_list(holder) or isinstance(holder, types.BaseTuple)
@@ -125,7 +127,7 @@ def _reached(state: StateDict, names: set[str], keeping: Collection[object]) -> 
         if function in keeping:
             return all(each.name in found for each in args)
         if function not in (min, max):
-            is_passing = isinstance(source, ir.Expr) and source.op in ("phi", "cast")
+            is_passing = isinstance(source, ir.Expr) and source.op in ("phi", "cast", "pair_first")
             args = source.list_vars() if is_passing else [source]
         return any(isinstance(each, ir.Var) and each.name in found for each in args)
 

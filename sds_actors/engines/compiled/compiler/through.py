@@ -25,6 +25,7 @@ from sds_actors.engines.compiled.compiler.llvm_writer import Writer
 from sds_actors.engines.compiled.compiler.numbers import (
     FLOAT,
     IN_PLACE,
+    INT,
     Kinds,
     Operation,
     is_number,
@@ -113,7 +114,8 @@ def _check_float32(function: object, kinds: Kinds) -> None:
     """NumPy rounds Python's number to a float32 that it meets, but not one of its own."""
     is_narrow = any(getattr(each, "dtype", each) == types.float32 for each in kinds)
     is_itemwise = isinstance(function, np.ufunc) or not is_numpys(function)
-    if is_narrow and is_itemwise and function not in (op.getitem, op.setitem) and FLOAT in kinds:
+    has_number = FLOAT in kinds or INT in kinds
+    if is_narrow and is_itemwise and has_number and function not in (op.getitem, op.setitem):
         raise Complaint(f"This mixes float32 with other numbers. {_CONVERT}")
 
 
@@ -162,5 +164,6 @@ def _type_of(value: object) -> types.Type:
         return numba.typeof(value).copy(layout="A")
     if value is None or (np.isscalar(value) and is_numeric(np.asarray(value))):
         return numba.typeof(value)
-    found = getattr(value, "dtype", type(value).__name__)
-    raise Complaint(f"NumPy gives a {found} here, which compiled code cannot hold. {_CONVERT}")
+    if isinstance(value, np.ndarray | np.generic):
+        raise Complaint(f"NumPy gives {value.dtype} here, which does not compile. {_CONVERT}")
+    raise Complaint(f"NumPy gives a {type(value).__name__} here. {PLAIN}")
