@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 from scipy.spatial.distance import pdist
 
-from sds_actors import Scenario
+from sds_actors import Scenario, Variant
 from sds_actors.view.player import story
 from tests.replay.runs import noisy, write_log
 from tests.support import synthetic
@@ -218,17 +218,32 @@ def test_drops_timeouts_recruitments_and_decisions_are_a_key_away(eventful, watc
     assert clock(page) == pytest.approx(20, abs=0.1)
 
 
+class Confirming(Variant):
+    calls = ("confirm",)
+
+    async def diffuse(self):
+        hint = None if self.active else await self.hint()
+        if hint and await self.call(hint.peer, "confirm", hint.mapping):
+            self.adopt(self.now, hint.peer, hint.mapping)
+
+    def on_call(self, now, peer, call, content):
+        return self.active
+
+
 def test_a_drop_leads_to_the_timeout_that_it_caused_and_back(tmp_path, watch):
     # A lost hint is due in the very tick of its timeout, which the log has first.
     network = {"loss": 0.3, "latency": 0.2}
-    _, log = write_log(tmp_path, synthetic(agents=30, time=5, network=network), "messages")
+    scenario = synthetic(
+        agents=30, time=9, started=0.6, network=network, protocol__variant=Confirming
+    )
+    _, log = write_log(tmp_path, scenario, "messages")
     page, drops, timeouts = watch(log), log.events("drop"), log.events("timeout")
     seen = []
-    for _ in range(12):
+    for _ in range(14):
         page.keyboard.press("d")
         dropped, said = clock(page), text(page, ".latest")
         drop = drops.filter(time=dropped, agent=int(re.search(r"Agent (\d+)", said)[1]))
-        asker = drop["agent" if drop["message"][0] == "hint" else "peer"][0]
+        asker = drop["agent" if drop["message"][0] in ("hint", "confirm-reply") else "peer"][0]
         (time,) = timeouts.filter(agent=asker, question=drop["question"][0])["time"]
         page.keyboard.press("t")
         assert text(page, ".latest").startswith(f"{time:g}: Agent {asker} times out")
@@ -236,8 +251,8 @@ def test_a_drop_leads_to_the_timeout_that_it_caused_and_back(tmp_path, watch):
         assert text(page, ".latest") == said
         page.keyboard.press("t")
         seen.append((dropped, asker, drop["message"][0]))
-    assert len(set(seen)) == 12
-    assert {message for *_, message in seen} == {"hint", "question"}
+    assert len(set(seen)) == 14
+    assert {message for *_, message in seen} == {"hint", "question", "confirm", "confirm-reply"}
 
 
 def test_interventions_are_marked_told_and_a_key_away(tmp_path, watch):

@@ -32,7 +32,7 @@ for (const look of Object.values(LOOKS)) look.path = new Path2D(look.fill ?? loo
 
 const LINK_LOOKS = {
   up: { name: "up", colour: "muted", dashes: [], opacity: 0.7, width: 1 },
-  down: { name: "down", colour: "down", dashes: [3, 3], opacity: 1, width: 3 },
+  down: { name: "down", colour: "down", dashes: [3, 3], opacity: 0.9, width: 2.2 },
   partitioned: { name: "across the partition", colour: "dropped", dashes: [5, 4], opacity: 1, width: 1 },
 };
 

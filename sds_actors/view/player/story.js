@@ -23,7 +23,9 @@ function summed(steps) {
 }
 
 const isQuestion = (event) => /^(test-|relate-)?question$/.test(event.message);
-const isAnswer = (event) => event.message === "hint";
+// A variant's call is waited for as a question is, and its reply ends the wait as a hint does.
+const isRequest = (event) => isQuestion(event) || event.isCall;
+const isAnswer = (event) => event.message === "hint" || event.isReply;
 
 // An agent's state before its first event. `asked` holds the sendings of its open questions.
 const UNTOUCHED = { mapping: NONE, active: false, decidedAt: null, side: NONE, asked: [], roles: [] };
@@ -46,7 +48,7 @@ const CHANGES = new Map(Object.entries({
   role: (event, state) => ({ roles: [...state.roles, event.detail] }),
   group: (event) => ({ side: Number(event.detail) }),
   test: (event) => ({ mapping: event.mapping, asked: [] }),
-  send: (event, state) => isQuestion(event) && {
+  send: (event, state) => isRequest(event) && {
     asked: [...state.asked.filter(({ question }) => question === event.question), event],
   },
   deliver: (event, state) => isAnswer(event) && closed(event, state),
@@ -67,6 +69,10 @@ class Story {
 
   constructor({ columns, words, ...facts }) {
     Object.assign(this, facts);
+    // The log names a reply after its call, and has no other sign of either.
+    const known = new Set(words);
+    const isCall = words.map((word) => known.has(`${word}-reply`));
+    const isReply = words.map((word) => word.endsWith("-reply") && known.has(word.replace(/-reply$/, "")));
     this.events = summed(columns.gap).map((tick, index) => ({
       index,
       time: tick / this.perUnit,
@@ -75,6 +81,8 @@ class Story {
       peer: columns.peer[index],
       mapping: columns.mapping[index],
       message: words[columns.message[index]],
+      isCall: isCall[columns.message[index]],
+      isReply: isReply[columns.message[index]],
       question: columns.question[index],
       reason: words[columns.reason[index]],
       detail: words[columns.detail[index]],
@@ -148,7 +156,7 @@ class Story {
       timeouts.set(key, [...(timeouts.get(key) ?? []), timeout]);
     }
     for (const drop of this.events.filter(({ kind }) => kind === "drop")) {
-      if (!isQuestion(drop) && !isAnswer(drop)) continue;
+      if (!isRequest(drop) && !isAnswer(drop)) continue;
       const [asker, asked] = isAnswer(drop) ? [drop.agent, drop.peer] : [drop.peer, drop.agent];
       const timeout = timeouts.get(`${asker} ${drop.question}`)?.find(({ time, peer, cause }) =>
         time >= drop.time && !cause && (peer === asked || peer === NONE));
