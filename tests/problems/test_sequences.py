@@ -10,7 +10,7 @@ import pytest
 from sds_actors import InputError, RunLog, Scenario, search
 from sds_actors.core.files import read_text
 from sds_actors.problems import text as texts
-from sds_actors.scenario.upgrade import from_version_1
+from sds_actors.scenario.upgrade import upgraded
 from tests.benchmarks.search_targets import letters
 from tests.problems.generated import problem, prose
 
@@ -178,4 +178,4 @@ def test_a_target_file_is_relative_to_the_scenario_and_was_letters_in_version_1(
     assert Scenario.load(genome.with_name("s.toml")).problem.target == genome.parent / "in/q.fa"
     old = Scenario(problem={"file": genome, "target": "A"}).to_dict()
     old["problem"]["target"] = "AC.GT"
-    assert Scenario(**from_version_1(old)).problem.target.strip() == "AC.GT"
+    assert Scenario(**upgraded(old, 1)).problem.target.strip() == "AC.GT"
