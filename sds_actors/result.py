@@ -234,7 +234,7 @@ class Result:
         }
         for record in records:
             events[record["event"]].append(record)
-        hypotheses = getattr(scenario.problem, "hypotheses", None)
+        hypotheses = vars(scenario.problem).get("hypotheses")
 
         def cluster(record: Record) -> Cluster:
             found = Cluster.of(record)

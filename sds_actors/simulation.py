@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -13,7 +13,7 @@ from sds_actors.assembly import Setup, assemble
 from sds_actors.engines.choosing import choose_engine, may_fall_back
 from sds_actors.engines.opening import Options, checked_scenario, monitoring, outcome
 from sds_actors.engines.restarting import Restartable
-from sds_actors.engines.running import run
+from sds_actors.engines.running import follow_to_end, run
 from sds_actors.errors import InputError
 from sds_actors.halting.equilibrium_test import Equilibrium
 from sds_actors.monitor.monitor import Monitor
@@ -23,6 +23,9 @@ from sds_actors.network.topology import is_drawn
 from sds_actors.result import Result, Trace
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.swarm_settings import Reseed
+
+if TYPE_CHECKING:
+    from sds_actors.engines.compiled.compiled_swarm import Compiled
 
 
 def simulate(
@@ -64,6 +67,7 @@ class Replicates:
         self._scenario = scenario
         self._options = Options.checked(watch=watch)._replace(settles=settles)
         self._last: Setup | None = None
+        self._spare: Compiled | None = None  # the swarm of the last run
 
     def run(self, seed: int, engine: str, reseeds: Sequence[Reseed] | None = None) -> Replicate:
         """On one thread. `engine` is what `choose_engine` gave, so the run is spared its checks.
@@ -74,15 +78,32 @@ class Replicates:
         if reseeds:
             every = {"reseeds": (*setup.scenario.reseeds, *reseeds)}
             setup = replace(setup, scenario=setup.scenario.model_copy(update=every))
-        result, monitor = run(setup, engine, self._options)
+        if engine == "compiled":
+            with monitoring(setup, self._options) as monitor:
+                swarm, self._spare = (
+                    self._compiled(setup),
+                    None,
+                )  # an error may spoil it
+                result = follow_to_end(swarm, monitor, engine)
+            self._spare = swarm
+        else:
+            result, monitor = run(setup, engine, self._options)
         trace = result.trace if monitor.time == result.time else monitor.sampler.trace()
         return Replicate(result, test.found if (test := monitor.judge.test) else None, trace)
+
+    def _compiled(self, setup: Setup) -> "Compiled":
+        if self._spare and self._spare.restart(setup):
+            return self._spare
+        from sds_actors.engines.compiled.compiled_swarm import whole_swarm
+
+        return whole_swarm(setup, self._options.level, self._options.watched)
 
     def _setup(self, seed: int) -> Setup:
         if self._last and not is_drawn(self._scenario.network.topology):
             self._last = self._last.with_seed(seed)
         else:  # even the default timeout may depend on a random graph
             self._last = assemble(self._scenario.model_copy(update={"seed": seed}), to_run=True)
+            self._spare = None
         return self._last
 
 

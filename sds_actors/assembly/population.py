@@ -22,6 +22,7 @@ from sds_actors.agents.variants.rivals import Majority
 from sds_actors.agents.variants.testing import SeveralTests, SlowTest, TwoWay
 from sds_actors.assembly.placements import located
 from sds_actors.assembly.shares import dealt
+from sds_actors.core.fields import Bytes, table
 from sds_actors.core.per_peer import PeerArray
 from sds_actors.core.randomness import pick
 from sds_actors.errors import InputError
@@ -80,7 +81,12 @@ class Population:
         """What tables and the log call each role."""
         return labels(self.roles)
 
-    @property
+    @cached_property
+    def faulty_table(self) -> Bytes:
+        faulty: Bytes = table(self.faulty, np.uint8)
+        return faulty
+
+    @cached_property
     def decides(self) -> bool:
         return any(layer.traits.decides for layer in self.layers)
 

@@ -1,6 +1,7 @@
 """Everything one run needs, built from a scenario and checked before anything runs."""
 
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from sds_actors.errors import InputError
 from sds_actors.network.build import build_network
 from sds_actors.network.network import Network
 from sds_actors.network.topology import Wiring, wire
-from sds_actors.problems.loading import load_problem
+from sds_actors.problems.loading import loader
 from sds_actors.problems.problem import Problem
 from sds_actors.scenario import Scenario
 from sds_actors.scenario.problem_settings import VideoProblem
@@ -37,6 +38,7 @@ class Setup:
     sample_every: int  # ticks
     last_tick: int
     problem: Problem
+    new_problem: Callable[[], Problem]  # for another run, since a run changes and closes its own
     wiring: Wiring
     network: Network
     rules: Rules
@@ -92,7 +94,7 @@ class Setup:
         """
         scenario = self.scenario.model_copy(update={"seed": seed})
         wiring, timing = self.wiring, self.timing
-        problem = load_problem(scenario.problem)  # a run changes its problem, and closes it
+        problem = self.new_problem()
         network, members = self.network, self.population
         if network.is_uneven:  # faults are drawn
             network = build_network(scenario.network, wiring, seed, timing)
@@ -113,7 +115,8 @@ def assemble(scenario: Scenario, *, to_run: bool = False) -> Setup:
     """Raises InputError if the scenario cannot run. Only `to_run` may call a user's test."""
     seed = secrets.randbelow(2**32) if scenario.seed is None else scenario.seed
     timing = Timing.of(scenario)
-    problem = load_problem(scenario.problem)
+    new_problem = loader(scenario.problem)
+    problem = new_problem()
     if to_run:
         problem.check_repeats()
     wiring = wire(scenario.network.topology, scenario.agents, seed, timing)
@@ -128,6 +131,7 @@ def assemble(scenario: Scenario, *, to_run: bool = False) -> Setup:
         sample_every=timing.span(scenario.halt.sample_every, "halt.sample_every"),
         last_tick=timing.span(scenario.halt.max_time, "halt.max_time"),
         problem=problem,
+        new_problem=new_problem,
         wiring=wiring,
         network=build_network(scenario.network, wiring, seed, timing),
         rules=rules_of(scenario, problem, timing),

@@ -42,9 +42,14 @@ def run(
             stack.enter_context(rarer_collections(40 * setup.agents))
             swarm = stack.enter_context(closing(PlainLoop(setup, options.level, options.watched)))
         with monitoring(setup, options) as monitor, deferred_interrupt(monitor.interrupt):
-            swarm.start()
-            swarm.follow(monitor)
-            result = result_of(monitor, swarm, engine)
-            if monitor.go_on():
-                swarm.follow(monitor)
+            result = follow_to_end(swarm, monitor, engine)
     return outcome(result, monitor), monitor
+
+
+def follow_to_end(swarm: Looped, monitor: Monitor, engine: str) -> Result:
+    swarm.start()
+    swarm.follow(monitor)
+    result = result_of(monitor, swarm, engine)
+    if monitor.go_on():
+        swarm.follow(monitor)
+    return result

@@ -55,8 +55,9 @@ class Scheduler:
                 return
             self.now = now = heappop(ticks)
             turns: Round = {}
-            for message in due.pop(now):
-                left, to = left - 1, message.to
+            left -= len(messages := due.pop(now))
+            for message in messages:
+                to = message.to
                 if message.kind == TIMEOUT and message.epoch != agents[to].phase_epoch:
                     continue  # its question was answered, as most are, so spare the agent a turn
                 if (message.drop_reason or has_faults) and world.drops(message):

@@ -165,21 +165,27 @@ def is_sent(message: Message) -> bool:
     return message.kind == RELEASE or (message.sender != NONE and message.kind != SERVED)
 
 
+def seeded_fields(setup: Setup) -> dict[str, Any]:
+    """The fields of a world in which two runs of one scenario may differ, or that a run changes."""
+    return {
+        "space": setup.problem.space,
+        "network": setup.network.fresh(),
+        "faulty": setup.population.faulty_table,
+        "ties": derive(setup.seed, "ties", 32),
+    }
+
+
 def world_fields(
     setup: Setup, level: int, watched: NDArray[np.int64], outbox: MessageSink, journal: Journal
 ) -> dict[str, Any]:
     """The fields of a new world."""
-    world = {
+    world: dict[str, Any] = seeded_fields(setup) | {
         "rules": setup.rules,
-        "space": setup.problem.space,
-        "network": setup.network.fresh(),
         "outbox": outbox,
         "journal": journal,
         "tally": Tally(),
         "level": level,
         "watched": table(watched, np.int64),
-        "faulty": table(setup.population.faulty, np.uint8),
-        "ties": derive(setup.seed, "ties", 32),
         "dropped": np.zeros(len(DROP_REASONS), np.int64).data,
         "busy_until": np.zeros(setup.agents if setup.network.service_time else 0).data,
     }

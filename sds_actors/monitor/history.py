@@ -84,13 +84,15 @@ class History:
     def trace(self, sample_every: int, per_unit: int) -> Trace:
         """The samples among the counts. The latest count is one, as that of a halt always is."""
         counts, clusters = self.counts(), self.clusters()
-        is_sample = counts.tick % sample_every == 0
-        is_sample[-1] = True
+        if (len(counts.tick) - 1) * sample_every != self.last_tick:  # some are not samples
+            is_sample = counts.tick % sample_every == 0
+            is_sample[-1] = True
+            counts = Counts(*(column[is_sample] for column in counts))
         return Trace(
-            time=counts.tick[is_sample] / per_unit,
-            activation=(counts.active / np.maximum(counts.up, 1))[is_sample],
-            largest_cluster=counts.largest[is_sample] / self._agents,
-            sent=counts.sent[is_sample],
+            time=counts.tick / per_unit,
+            activation=counts.active / np.maximum(counts.up, 1),
+            largest_cluster=counts.largest / self._agents,
+            sent=counts.sent,
             _shares=Shares(
                 clusters.tick / per_unit, clusters.mapping, clusters.size / self._agents
             ),
@@ -99,7 +101,7 @@ class History:
 
 def _tail(table: "array[int]", width: int, since: int) -> "array[int]":
     """A copy of the entries from the tick `since` on. Each entry begins with its tick."""
-    first = bisect_left(range(0, len(table), width), since, key=table.__getitem__)
+    first = since and bisect_left(range(0, len(table), width), since, key=table.__getitem__)
     return table[first * width :]
 
 

@@ -1,6 +1,7 @@
 """How well a topology connected the agents during a run. Faults play no part."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -59,8 +60,12 @@ def records(wiring: Wiring, timing: Timing, now: int, is_logged: bool) -> Iterat
             had = _estimate(peers, now, timing.per_unit)
         case _:
             return
-    known = {name: each for name, each in had.rounded(9)._asdict().items() if each is not None}
-    yield {"event": "connectivity", "time": now / timing.per_unit, **known}
+    yield {"event": "connectivity", "time": now / timing.per_unit, **_fields(had)}
+
+
+@lru_cache(16)  # a study asks the same for each of a cell's runs
+def _fields(had: Connectivity) -> dict[str, float]:
+    return {name: each for name, each in had.rounded(9)._asdict().items() if each is not None}
 
 
 def _of_trace(contacts: Contacts, meetings: Meetings, ticks: int, per_unit: int) -> Connectivity:

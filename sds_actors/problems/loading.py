@@ -1,7 +1,8 @@
 """From a `[problem]` table to a problem. Runs that share one load it once."""
 
+from collections.abc import Callable
 from copy import copy
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -29,8 +30,15 @@ _LIMITS = {"text": MAX_TEXT_BYTES, "fasta": fasta.MAX_BYTES}  # refused before a
 
 def load_problem(settings: ProblemSettings) -> Problem:
     """A problem that the caller may change, and must close."""
+    return loader(settings)()
+
+
+def loader(settings: ProblemSettings) -> Callable[[], Problem]:
+    """For many runs: each call gives such a problem, from the files as they are now."""
     contents = _contents(settings)
-    return _load(settings) if contents is None else copy(_load_once(settings, contents))
+    if contents is None:
+        return partial(_load, settings)
+    return partial(copy, _load_once(settings, contents))
 
 
 def scan_problem(settings: ProblemSettings) -> Truth:

@@ -6,8 +6,6 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, RootModel, model_validator
 
 from sds_actors.halting import RULES
-from sds_actors.halting.equilibrium_test import FIRST_JUDGEMENT as FIRST_JUDGEMENT
-from sds_actors.halting.equilibrium_test import REACHED as REACHED
 from sds_actors.scenario.latency import Latency
 from sds_actors.scenario.network_settings import MAX_AGENTS
 from sds_actors.scenario.settings import Mistake, Settings

@@ -21,10 +21,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
-from sds_actors.halting.equilibrium_test import Equilibrium, Obstacle
+from sds_actors.halting import rule_of
+from sds_actors.halting.equilibrium_test import Equilibrium
 from sds_actors.result import FINISHED, Result
 from sds_actors.scenario.settings import show
-from sds_actors.scenario.swarm_settings import REACHED
 from sds_actors.scenario.values import spelling, suggest
 from sds_actors.study import statistics
 from sds_actors.study.statistics import Censored, Estimate, Floats
@@ -144,35 +144,13 @@ def _winner(run: Observation) -> int | None:
 
 def _level(run: Observation) -> float | None:
     """The winner's settled share or, under a rule that waits for a threshold, that threshold."""
-    result, halt = run.result, run.result.scenario.halt
-    has_threshold = halt.rule in ("activation", "cluster", "stable", "decided")
-    return halt.threshold if result.reason == "converged" and has_threshold else result.level
+    result = run.result
+    return rule_of(result.scenario).level(result) if result.reason == "converged" else None
 
 
 def _earliest(run: Observation) -> float | None:
-    """For a censored run, the earliest time to converge that a longer run could have given.
-
-    A rule is sure of convergence only some time after it, so this is before the time limit.
-    """
-    result, trace, halt = run.result, run.result.trace, run.result.scenario.halt
-    if result.reason in FINISHED:
-        return None
-    # Waiting longer would not change these verdicts, so the cluster's rise says nothing.
-    is_hopeless = (result.note or "").startswith(
-        (Obstacle.BACKGROUND.value, Obstacle.UNHEARD.value)
-    )
-    if halt.rule == "equilibrium" and result.clusters and not is_hopeless:
-        # The leader will settle at its late share or above, so it cannot have got there sooner.
-        shares = trace.share(max(result.clusters, key=lambda cluster: cluster.share))
-        late = shares[trace.time >= 0.9 * result.time].mean()
-        level = max(late, halt.threshold or 0)
-        times = trace.time[(shares >= REACHED * level) & (trace.time >= (halt.after or 0))]
-        return float(times[0]) if len(times) else result.time
-    if halt.rule in ("equilibrium", "decided", "time"):
-        return result.time
-    watched = trace.activation if halt.rule == "activation" else trace.largest_cluster
-    is_holding = watched[-1] >= (halt.threshold or 0)
-    return max(result.time - halt.hold, 0.0) if is_holding else result.time
+    """For a censored run, the earliest time to converge that a longer run could have given."""
+    return run.result._earliest
 
 
 def _fewest_messages(run: Observation) -> int | None:

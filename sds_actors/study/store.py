@@ -174,7 +174,7 @@ class Store:
         names = [name for name, *_ in found.description][1:]
         for _, *stored in found:
             values = dict(zip(names, stored, strict=True))
-            by_recipe = json.loads(values.pop("own", None) or "{}")
+            by_recipe = json.loads(text) if (text := values.pop("own", None)) else {}
             own = {name: by_recipe.get(recipe) for name, recipe in recipes.items()}
             if "converged" not in values:
                 _upgrade(values, own)

@@ -9,14 +9,16 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from sds_actors.halting import RULES
+from sds_actors.halting.rule import Rule
 from sds_actors.result import FINISHED
-from sds_actors.scenario.swarm_settings import REACHED, Halt
+from sds_actors.scenario.swarm_settings import Halt
 from sds_actors.study.cell_labels import name_of_cell
 from sds_actors.study.comparisons import phrases_of
 from sds_actors.study.measures import SAME_AS, STILL_MOVING, Kind, Measure, named
 from sds_actors.study.statistics import FEWEST_PAIRS
 from sds_actors.study.terms import MARGIN
-from sds_actors.view.outcome import criterion
+from sds_actors.view.outcome import filled
 from sds_actors.view.words import counted, listed, number, percent
 
 if TYPE_CHECKING:
@@ -54,7 +56,8 @@ def is_timed(sweep: "Sweep") -> bool:
     """Are all runs meant to go on to their time limit, so that converging is no question?"""
     if sweep.terms:
         return False
-    return _halt_setting(sweep, "rule") == {"time"} and not sweep.summary["converged"].sum()
+    may_converge = (RULES.get(name, Rule).can_converge for name in _halt_setting(sweep, "rule"))
+    return not (any(may_converge) or sweep.summary["converged"].sum())
 
 
 def meaning_of_converged(sweep: "Sweep") -> str:
@@ -78,16 +81,12 @@ def meaning_of_converged(sweep: "Sweep") -> str:
         return "A run counts as converged if it met its halting rule, or verification ended it."
     if len(rules) != 1 or None in rules:
         return "A run has converged if it met the halting rule of its cell."
-    if rules == {"equilibrium"}:
-        return (
-            "A run has converged if the swarm reached equilibrium. Its level is the share of the "
-            "swarm at which the winner settled, and its time to converge is when the winner first "
-            f"had {percent(REACHED)} of that."
-        )
     thresholds, holds = (_halt_setting(sweep, name) - {None} for name in ("threshold", "hold"))
     threshold = _span([percent(each) for each in sorted(thresholds)]) or "halt.threshold"
     hold = _span([number(each) for each in sorted(holds)]) or "halt.hold"
-    return f"In this study, a run has converged if {criterion(rules.pop(), threshold, hold)}."
+    rule = RULES[rules.pop()]
+    met, began = (filled(sentence, threshold, hold) for sentence in (rule.met, rule.began_when))
+    return f"In this study, a run has converged if {met}. It counts as converged {began}."
 
 
 def stands_in(sweep: "Sweep") -> bool:

@@ -6,7 +6,7 @@ here gives those names to anything else.
 
 from typing import TYPE_CHECKING
 
-from sds_actors.halting import RULES, rule_of
+from sds_actors.halting import rule_of
 from sds_actors.scenario.problem_settings import VideoProblem
 from sds_actors.scenario.timing import Timing
 from sds_actors.view.words import axis_names, counted, duration, number, percent, place, plain
@@ -25,12 +25,7 @@ _REASONS = {
 }
 
 
-def criterion(rule: str, threshold: str, hold: str) -> str:
-    """What happened in a run that converged under a rule, given its settings in words."""
-    return _filled(RULES[rule].met, threshold, hold)
-
-
-def _filled(sentence: str, threshold: str, hold: str) -> str:
+def filled(sentence: str, threshold: str, hold: str) -> str:
     """One of a rule's sentences. Even with a threshold of 0, one agent is no cluster."""
     size = "at least two agents" if threshold == "0%" else f"at least {threshold} of the swarm"
     return sentence.format(threshold=threshold, hold=hold, size=size)
@@ -38,7 +33,7 @@ def _filled(sentence: str, threshold: str, hold: str) -> str:
 
 def _of_its_rule(sentence: str, result: "Result") -> str:
     halt = result.scenario.halt
-    return _filled(sentence, percent(halt.threshold or 0), number(halt.hold))
+    return filled(sentence, percent(halt.threshold or 0), number(halt.hold))
 
 
 def _convergence(result: "Result") -> str | None:

@@ -42,7 +42,7 @@ from sds_actors.engines.compiled.ordering import Sorter
 from sds_actors.engines.compiled.parts import MOVING_PEERS, ArrayJournal, agent_shape
 from sds_actors.engines.compiled.program import Program
 from sds_actors.engines.compiled.ticking import Ticking
-from sds_actors.engines.world import world_fields
+from sds_actors.engines.world import seeded_fields, world_fields
 from sds_actors.errors import CannotCompile
 from sds_actors.monitor.engine_view import Tally
 from sds_actors.monitor.history import smallest_kept
@@ -99,6 +99,12 @@ def empty_swarm(setup: Setup, code: Program) -> NDArray[np.void]:
     return memory.aligned(setup.agents, code.shape.kind("agents", Array).item)
 
 
+def whole_swarm(setup: Setup, level: int, watched: NDArray[np.int64]) -> "Compiled":
+    """All of the agents, for one thread."""
+    code = program(setup, level)
+    return Compiled(setup, level, watched, code, empty_swarm(setup, code), setup.initial_state())
+
+
 class Compiled:
     """A whole swarm, or one thread's block of it: the agents in `initial_state`.
 
@@ -118,8 +124,7 @@ class Compiled:
         self._program, self._setup, shape = code, setup, code.shape
         self._agent = shape.constant("agent", Shape)
         self._agents, self._low = swarm[low : low + count], low
-        self._arrays = setup.population.new_arrays(low, count)
-        self._set_fields(low, initial_state)
+        self._set_fields(initial_state)
         self._samples_in_loop = count <= _SMALL_SWARM
 
         own: dict[str, object]
@@ -128,8 +133,9 @@ class Compiled:
             own = _ordering(setup, level, count) | {"agent_words": self._agents.view(np.int64)}
         else:
             outbox, own = lockstep.slots(low, count), {"swarm": swarm}
+        world = world_fields(setup, level, watched, outbox, ArrayJournal(0))
         loop: Loop = shape.cls(
-            **world_fields(setup, level, watched, outbox, ArrayJournal(0)),
+            **world,
             **own,
             points=_points(setup),
             agents=self._agents,
@@ -148,18 +154,49 @@ class Compiled:
         )
         self._held: NDArray[np.int64] = loop.held
         self._dropped = loop.dropped
+        self._scratch = _scratch(loop)
         self._kept: list[object] = []  # the arrays that the record points to
         self._block = np.array([cells(loop, shape, self._kept)], shape.dtype)
         self._state, self._address = self._block[0], address_of(self._block)
-        weakref.finalize(self, memory.release, self._block, _owned(shape)).atexit = False
+        self._bytes = self._block.view(np.uint8)
+        weakref.finalize(self, memory.release, self._bytes, _owned(shape)).atexit = False
+        self._first_world, self._first_bytes = world, self._bytes.copy()
+        self._replaced: dict[str, list[object]] = {}  # by field: the arrays of its present value
 
-    def _set_fields(self, low: int, initial_state: dict[str, NDArray[np.generic]]) -> None:
-        agents = self._agents
-        for name, values in self._setup.population.starts().items():
+    def restart(self, setup: Setup) -> bool:
+        """Become a new swarm of another seed, which is much cheaper than making one.
+
+        `setup` comes from this one's `with_seed`. False if it needs another program after all.
+        """
+        seeded, first = seeded_fields(setup), self._first_world
+        is_alike = seeded["space"] is first["space"] and setup.population is self._setup.population
+        if not is_alike and program(setup, first["level"]) is not self._program:
+            return False
+        self._setup = setup
+        memory.release(self._bytes, _owned(self._program.shape))
+        self._bytes[:] = self._first_bytes
+        for array in self._scratch:
+            array.fill(0)
+        for name, value in seeded.items():
+            if value is not first[name]:
+                self._replace(name, value)
+        self._set_fields(setup.initial_state())
+        return True
+
+    def _replace(self, name: str, value: object) -> None:
+        """Give a field of the record a new value, and let the arrays of the last one go."""
+        kept: list[object] = []
+        self._block[name][0] = cells(value, self._program.shape.fields[name], kept)
+        self._replaced[name] = kept
+
+    def _set_fields(self, initial_state: dict[str, NDArray[np.generic]]) -> None:
+        agents, low, population = self._agents, self._low, self._setup.population
+        for name, values in population.starts().items():
             block = values[low : low + len(agents)] if isinstance(values, np.ndarray) else values
             agents[name] = self._stored(name, block)
         for name, values in initial_state.items():
             agents[name] = values
+        self._arrays = population.new_arrays(low, len(agents))
         for name, rows in self._arrays.items():
             point_at_rows(agents[name], rows)
 
@@ -256,8 +293,19 @@ class Compiled:
         self._state["tally"]["discovery"] = NONE
 
     def use(self, space: Space) -> None:
-        self._frame: list[object] = []  # keeps this space's arrays, and lets the last one's go
-        self._block["space"][0] = cells(space, self._program.shape.fields["space"], self._frame)
+        self._replace("space", space)
+
+
+def _scratch(loop: Loop) -> list[NDArray[Any]]:
+    """The arrays that begin as zeros and that a run writes to, but does not own."""
+    arrays: list[Any] = [loop.agents.view(np.uint8), loop.dropped, loop.busy_until]
+    if isinstance(loop, Ticking):
+        arrays += loop.outbox.ends, loop.outbox.busy, loop.sorter.latest if loop.sorter else ()
+    elif isinstance(loop, lockstep.Lockstep):
+        arrays.append(loop.outbox.messages)
+    if loop.points:
+        arrays.append(loop.points.buckets)
+    return [np.asarray(array) for array in arrays if len(array)]
 
 
 def _event_queue(setup: Setup, low: int, count: int) -> EventQueue:

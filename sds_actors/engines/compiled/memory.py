@@ -49,13 +49,10 @@ class Words:
 
 
 def take(words: Any) -> NDArray[np.int64]:
-    """From Python: empty the record of a `Words`, and return what it held."""
+    """From Python: empty the record of a `Words`, and return what it held, to read."""
     (address, _), used, _ = words.item()
     words["used"] = 0
-    taken = np.empty(used, np.int64)
-    if used:
-        taken.data.cast("B")[:] = ctypes.string_at(address, taken.nbytes)
-    return taken
+    return np.frombuffer(ctypes.string_at(address, 8 * used) if used else b"", np.int64)
 
 
 def owned(shape: Shape, offset: int = 0) -> Iterator[int]:
@@ -67,11 +64,12 @@ def owned(shape: Shape, offset: int = 0) -> Iterator[int]:
             yield from owned(kind, offset + shape.offset(name))
 
 
-def release(record: NDArray[np.void], offsets: tuple[int, ...]) -> None:
+def release(record: NDArray[np.uint8], offsets: tuple[int, ...]) -> None:
     """Free the blocks that `owned` has found."""
-    words = record.view(np.uint8).view(np.int64)
+    words = record.view(np.int64)
     for offset in offsets:
-        _free(words.item(offset // 8))
+        if address := words.item(offset // 8):
+            _free(address)
 
 
 def aligned(length: int, dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -28,7 +28,7 @@ from sds_actors.agents.messages import NONE
 from sds_actors.agents.port import Space
 from sds_actors.assembly import Setup
 from sds_actors.core.interrupts import interruptible_pool
-from sds_actors.engines.compiled.compiled_swarm import Compiled, empty_swarm, program
+from sds_actors.engines.compiled.compiled_swarm import Compiled, empty_swarm, program, whole_swarm
 from sds_actors.engines.compiled.program import Program
 from sds_actors.errors import InputError
 from sds_actors.monitor.engine_view import Tally
@@ -64,12 +64,9 @@ def compiled_swarm(
     elif not isinstance(threads, Integral) or threads < 1:
         raise InputError(f"threads is {threads!r}, but it is a whole number from 1 up.")
     threads = min(threads, setup.agents, MAX_THREADS)
-    code = program(setup, level)
     if threads < 2 or level > SAMPLES or setup.problem.keeps_points:
-        return Compiled(
-            setup, level, watched, code, empty_swarm(setup, code), setup.initial_state()
-        )
-    return Threaded(setup, watched, code, threads, step)
+        return whole_swarm(setup, level, watched)
+    return Threaded(setup, watched, program(setup, level), threads, step)
 
 
 class Threaded:
