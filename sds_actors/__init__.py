@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sds_actors.agents.event_kinds import VARIED
     from sds_actors.agents.messages import DIFFUSING, NONE, RELATING, RESTING, TESTING
     from sds_actors.agents.variant import PerPeer, Setting, Variant
+    from sds_actors.agents.waits import Hint
     from sds_actors.engines.comparing import compare_engines
     from sds_actors.errors import CannotCompile, CompiledOverflow, InputError
     from sds_actors.live.live_swarm import LiveSwarm, open_swarm
@@ -29,6 +30,7 @@ _HOMES = {
     "CompiledOverflow": "errors",
     "Setting": "agents.variant",
     "compare_engines": "engines.comparing",
+    "Hint": "agents.waits",
     "InputError": "errors",
     "Interrupted": "result",
     "LiveSwarm": "live.live_swarm",
@@ -67,6 +69,7 @@ __all__ = [
     "CannotCompile",
     "Cluster",
     "CompiledOverflow",
+    "Hint",
     "InputError",
     "Interrupted",
     "LiveSwarm",

@@ -16,6 +16,7 @@ SHOWN = {
         "30% black: the robots say white",
         "70% black: the robots say black",
     ],
+    "confirming.py": ["standard: 8", "confirming: "],
     "custom_problem.py": ["(3, -4) fit 80%"],
     "first.toml": ["settled at 100%", "Winner: character 29"],
     "look.py": [
@@ -39,6 +40,7 @@ SHOWN = {
     "robots.toml": ["Winner: mapping 0", "Connectivity"],
     "robust_fit.py": ["y = 1.5", "fits 7"],
     "several_matches.toml": ["Converged", "mapping 0", "mapping 1", "mapping 2"],
+    "straight_line.py": ["built in:      6fc5cb2de6b8e998", "as coroutines: 6fc5cb2de6b8e998"],
     "study.py": ["0.2          ┆ 1.0", "0.6          ┆ 0.0", "0.745"],
     "sum_of_terms.py": ["[ 1. -2.  3.]"],
 }

@@ -204,6 +204,12 @@ def faulty(result: "Result") -> str | None:
     return f"Faulty agents: {result.faulty:,}. Activation and shares are of the other {honest:,}."
 
 
+def shares(result: "Result") -> str | None:
+    """How many agents each share came to, since rounding matters in a small swarm."""
+    sizes = [f"{plain(name)} {size:,}" for name, size in result.shares.items()]
+    return f"Agents in each share: {', '.join(sizes)}." if sizes else None
+
+
 def network_read(result: "Result") -> str | None:
     """What was read from the user's graph or trace, so that a misreading shows."""
     read = result.network

@@ -161,3 +161,19 @@ def test_what_a_variant_makes_of_noise_does_not_converge(variant, beta):
     assert simulate(noise.replace({"halt.rule": "cluster"})).reason == "converged"
     assert simulate(noise).reason == "time-limit"
     assert simulate(noise.replace({"problem.scores": [0.95]})).reason == "converged"
+
+
+@pytest.mark.parametrize(("variant", "level"), [(None, 0.19), ("even-pace", 0.75)])
+def test_latency_shrinks_a_cluster_only_if_active_agents_do_not_wait(variant, level):
+    slow = synthetic(0.8, agents=200, time=150, network__latency=1, protocol__variant=variant)
+    share = simulate(slow, engine="python").trace.share(0)
+    assert share[75:].mean() == pytest.approx(level, abs=0.06)
+
+
+def test_no_relate_rule_hears_the_answer_that_even_pace_waits_for():
+    def relating(variant):
+        settings = {"protocol__relate": "context-free", "protocol__variant": variant}
+        return simulate(synthetic(0.9, agents=200, time=60, **settings), engine="python")
+
+    usual, even = (relating(each).trace.activation[20:].mean() for each in (None, "even-pace"))
+    assert even == pytest.approx(usual, abs=0.02)

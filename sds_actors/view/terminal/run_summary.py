@@ -31,6 +31,7 @@ def _findings(result: Result, audit: Sequence[str]) -> Iterator[str | None]:
     if result.track:
         yield from _track(result)
     yield outcome.decisions(result)
+    yield outcome.shares(result)
     yield outcome.faulty(result)
 
 
