@@ -13,9 +13,10 @@ import numpy as np
 
 from sds_actors.halting import rule_of
 from sds_actors.halting.equilibrium_test import FIRST_JUDGEMENT, REACHED
+from sds_actors.scenario.coverage import ANY, Covered
 from sds_actors.theory.case import LARGE_SPACE, Case
 from sds_actors.theory.chain import Chain
-from sds_actors.theory.covered_settings import ANY, Covered, NoPrediction, check
+from sds_actors.theory.covered_settings import NoPrediction, check
 from sds_actors.theory.distribution import ConvergenceTime, SampledTime, Wait
 from sds_actors.theory.passage import FEW, first_seen
 from sds_actors.theory.predicted_curves import solve

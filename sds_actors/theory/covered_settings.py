@@ -3,8 +3,6 @@
 from sds_actors.scenario.coverage import ANY, Covered, uncovered
 from sds_actors.scenario.settings import Settings
 
-__all__ = ["ANY", "Covered", "NoPrediction", "check"]
-
 SWARM: Covered = {
     "seed": ANY,
     "agents": ANY,
