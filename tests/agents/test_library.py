@@ -163,7 +163,7 @@ def test_what_a_variant_makes_of_noise_does_not_converge(variant, beta):
     assert simulate(noise.replace({"problem.scores": [0.95]})).reason == "converged"
 
 
-@pytest.mark.parametrize(("variant", "level"), [(None, 0.19), ("even-pace", 0.75)])
+@pytest.mark.parametrize(("variant", "level"), [(None, 0.22), ("even-pace", 0.75)])
 def test_latency_shrinks_a_cluster_only_if_active_agents_do_not_wait(variant, level):
     slow = synthetic(0.8, agents=200, time=150, network__latency=1, protocol__variant=variant)
     share = simulate(slow, engine="python").trace.share(0)
