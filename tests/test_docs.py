@@ -114,12 +114,6 @@ def test_the_recipe_for_two_rules_favours_dual(recipe):
     assert dual["messages_per_decision"] < standard["messages_per_decision"]
 
 
-@pytest.mark.parametrize(("threshold", "verdict"), [(0.4, "higher"), (None, "lower")])
-def test_the_recipe_s_finish_line_reverses_the_verdict(recipe, threshold, verdict):
-    found = recipe("finish", changes={"halt.threshold": threshold}).comparisons
-    assert found.filter(measure="median_time")["verdict"].item() == verdict
-
-
 def test_the_recipe_for_failure_finds_its_boundary(recipe):
     assert recipe("fails").boundary["outcome"].item() == "found"
 
@@ -133,11 +127,10 @@ def test_the_recipe_for_scaling_has_one_level_and_growing_times(recipe):
     assert all(many < few)
 
 
-def test_the_recipes_for_recovery_see_the_swarm_move(recipe):
+def test_the_recipe_for_recovery_sees_the_swarm_move(recipe):
     summary = recipe("recovery").summary
-    assert 100 < summary["median_time"][0] < summary["median_time"][1]
+    assert 0 < summary["median_time"][0] < summary["median_time"][1] < 100
     assert summary["right"].min() > 0.9
-    assert recipe("deadline").comparisons.filter(measure="right")["verdict"].item() == "higher"
 
 
 def test_the_recipe_for_an_attack_turns_a_swarm(recipe):

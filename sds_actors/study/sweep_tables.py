@@ -239,7 +239,8 @@ def _summary(store: Store) -> Rows:
     """Failed runs are counted, and take no part in the estimates."""
     names, outcomes = store.measures, store.answers("precision")
     derived, twins, terms = _differing(store), _twins(store), store.terms
-    tail = TAIL / sum(1 for _ in store.points())  # or some cell would always seem to move
+    # Stricter among many cells, or one of them would always seem to move.
+    tail = min(TAIL, 0.1 / sum(1 for _ in store.points()))
     columns = _point_columns(store) | dict.fromkeys(COUNTS, int)
     columns |= {"precision": str} if store.study["precision"] else {}
     columns |= {name + end: float for name in names for end in ("", "_low", "_high")}
