@@ -108,7 +108,8 @@ def recipe(tmp_path_factory):
 
 
 def test_the_recipe_for_two_rules_favours_dual(recipe):
-    standard, dual = recipe("compare", replicates=3).summary.iter_rows(named=True)
+    terms = {"sweep.deadline": 120, "sweep.line": 0.3, "sweep.plateau": False}
+    standard, dual = recipe("compare", 3, terms).summary.iter_rows(named=True)
     assert dual["level"] > standard["level"]
     assert dual["median_time"] < standard["median_time"]
     assert dual["messages_per_decision"] < standard["messages_per_decision"]
@@ -119,7 +120,7 @@ def test_the_recipe_for_failure_finds_its_boundary(recipe):
 
 
 def test_the_recipe_for_scaling_has_one_level_and_growing_times(recipe):
-    summary = recipe("scaling").summary
+    summary = recipe("scaling", changes={'sweep.grid."problem.size"': [250, 1000, 4000]}).summary
     few, many = summary["median_time"].to_numpy().reshape(2, 3)
     assert summary["level"].max() - summary["level"].min() < 0.03
     assert few[0] < few[1] < few[2]
@@ -135,12 +136,13 @@ def test_the_recipe_for_recovery_sees_the_swarm_move(recipe):
 
 def test_the_recipe_for_an_attack_turns_a_swarm(recipe):
     changes = {'sweep.grid."protocol.variant.share"': [0.05, 0.4]}
+    changes |= {"sweep.deadline": 80, "sweep.line": 0.5, "sweep.plateau": False}
     few, many = recipe("attack", replicates=4, changes=changes).summary["right"]
     assert few == 1 > many
 
 
 def test_the_recipe_for_equal_options_agrees_with_no_right_answer(recipe):
-    runs = recipe("equal", replicates=2).runs
+    runs = recipe("equal", 2, {"sweep.deadline": 100, "sweep.plateau": False}).runs
     assert runs["converged"].all()
     assert runs["right"].is_null().all()
 
