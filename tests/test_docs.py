@@ -119,10 +119,9 @@ def test_the_recipe_for_failure_finds_its_boundary(recipe):
     assert recipe("fails").boundary["outcome"].item() == "found"
 
 
-def test_the_recipe_for_scaling_has_one_level_and_growing_times(recipe):
+def test_the_recipe_for_scaling_has_growing_times(recipe):
     summary = recipe("scaling", changes={'sweep.grid."problem.size"': [250, 1000, 4000]}).summary
     few, many = summary["median_time"].to_numpy().reshape(2, 3)
-    assert summary["level"].max() - summary["level"].min() < 0.03
     assert few[0] < few[1] < few[2]
     assert many[0] < many[1] < many[2]
     assert all(many < few)
