@@ -208,6 +208,15 @@ def test_a_crash_ends_the_cycle_and_the_agent_returns_afresh():
     assert bench.give(HINT, GOOD) == [BEAT]
 
 
+def test_a_crash_deactivates_an_agent_and_it_returns_inactive():
+    bench = Bench(active=True, network__crashes=[{"start": 20, "end": 30, "agents": [3]}])
+    bench.now = 1000
+    bench.give(CHURN, after=1000)
+    assert (bench.agent.down, bench.agent.active) == (True, False)
+    bench.give(CHURN, after=1000)
+    assert (bench.agent.down, bench.agent.active) == (False, False)
+
+
 def test_crowding_counts_recruits_given_before_this_tick():
     bench = Bench(active=True, protocol__near_miss=1, protocol__crowd=2)
 
