@@ -288,18 +288,22 @@ async def test_a_cancelled_wait_stops_between_two_ticks_and_the_swarm_goes_on(st
     assert again.fingerprint == swarm.result.fingerprint
 
 
-async def test_an_error_in_a_rule_comes_out_of_the_wait():
+async def test_an_error_in_a_rule_comes_out_of_the_wait_and_ends_the_log(tmp_path):
     class Brittle(Variant):
         def diffuse(self, now):
             if now > 200:
                 raise Failure
             super().diffuse(now)
 
-    async with open_swarm(SMALL.replace({"protocol.variant": Brittle})) as swarm:
+    async with open_swarm(
+        SMALL.replace({"protocol.variant": Brittle}), log=tmp_path / "log"
+    ) as swarm:
         with pytest.raises(Failure):
             await swarm.sleep(5)
         with pytest.raises(InputError, match="ended"):
             await swarm.sleep(1)
+    assert RunLog(tmp_path / "log").result.note.startswith("Failure")
+    assert swarm.result.reason == "stopped"
 
 
 async def test_until_gives_none_at_the_time_limit():

@@ -14,7 +14,6 @@ What must stay true:
 Only the Python engines run this.
 """
 
-from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from inspect import isawaitable
 from traceback import walk_tb
@@ -191,11 +190,15 @@ class Awaiting(Variant):
 
     def _resume(self, running: _Running, ended: Wait | None) -> None:
         """Let it go on until it has only waits that take time, or is over."""
-        due = deque([ended])
-        while due and running is self._running:
-            begun = self._step(running, due.popleft())
-            due += [wait for wait in begun if not self._open(running, wait)]
-        running.made = [each for each in running.made if not each.is_awaited]
+        due = [ended]
+        for each in due:  # which grows by each wait that is over at once
+            if running is not self._running:
+                break
+            for wait in self._step(running, each):
+                if not self._open(running, wait):
+                    due.append(wait)
+        while running.made and running.made[-1].is_awaited:
+            running.made.pop()
 
     def _step(self, running: _Running, ended: Wait | None) -> list[Wait]:
         """Let it go on to its next `await`. Gives the waits that it has begun."""
@@ -227,8 +230,10 @@ class Awaiting(Variant):
         self._running = None
         if not self.has_decided:  # or the phase is over already
             self.open_pauses -= 1
-        if what := next((each.what for each in running.made if not each.is_awaited), None):
-            running.refuse(f"never awaits its {what}. Write `await self.{what}(...)`.")
+        for each in running.made:
+            if not each.is_awaited:
+                what = each.what
+                running.refuse(f"never awaits its {what}. Write `await self.{what}(...)`.")
 
     def _open(self, running: _Running, wait: Wait) -> bool:
         """Send what it needs. False if it is over at once, because there is nobody to ask."""
@@ -299,9 +304,10 @@ class Awaiting(Variant):
         return self._running is not None and message.number in self._running.open
 
     def receive(self, message: Message) -> None:
-        running = self._running
-        if message.number >= 0 or message.kind not in (HINT, TIMEOUT) or running is None:
+        if message.number >= 0 or message.kind not in (HINT, TIMEOUT):
             return super().receive(message)
+        running = self._running
+        assert running is not None  # or `is_awaiting` would have turned it away
         wait = running.open.pop(message.number)
         if message.kind == HINT:
             content = message.content

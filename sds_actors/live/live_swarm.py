@@ -298,6 +298,10 @@ class LiveSwarm:
                 await self._actors.follow(self._monitor, until, lambda: self._samples.should_pause)
         except KeyboardInterrupt:
             self._monitor.interrupt()
+        except Exception as error:
+            if self._monitor.log:  # the block may catch it, and the log must still say so
+                self._monitor.log.write_error(error, self.time)
+            raise
         finally:
             self._wait = None
             self._wait_ended.set()

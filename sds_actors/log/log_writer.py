@@ -66,7 +66,7 @@ class Log:
     ) -> None:
         self.failure: OSError | None = None
         self._setup, self._level, self._files = setup, level, ExitStack()
-        self._has_halted = False
+        self._has_ended = False
         self._written = -1  # the tick up to which the planned rows are written
         self._planned, self._reader = planned_rows(setup, level), RowReader(setup)
         self._emit: Callable[[Record], object]
@@ -97,13 +97,11 @@ class Log:
         return self._files.enter_context(io.BufferedWriter(packed, _BUFFER))
 
     def write(self, record: Record) -> None:
-        self._has_halted = record["event"] == "halt"
         self._write_all((record,))
+        self._has_ended |= record["event"] in ("halt", "error")
 
     def write_error(self, error: Exception, time: float) -> None:
         """End the log of a run that raised `error`, unless it has ended already."""
-        if self._has_halted:
-            return
         words = f"{type(error).__name__}: {explained(error)}"[:_LONGEST_ERROR]
         with suppress(Exception):  # the caller's logger may be what raised
             note = words.encode(errors="backslashreplace").decode()
@@ -129,7 +127,7 @@ class Log:
 
     def _write_all(self, batch: Iterable[Record]) -> None:
         # After a failure nothing more is written, so the log cannot pass for whole.
-        if self.failure is None:
+        if self.failure is None and not self._has_ended:
             try:
                 emit = self._emit
                 for record in batch:

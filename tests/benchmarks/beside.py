@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from examples.robust_fit import Line, measurements
+from examples.straight_line import Straight
 from sds_actors import NONE, Variant, simulate
 from tests.benchmarks import rivals
 from tests.benchmarks.measure import TARGET, TEXT, cycles, rates, workload
@@ -84,16 +85,22 @@ class Letters:
         return self.text[place + offset] == self.target[offset]
 
 
+def _rounded(number):
+    """To two digits, which is as far as a measurement repeats."""
+    rounded = float(f"{number:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:#.2g}"
+
+
 def _row(name, agents, engine, rival, changes=None):
     """The faster side runs for longer, so that each round takes a similar time."""
-    ours = max((30_000 if engine == "actors" else 3_000_000) // agents, 10)
+    ours = max((3_000_000 if engine == "compiled" else 40_000) // agents, 10)
     theirs = ours if rival is rivals.with_numpy else max(40_000 // agents, 10)
     own, other = rates(
         cycles(workload(agents, ours, changes), engine),
         lambda: rival(TEXT, TARGET, agents, theirs)[0],
     )
     beside = {rivals.with_simpy: "SimPy", rivals.with_heapq: "`heapq`"}.get(rival, "NumPy")
-    return name, f"{agents:,}", f"{own:,.0f}", beside, f"{own / other:.{1 + (own < 3 * other)}f}x"
+    return name, f"{agents:,}", _rounded(own), beside, f"{_rounded(own / other)}x"
 
 
 LOCKSTEP = {"clock.kind": "lockstep", "network": {}, "protocol": {}}
@@ -103,7 +110,8 @@ HEAD = "Work", "Agents", "Cycles a second", "Beside", "Times as fast"
 def headline(folder):
     yield HEAD
     yield _row("actors", 1000, "actors", rivals.with_simpy)
-    yield _row("actors", 1000, "actors", rivals.with_heapq)
+    yield _row("plain loop", 1000, "python", rivals.with_simpy)
+    yield _row("plain loop", 1000, "python", rivals.with_heapq)
     yield _row("compiled", 1000, "compiled", rivals.with_heapq)
     own = {"protocol.variant": Tipster}
     yield _row("compiled, your own variant", 1000, "compiled", rivals.with_heapq, own)
@@ -115,7 +123,10 @@ def others(folder):
     yield HEAD
     for agents in (100, 10_000):
         yield _row("actors", agents, "actors", rivals.with_simpy)
+        yield _row("plain loop", agents, "python", rivals.with_simpy)
         yield _row("compiled", agents, "compiled", rivals.with_heapq)
+    straight = {"protocol.variant": Straight}
+    yield _row("plain loop, as a coroutine", 1000, "python", rivals.with_simpy, straight)
     box = {"problem": Line(*measurements(1))}
     own = {"your own problem": {"problem": Letters()}, "a box": box}
     for name, changes in (own | {"a tabu list of 8": {"protocol.variant": Tabu}}).items():
