@@ -39,7 +39,7 @@ What must stay true:
 - Each phase has a new epoch, which its questions and alarms carry. Questions also carry a number,
   which changes once they are answered or have timed out. `World.admits` turns away a hint or alarm
   that is not awaited any more, so nothing ever needs cancelling.
-- Both engines run these methods, so they keep to what compiles: numbers, tuples and calls.
+- Every engine runs these methods, so they keep to what compiles: numbers, tuples and calls.
 """
 
 from collections.abc import Callable

@@ -1,6 +1,6 @@
 """What arrives in an agent's inbox: messages from others, and its own alarms.
 
-An agent reads its messages in one order, on both engines: by tick, then by kind as listed below,
+An agent reads its messages in one order, on every engine: by tick, then by kind as listed below,
 then by a seeded hash of the tick, receiver and sender, then in the order in which they were sent.
 A beat that is set for the tick in hand comes after all of that tick's other messages.
 """

@@ -1,4 +1,4 @@
-"""Field types for the classes that both engines run.
+"""Field types for the classes that every engine runs.
 
 Python sees plain numbers and sequences. The compiled engine reads the annotations to lay the
 same classes out in memory. A bare `int`, `float` or `bool` field needs no annotation here.

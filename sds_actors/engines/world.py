@@ -1,4 +1,4 @@
-"""What lies between a message's arrival and its agent. Both engines run these methods."""
+"""What lies between a message's arrival and its agent. Every engine runs these methods."""
 
 from dataclasses import dataclass, fields
 from typing import Any

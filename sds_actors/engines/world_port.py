@@ -1,4 +1,4 @@
-"""The agents' port: it routes what they send, and keeps the books. Both engines run it."""
+"""The agents' port: it routes what they send, and keeps the books. Every engine runs it."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

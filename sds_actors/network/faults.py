@@ -1,4 +1,4 @@
-"""What is down or cut off at a given tick. Both engines run these methods.
+"""What is down or cut off at a given tick. Every engine runs these methods.
 
 Every answer is a pure function of the tick, so it is the same on every engine and thread.
 """

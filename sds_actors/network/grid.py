@@ -1,4 +1,4 @@
-"""Agents that move, and can reach whoever is in range. Both engines run `InRange`.
+"""Agents that move, and can reach whoever is in range. Every engine runs `InRange`.
 
 A subclass says where each agent is. This class finds an agent's peers without looking at everyone.
 Time is cut into epochs, and once in each the agents are sorted into the cells of a square grid, by

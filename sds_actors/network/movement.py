@@ -1,4 +1,4 @@
-"""Generated movement in the unit square. Both engines run `Mobile`.
+"""Generated movement in the unit square. Every engine runs `Mobile`.
 
 A path is made of straight legs, and depends on the seed and the agent alone. Only each agent's
 present leg is kept. The next is worked out from it when it is needed.

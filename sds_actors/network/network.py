@@ -1,4 +1,4 @@
-"""How long a message takes, and why it may be dropped. Both engines run these methods.
+"""How long a message takes, and why it may be dropped. Every engine runs these methods.
 
 Its delay and random loss are drawn when it is sent. Faults are judged when it arrives, so a fault
 that is added to a live swarm also meets the messages in flight.

@@ -1,4 +1,4 @@
-"""Whom an agent can ask. Both engines run these methods."""
+"""Whom an agent can ask. Every engine runs these methods."""
 
 import math
 from bisect import bisect_right

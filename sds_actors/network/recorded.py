@@ -1,4 +1,4 @@
-"""Movement that a file records. Both engines run `Recorded`."""
+"""Movement that a file records. Every engine runs `Recorded`."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator

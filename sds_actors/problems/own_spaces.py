@@ -1,4 +1,4 @@
-"""What an agent can do with a user's own problem. Both engines run these methods."""
+"""What an agent can do with a user's own problem. Every engine runs these methods."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What an agent can do with a search space. Both engines run these methods."""
+"""What an agent can do with a search space. Every engine runs these methods."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
