@@ -8,6 +8,7 @@ import networkx as nx
 import pytest
 import trio
 
+from examples.robust_fit import Line, measurements
 from sds_actors import (
     InputError,
     Interrupted,
@@ -112,6 +113,18 @@ async def test_a_change_after_the_last_wait_has_no_time_to_hold():
         await swarm.sleep(30)
         swarm.change([0.2])
     assert swarm.result.winner.score == 0.9
+
+
+async def test_looking_at_a_box_between_samples_leaves_its_run_alone():
+    box = SMALL.replace({"problem": Line(*measurements(1)), "agents": 60, "halt.max_time": 60})
+    async with open_swarm(box) as swarm:
+        for _ in range(40):
+            await swarm.sleep(1.3)
+            assert swarm.sample.time == swarm.time
+        live = await swarm.finish()
+    assert simulate(live.scenario, engine="python").to_dict() == live.to_dict() | {
+        "engine": "python"
+    }
 
 
 def slow_scores(seconds):

@@ -52,7 +52,7 @@ def engine_option(default: str) -> Callable[[Callable[..., None]], Callable[...,
         type=click.Choice(["actors", "python", "compiled", "auto"], case_sensitive=False),
         default=default,
         show_default=True,
-        help="Both engines give the same run; auto takes the compiled one for large jobs.",
+        help="All engines give the same run; auto takes the compiled one for large jobs.",
     )
 
 

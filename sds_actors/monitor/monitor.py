@@ -11,6 +11,8 @@ has what is scheduled, and each `Observer` adds work of its own, such as verific
 """
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -182,7 +184,9 @@ class Monitor:
 
     def present(self, swarm: Swarm) -> Sample:
         """The swarm as it is, at any tick. It goes into neither the trace nor the log."""
-        return self.sampler.sample(swarm, self.census(swarm, self.sampler.reported))
+        # A box numbers its clusters as it counts them, so a copy must do that.
+        aside = Sampler(replace(self.setup, problem=copy(self.setup.problem)), None, None)
+        return aside.sample(swarm, aside.census(max(self.now, 0), swarm, aside.reported))
 
     def amend(self, setup: Setup, observers: Sequence[Observer]) -> None:
         """Go on with this set-up, which differs only in what is yet to happen."""

@@ -1,7 +1,6 @@
 """A user's problem whose hypotheses are the points of a box."""
 
 import math
-from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -101,7 +100,7 @@ class Continuous(Custom):
         self.variants, self.is_climbed = (Noisy, *self.variants), True
         self._centres: dict[int, Coordinates] = {}
         self._earlier: dict[int, Coordinates] = {}
-        self._numbers = count()
+        self._last_number = 0  # of a cluster
 
     def _space(self, owner: object) -> Box:
         low, high = (table(ends, np.float64) for ends in self.bounds.T)
@@ -116,7 +115,9 @@ class Continuous(Custom):
         for rows in groups(points, reach):
             centre = points[rows].mean(axis=0)
             same = (key for key, old in left.items() if (abs(old - centre) <= reach).all())
-            held[rows] = number = next(same, None) or next(self._numbers) + 1
+            if not (number := next(same, None)):
+                number = self._last_number = self._last_number + 1
+            held[rows] = number
             left.pop(number, None)
             self._centres[number] = centre
         return held

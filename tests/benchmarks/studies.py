@@ -73,11 +73,15 @@ def sweeps(folder):
     (usual := folder / "usual.toml").write_text(USUAL)
     few = ("--set", "sweep.replicates=100")
     _seconds(usual, *few)  # compiles
-    yield "100 runs of 100 agents, to equilibrium", f"{_seconds(usual, *few):.1f} s"
+    yield "100 runs of 100 agents, with their pilot", f"{_seconds(usual, *few):.1f} s"
     yield "10,000 of them", f"{_seconds(usual):.1f} s"
     start = time.perf_counter()
     sweep(usual, folder / "python")
     yield "10,000, from a Python session that has begun", f"{time.perf_counter() - start:.1f} s"
+    tiny = _study(folder, 20_000, agents=20, duration=20)
+    tiny.write_text(tiny.read_text().replace("[sweep]\n", "[sweep]\nplateau = false\n"))
+    each = f"{_seconds(tiny, '--workers', 1) / 20:.2f} ms"
+    yield "each of 20,000 runs of 20 agents for 20 units, one worker, no plateau", each
     yield "`merge` of four parts with 10,000 runs", f"{_merging(folder):.1f} s"
     long = _study(folder, 100, agents=2000, duration=1000)
     ratio = _seconds(long, "--workers", 2) / _seconds(long, "--workers", 1)
