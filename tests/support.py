@@ -38,7 +38,7 @@ class Recorder:
         ]
 
 
-def logged(scenario, level="messages", engine="actors"):
+def logged(scenario, level="messages", engine="python"):
     """The result, and a function that picks records by event and field."""
     log = Recorder()
     return simulate(scenario, engine=engine, log=log, log_level=level), log

@@ -48,7 +48,8 @@ def test_each_level_adds_to_the_one_below_and_changes_nothing(scenario):
     (few, samples), (more, changes), (most, messages) = (
         logged(scenario, level) for level in ("samples", "changes", "messages")
     )
-    assert few.to_dict() == more.to_dict() == most.to_dict() == simulate(scenario).to_dict()
+    unlogged = simulate(scenario, engine="python")
+    assert few.to_dict() == more.to_dict() == most.to_dict() == unlogged.to_dict()
     kinds = [
         {record["event"] for record in log.records[1:]} for log in (samples, changes, messages)
     ]

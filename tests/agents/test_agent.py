@@ -12,11 +12,14 @@ from sds_actors.agents.messages import (
     HINT,
     LATE,
     NONE,
+    OWN,
+    PLACEMENT,
     QUESTION,
     RELATING,
     RELEASE,
     TIMEOUT,
     Message,
+    notice,
 )
 from sds_actors.assembly import assemble
 from sds_actors.engines.python_swarm import PythonSwarm
@@ -105,6 +108,15 @@ def test_an_old_answer_never_passes_for_a_new_one():
     assert bench.give(HINT, GOOD, epoch=old) == []
     assert not bench.agent.active
     assert bench.world.dropped[LATE] == 1
+
+
+def test_a_second_question_puts_off_the_timeout_of_the_first():
+    bench = Bench()
+    bench.give(BEAT)
+    bench.agent.ask(bench.now + 10)
+    bench.agent.proceed(bench.now + 10)
+    alarms = [message for message in bench.sent if message.kind == TIMEOUT]
+    assert [bench.world.admits(bench.agent, alarm) for alarm in alarms] == [False, True]
 
 
 def test_a_late_diffusion_hint_is_no_relate_hint():
@@ -215,6 +227,22 @@ def test_a_crash_deactivates_an_agent_and_it_returns_inactive():
     assert (bench.agent.down, bench.agent.active) == (True, False)
     bench.give(CHURN, after=1000)
     assert (bench.agent.down, bench.agent.active) == (False, False)
+
+
+@pytest.mark.parametrize("kind", [PLACEMENT, OWN], ids=["placement", "timer"])
+@pytest.mark.parametrize("is_down", [False, True])
+def test_an_agent_that_is_down_misses_what_does_not_travel(kind, is_down):
+    bench = Bench()
+    bench.agent.down = is_down
+    assert bench.world.admits(bench.agent, notice(1, kind, 3, 0, GOOD)) != is_down
+
+
+@pytest.mark.parametrize(("has_decided", "held"), [(False, OTHER_GOOD), (True, GOOD)])
+def test_a_placement_moves_an_agent_unless_it_has_decided(has_decided, held):
+    bench = Bench(active=True)
+    bench.agent.has_decided = has_decided
+    bench.give(PLACEMENT, OTHER_GOOD)
+    assert bench.state == (True, held)
 
 
 def test_crowding_counts_recruits_given_before_this_tick():

@@ -235,12 +235,21 @@ def test_it_stacks_as_any_variant(variant, beside, changes):
     assert ours.fingerprint == usual.fingerprint
 
 
+def test_the_end_of_a_sleep_is_not_logged_as_a_timeout():
+    class Dozing(Variant):
+        async def diffuse(self):
+            await self.sleep(0.3)
+
+    _, log = logged(BASE.replace({"protocol.variant": Dozing} | EVEN))
+    assert log("test")
+    assert not log("timeout")
+
+
 def test_a_relate_rule_keeps_its_own_hints():
-    result, log = logged(
+    _, log = logged(
         BASE.replace({"protocol.variant": Confirming, "protocol.relate": "context-free"})
     )
     assert log("deactivate", reason="relate")
-    assert result.engine == "actors"
 
 
 class Patient(Variant):

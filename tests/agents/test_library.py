@@ -177,3 +177,22 @@ def test_no_relate_rule_hears_the_answer_that_even_pace_waits_for():
 
     usual, even = (relating(each).trace.activation[20:].mean() for each in (None, "even-pace"))
     assert even == pytest.approx(usual, abs=0.02)
+
+
+def test_a_faulty_agent_makes_no_discovery():
+    zealots = {"kind": "zealot", "share": 0.2, "mapping": 0}
+    unheard = synthetic(
+        1, 0, agents=10, time=3, started=0, protocol__variant=zealots, network__loss=1
+    )
+    result = simulate(unheard, watch=[0])
+    assert (result.agents.filter(active=True)["mapping"].to_list(), result.discovery) == (
+        [0, 0],
+        None,
+    )
+
+
+def test_the_swarm_has_decided_once_all_who_are_up_have():
+    crashes = [{"start": 0.5, "share": 0.3}]
+    scenario = synthetic(1, agents=20, protocol__variant="quorum", network__crashes=crashes)
+    result = simulate(scenario.replace({"halt.max_time": 100}), engine="python")
+    assert (result.reason, result.decisions.decided) == ("converged", 1)

@@ -56,6 +56,12 @@ def test_an_overlapping_share_comes_evenly_from_the_others(place):
     assert (chosen["voter"].sum(), chosen["majority"].sum()) == (5, 5)
 
 
+def test_shares_that_must_stay_apart_do_so_when_others_overlap():
+    """The first and the last would fill the swarm, and leave the second to overlap them both."""
+    bits = dealt({0: 0.5, 1: 0.4, 2: 0.5}, [(0, 1)], 100)
+    assert [np.count_nonzero(bits & both == both) for both in (1, 2, 4, 3)] == [50, 40, 50, 0]
+
+
 def test_a_random_start_leaves_listed_agents_alone():
     groups = [{"agents": list(range(25)), "mapping": 0}, {"share": 0.5, "mapping": 1}]
     for order in (groups, groups[::-1]):

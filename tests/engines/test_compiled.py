@@ -204,11 +204,11 @@ def test_the_engine_keeps_within_its_arrays(tmp_path):
     subprocess.run(script, cwd=Path(__file__).parents[2], env=env, check=True)
 
 
-def test_search_takes_the_actors_when_numba_is_turned_off(tmp_path):
+def test_search_takes_plain_python_when_numba_is_turned_off(tmp_path):
     (tmp_path / "book.txt").write_text("some hay, " * 900 + "a needle")
     env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     done = command("search", "needle", tmp_path / "book.txt", "--seed", 1, "--json", env=env)
-    assert json.loads(done.stdout)["engine"] == "actors"
+    assert json.loads(done.stdout)["engine"] == "python"
     assert "NUMBA_DISABLE_JIT" in done.stderr
 
 
@@ -216,7 +216,7 @@ def test_an_agent_fits_one_cache_line():
     assert agent_shape(Agent).dtype.itemsize <= 64
 
 
-@pytest.mark.parametrize(("time", "engine"), [(5, "actors"), (500, "compiled")])
+@pytest.mark.parametrize(("time", "engine"), [(5, "python"), (500, "compiled")])
 def test_auto_compiles_only_large_jobs(time, engine):
     assert simulate(synthetic(time=time), engine="auto").engine == engine
 

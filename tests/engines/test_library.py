@@ -58,7 +58,7 @@ def test_any_mixture(seed, tmp_path):
     if drawn.network.topology.kind == "mobile":  # it would need a long compile of its own
         changes["network.topology"] = "complete"
     result = both(drawn.replace(changes | (refined if seed % 2 else basic)), tmp_path)
-    records = read_log(tmp_path / "actors")[1:]
+    records = read_log(tmp_path / "python")[1:]
     decided = {each["agent"] for each in records if each["event"] == "decide"}
     assert stalled(result, records) <= decided
     assert result.messages.sent == sum(result.messages[1:])

@@ -113,7 +113,7 @@ def stacked(seed):
 @pytest.mark.parametrize("seed", range(24))
 def test_any_stack(seed, tmp_path):
     result = both(stacked(seed), tmp_path)
-    assert not stalled(result, read_log(tmp_path / "actors")[1:], questions=4)
+    assert not stalled(result, read_log(tmp_path / "python")[1:], questions=4)
     again = simulate(result.scenario, engine="compiled", threads=2 + seed % 2)
     assert (again.fingerprint, again.messages) == (result.fingerprint, result.messages)
     assert again.agents.equals(result.agents)

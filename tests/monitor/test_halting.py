@@ -120,6 +120,14 @@ def test_a_callback_sees_each_sample_and_may_halt():
     assert seen[-1].messages == result.messages
 
 
+def test_activation_counts_the_agents_that_are_up_and_a_share_counts_all():
+    seen, crashes = [], [{"start": 1, "share": 0.5}]
+    scenario = synthetic(1, agents=10, started=1, time=2, network__crashes=crashes)
+    trace = simulate(scenario, on_sample=seen.append).trace
+    assert (seen[-1].up, seen[-1].activation, seen[-1].largest_cluster) == (5, 1, 0.5)
+    assert (trace.activation[-1], trace.largest_cluster[-1]) == (1, 0.5)
+
+
 @pytest.mark.parametrize("wrap", [lambda look: look, lambda look: lambda sample: look(sample)])
 def test_an_async_callback_is_refused(wrap):
     async def look(sample):

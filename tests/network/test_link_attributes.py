@@ -8,6 +8,7 @@ from sds_actors import InputError
 from sds_actors.network.topology import wire
 from sds_actors.scenario.timing import Timing
 from tests.network.support import on
+from tests.support import logged, synthetic
 
 EDGES = [(1, 2, {"latency": 0.5, "loss": 0.25}), (2, 3, {"latency": 2.0}), (3, 1, {"loss": 1.0})]
 
@@ -85,3 +86,15 @@ def test_a_bad_value_is_refused_unless_attributes_are_off(attributes, message):
     with pytest.raises(InputError, match=f"{message}.*attributes = false"):
         wired(graph)
     assert values({"kind": "networkx", "graph": graph, "attributes": False}) == [None, None]
+
+
+def test_a_hint_takes_the_link_back():
+    graph = nx.DiGraph([(0, 1, {"latency": 0.1}), (1, 0, {"latency": 0.3})])
+    _, log = logged(synthetic(agents=2, time=9, started=0, network__topology=graph))
+    sent = {each["id"]: each for each in log("send")}
+    legs = {
+        (each["kind"], each["peer"], round(each["time"] - sent[each["id"]]["time"], 6))
+        for each in log("deliver")
+    }
+    # Each takes one tick more, which is the latency of the network as a whole.
+    assert legs == {(kind, *leg) for kind in ("question", "hint") for leg in ((0, 0.11), (1, 0.31))}

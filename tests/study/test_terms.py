@@ -45,6 +45,11 @@ def test_a_run_that_loses_the_line_is_still_waiting():
     assert judged == (True, 0.3, pytest.approx(-0.333333), False, None, 10, None, 100)
 
 
+def test_a_run_that_holds_the_line_but_is_overtaken_has_not_converged():
+    judged = course([0.4] * 11, [0.1] * 6 + [0.5] * 5).judged(0.3)
+    assert (judged.right, judged.converged, judged.earliest_convergence) == (False, False, 10)
+
+
 def test_each_event_adds_the_time_to_regain_the_line():
     shares = [0, 0.5, 0.5, 0, 0, 0, 0.5, 0.5, 0.5, 0.5, 0.5]
     assert course(shares, events=(0, 3, 5, 8)).judged(0.5).converged_at == pytest.approx(1 + 3)

@@ -218,7 +218,7 @@ def test_drops_timeouts_recruitments_and_decisions_are_a_key_away(eventful, watc
     assert clock(page) == pytest.approx(20, abs=0.1)
 
 
-class Confirming(Variant):
+class Checking(Variant):
     calls = ("confirm",)
 
     async def diffuse(self):
@@ -234,7 +234,7 @@ def test_a_drop_leads_to_the_timeout_that_it_caused_and_back(tmp_path, watch):
     # A lost hint is due in the very tick of its timeout, which the log has first.
     network = {"loss": 0.3, "latency": 0.2}
     scenario = synthetic(
-        agents=30, time=9, started=0.6, network=network, protocol__variant=Confirming
+        agents=30, time=9, started=0.6, network=network, protocol__variant=Checking
     )
     _, log = write_log(tmp_path, scenario, "messages")
     page, drops, timeouts = watch(log), log.events("drop"), log.events("timeout")
