@@ -1,6 +1,6 @@
 """The rival protocols on two options and a complete graph, beside answers derived for them.
 
-The quick rows are small swarms on the actors, since each mixture of rules would need a compile.
+The quick rows are small swarms in plain Python, since each mixture of rules would need a compile.
 """
 
 import math
@@ -10,9 +10,9 @@ from scipy.stats import binom
 
 from sds_actors import Scenario
 from tests.validation.figures import SIGMAS, Figure, error, repeated
+from tests.validation.independent_contest import first_wins
 
-# The formulas take each answer as a fresh test, but a test's outcome lasts until the next one.
-_LASTING_TESTS = 0.03
+_PEERS = {"voter": 1, "majority": 2}
 
 
 def _contest(rule, agents, first, scores):
@@ -27,32 +27,31 @@ def _contest(rule, agents, first, scores):
     )
 
 
-def _first_wins(rule, agents, first, scores, expected):
-    runs, engine = (300, "actors") if agents <= 10 else (4000, "compiled")
+def _first_wins(rule, agents, first, scores, runs, formula):
+    """`formula` holds for scores of 1. Below that, an independent simulation is the reference."""
+    engine = "python" if agents <= 10 else "compiled"
     results = repeated(_contest(rule, agents, first, scores), runs, engine)
     wins = np.mean([each.reason == "converged" and each.winner.mapping == 0 for each in results])
-    allowed = SIGMAS * math.sqrt(expected * (1 - expected) / runs)
+    expected, noise = formula, 1 / runs
     if min(scores) < 1:
-        allowed += _LASTING_TESTS
+        expected = first_wins(_PEERS[rule], agents, first, scores, 10 * runs)
+        noise += 1 / (10 * runs)
     what = f"{first} of {agents}, scores {scores[0]} and {scores[1]}, {runs:,} runs"
-    return Figure(what, expected, wins, allowed)
+    return Figure(what, expected, wins, SIGMAS * math.sqrt(expected * (1 - expected) * noise))
 
 
 def voter_wins(full):
-    cases = [(10, 2, (1, 0.7)), *[(50, 15, (1, 1)), (50, 5, (0.9, 0.8))] * full]
-    for agents, first, scores in cases:
-        ratio = scores[1] / scores[0]
-        expected = first / agents if ratio == 1 else (1 - ratio**first) / (1 - ratio**agents)
-        yield _first_wins("voter", agents, first, scores, expected)
+    cases = [(10, 1, (0.4, 0.2), 500)]  # where Moran's formula, 0.5, would fail
+    cases += [(50, 15, (1, 1), 4000), (50, 5, (0.9, 0.8), 10_000)] * full
+    for agents, first, scores, runs in cases:
+        yield _first_wins("voter", agents, first, scores, runs, first / agents)
 
 
 def majority_wins(full):
     cases = [(10, 3, (1, 1)), *[(50, 22, (1, 1)), (50, 28, (1, 1)), (50, 22, (0.9, 0.8))] * full]
     for agents, first, scores in cases:
-        against = scores[1] ** 2 / (scores[0] ** 2 + scores[1] ** 2)
-        yield _first_wins(
-            "majority", agents, first, scores, binom.cdf(first - 1, agents - 1, against)
-        )
+        runs, formula = 300 if agents <= 10 else 4000, binom.cdf(first - 1, agents - 1, 0.5)
+        yield _first_wins("majority", agents, first, scores, runs, formula)
 
 
 def _among_zealots(rule, agents, shares, time, runs):
@@ -64,7 +63,7 @@ def _among_zealots(rule, agents, shares, time, runs):
     halt = {"rule": "time", "max_time": time}
     scenario = Scenario(agents=agents, problem={"size": 2, "scores": [1, 1]}, halt=halt)
     scenario = scenario.replace({"protocol.variant": [rule, *factions]})
-    for result in repeated(scenario, runs, "actors" if agents <= 400 else "compiled"):
+    for result in repeated(scenario, runs, "python" if agents <= 400 else "compiled"):
         yield [result.trace.share(mapping)[time // 2 :] for mapping in (0, 1)]
 
 
