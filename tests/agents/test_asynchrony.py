@@ -138,11 +138,13 @@ def test_one_agent_alone_explores_at_once():
 
 
 def test_total_loss_ends_with_a_reason():
-    result = simulate(synthetic(agents=20, started=0, network__loss=1))
+    result = simulate(synthetic(agents=20, started=0, network__loss=1), engine="python")
     assert (result.reason, result.messages.delivered) == ("time-limit", 0)
     assert result.cycles > 15_000
 
 
 def test_a_target_that_is_nowhere_ends_with_a_reason():
-    result = simulate(Scenario(seed=1, agents=20, problem={"space": "abcdef", "target": "xy"}))
+    result = simulate(
+        Scenario(seed=1, agents=20, problem={"space": "abcdef", "target": "xy"}), engine="python"
+    )
     assert (result.reason, result.activation, result.best) == ("time-limit", 0, None)

@@ -8,6 +8,8 @@ from polars.testing import assert_frame_equal
 from sds_actors import NONE, InputError, PerPeer, Variant, simulate
 from tests.support import synthetic
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 SMALL = synthetic(agents=30, time=20, problem__size=20)
 
 

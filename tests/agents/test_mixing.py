@@ -6,6 +6,8 @@ import pytest
 from sds_actors import CannotCompile, InputError, Scenario, Variant, simulate
 from tests.support import logged
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 TWO = Scenario(
     seed=1, agents=40, problem={"size": 2, "scores": [1, 1]}, halt={"rule": "time", "max_time": 20}
 )

@@ -59,7 +59,7 @@ def test_the_cache_never_runs_stale_code(tmp_path):
     assert run(tmp_path) == (after, False)
 
 
-def test_an_edit_reuses_only_what_it_leaves_as_it_was(untried):
+def test_an_edit_reuses_only_what_it_leaves_as_it_was(untried, quick_compiles):
     """The second rule moves the agent's fields, and gives the engine's own call another default."""
 
     class First(Variant):
@@ -167,7 +167,7 @@ class Sites:
 QUALITY, WINDOW, boost = None, slice(0, 50), float
 
 
-def test_a_program_has_its_own_copy_of_a_global_array(monkeypatch):
+def test_a_program_has_its_own_copy_of_a_global_array(monkeypatch, quick_compiles):
     def load():  # too large for numba to put into the machine code
         table = np.full((200_000, 2), 0.1)
         table[7, 0] = 0.95

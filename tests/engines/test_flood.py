@@ -6,6 +6,8 @@ from sds_actors import InputError, Variant, simulate
 from sds_actors.engines import world_port
 from tests.support import synthetic
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 NEWS, TIMERS, QUESTIONS, REPORTS = range(4)
 
 
@@ -47,12 +49,12 @@ def talking(habit, time=5, **changes):
     return synthetic(agents=20, time=time, protocol__variant=variant, **changes)
 
 
-@pytest.mark.parametrize("engine", ["actors", "compiled"])
+@pytest.mark.parametrize("engine", ["python", "compiled"])
 @pytest.mark.parametrize(
     ("habit", "name"), [(NEWS, "news"), (TIMERS, "again"), (QUESTIONS, "question")]
 )
 def test_a_flood_is_an_error_that_names_its_message(habit, name, engine, monkeypatch, untried):
-    if engine == "actors":  # which would take some seconds to reach the real limit
+    if engine == "python":  # which would take some seconds to reach the real limit
         monkeypatch.setattr(world_port, "FLOOD", 10_000)
     with pytest.raises(InputError, match=f"flood of '{name}'"):
         simulate(talking(habit), engine=engine)
@@ -60,6 +62,6 @@ def test_a_flood_is_an_error_that_names_its_message(habit, name, engine, monkeyp
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_what_has_arrived_or_was_lost_no_longer_counts(threads, untried):
-    scenario = talking(REPORTS, time=900, network__loss=0.5)
+    scenario = talking(REPORTS, time=900, network__loss=0.5, clock__tick=0.1)
     result = simulate(scenario, engine="compiled", threads=threads)
     assert result.messages.dropped > 2 * world_port.FLOOD < result.messages.delivered

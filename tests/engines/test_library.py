@@ -40,7 +40,7 @@ def rivals(rng):
 
 
 @pytest.mark.parametrize("seed", NEWER[:28])
-def test_any_mixture(seed, tmp_path):
+def test_any_mixture(seed, tmp_path, quick_compiles):
     rng, drawn = random.Random(seed), scenario(seed, tmp_path)
     refined = {
         "protocol.tests": 2,

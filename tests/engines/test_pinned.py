@@ -57,7 +57,7 @@ def test_a_log_made_under_the_defaults_of_the_second_release_reruns():
 
 @pytest.mark.parametrize("pin", pins("v3/scenarios.jsonl"), ids=lambda pin: str(pin["changes"]))
 def test_a_run_is_as_it_was_in_the_third_release(pin):
-    result = simulate(Scenario(**pin["scenario"]).replace(pin["changes"]))
+    result = simulate(Scenario(**pin["scenario"]).replace(pin["changes"]), engine="python")
     assert [*outcome_of(result), result.converged_at, result.level] == pin["outcome"]
 
 

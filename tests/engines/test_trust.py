@@ -15,6 +15,8 @@ from sds_actors.agents.event_kinds import SAMPLES
 from sds_actors.assembly import assemble
 from sds_actors.engines import trial, trust
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 LIMIT = np.array([1.0])
 
 

@@ -43,4 +43,6 @@ def test_the_log_and_the_report_name_the_winner_and_not_the_best_score(tmp_path)
     result = simulate(scenario, log=tmp_path / "run.jsonl", log_level="samples")
     assert (replay(tmp_path / "run.jsonl").winner, result.best.mapping) == (result.winner, 1)
     report(result, tmp_path / "run.html")
-    assert "<h1>Converged on mapping 0<" in (tmp_path / "run.html").read_text("utf-8")
+    assert "<h1>Converged on mapping 0, which is not the best<" in (
+        tmp_path / "run.html"
+    ).read_text("utf-8")

@@ -8,6 +8,8 @@ from sds_actors import InputError, RunLog, Variant, simulate
 from tests.engines.test_conformance import both
 from tests.support import synthetic
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 
 class Beacon(Variant):
     messages = ("here",)

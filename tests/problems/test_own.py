@@ -31,6 +31,8 @@ from sds_actors.engines.compiled.program_digest import program_digest
 from sds_actors.problems.continuous import groups
 from tests.support import command, logged
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 LINE = Line(*measurements(0))
 FAULTS = {"loss": 0.2, "latency": 0.3, "churn": {"up": 0.9, "spell": 3}}
 
@@ -60,11 +62,11 @@ def test_points_in_slow_messages_outlive_a_sweep_of_the_table():
     slow = {"network.latency": 8, "protocol.timeout": 0.5, "network.loss": 0.1}
     scenario = Scenario(seed=1, problem=LINE, halt={"rule": "time", "max_time": 90})
     for changes in (slow, {"network.latency": 1}):
-        actors, compiled = (
-            simulate(scenario.replace(changes), engine=e) for e in ("actors", "compiled")
+        plain, compiled = (
+            simulate(scenario.replace(changes), engine=e) for e in ("python", "compiled")
         )
-        assert actors.fingerprint == compiled.fingerprint
-        assert actors.agents.equals(compiled.agents)
+        assert plain.fingerprint == compiled.fingerprint
+        assert plain.agents.equals(compiled.agents)
 
 
 def test_new_data_needs_no_new_compile(monkeypatch):
@@ -207,12 +209,12 @@ def test_compiled_code_raises_as_python_does():
             simulate(scenario.replace({"problem": problem}), engine="compiled")
 
 
-def test_lambdas_run_on_the_actors_and_auto_says_why():
+def test_lambdas_run_in_plain_python_and_auto_says_why():
     scenario = Scenario(seed=1, agents=3, problem={"hypotheses": range(10**6), "tests": [bool]})
     with pytest.raises(CannotCompile, match="list of tests"):
         simulate(scenario, engine="compiled")
     with pytest.warns(UserWarning, match="list of tests"):
-        assert simulate(scenario, engine="auto").engine == "actors"
+        assert simulate(scenario, engine="auto").engine == "python"
 
 
 class Server:
