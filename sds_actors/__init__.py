@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sds_actors.simulation import search, simulate, simulate_async
     from sds_actors.study import Study, Sweep, load_sweep, merge, sweep
     from sds_actors.truth import Truth, scan
+    from sds_actors.view.explanation import Explanation, explain
     from sds_actors.view.showing import figures, report
 
 
@@ -47,6 +48,8 @@ _HOMES = {
     "Sweep": "study",
     "Truth": "truth",
     "Variant": "agents.variant",
+    "explain": "view.explanation",
+    "Explanation": "view.explanation",
     "figures": "view.showing",
     "load_sweep": "study",
     "merge": "study",
@@ -69,6 +72,7 @@ __all__ = [
     "CannotCompile",
     "Cluster",
     "CompiledOverflow",
+    "Explanation",
     "Hint",
     "InputError",
     "Interrupted",
@@ -85,6 +89,7 @@ __all__ = [
     "Truth",
     "Variant",
     "compare_engines",
+    "explain",
     "figures",
     "load_sweep",
     "merge",

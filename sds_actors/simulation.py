@@ -61,10 +61,18 @@ class Replicates:
     """A study's runs of one scenario. What does not depend on the seed is made only once.
 
     With `settles`, under a rule that halts sooner, each swarm goes on until it is at equilibrium.
+    With `keeps_all`, a trace has every cluster, down to one agent.
     """
 
-    def __init__(self, scenario: Scenario, *, watch: ArrayLike = (), settles: bool = True) -> None:
-        self._scenario = scenario
+    def __init__(
+        self,
+        scenario: Scenario,
+        *,
+        watch: ArrayLike = (),
+        settles: bool = True,
+        keeps_all: bool = False,
+    ) -> None:
+        self._scenario, self._keeps_all = scenario, keeps_all
         self._options = Options.checked(watch=watch)._replace(settles=settles)
         self._last: Setup | None = None
         self._spare: Compiled | None = None  # the swarm of the last run
@@ -102,8 +110,8 @@ class Replicates:
         if self._last and not is_drawn(self._scenario.network.topology):
             self._last = self._last.with_seed(seed)
         else:  # even the default timeout may depend on a random graph
-            self._last = assemble(self._scenario.model_copy(update={"seed": seed}), to_run=True)
-            self._spare = None
+            setup = assemble(self._scenario.model_copy(update={"seed": seed}), to_run=True)
+            self._last, self._spare = replace(setup, keeps_all=self._keeps_all), None
         return self._last
 
 

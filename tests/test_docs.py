@@ -146,6 +146,16 @@ def test_the_recipe_for_equal_options_agrees_with_no_right_answer(recipe):
     assert runs["right"].is_null().all()
 
 
+def test_the_recipe_for_what_if_saves_the_run(recipe):
+    unaided, aided = recipe("saved", 40).summary["right"]
+    assert unaided < 0.6 < 0.7 < aided
+
+
+def test_the_recipe_for_a_rare_failure_gives_its_chances(recipe):
+    chances = recipe("rare", 3, {"sweep.rare.particles": 50}).rare["chance"]
+    assert chances.log10().to_list() == pytest.approx([-2.7, -4.2], abs=0.7)
+
+
 def test_the_recipe_for_a_cluster_makes_every_run(tmp_path):
     study = "seed = 1\nagents = 10\nproblem.size = 10\nsweep.replicates = 4"
     (tmp_path / "study.toml").write_text(study)

@@ -47,6 +47,7 @@ class Setup:
     labels: tuple[str, ...] | None
     files: tuple[Path, ...]
     read: NetworkRead | None
+    keeps_all: bool = False  # has the run's trace every cluster, down to one agent?
     # The compiled engine notes its programs here, so that one run never compiles its code twice.
     programs: dict[Any, Any] = field(default_factory=dict, repr=False)
 

@@ -13,6 +13,7 @@ import click
 
 from sds_actors.cli.compare import compare
 from sds_actors.cli.example import example
+from sds_actors.cli.explain import explain
 from sds_actors.cli.predict import predict
 from sds_actors.cli.replay import replay
 from sds_actors.cli.report import report
@@ -78,7 +79,7 @@ def _leave(status: int, message: str = "") -> NoReturn:
 
 @click.group(
     cls=_Commands,
-    commands=[example, predict, run, search, sweep, merge, compare, replay, report],
+    commands=[example, predict, run, search, sweep, merge, compare, replay, report, explain],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="sds-actors")

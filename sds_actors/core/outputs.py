@@ -10,7 +10,7 @@ from sds_actors.core.files import READ, sha256
 from sds_actors.errors import InputError
 
 DATABASE, LOCK, STUDY_FILE = "sweep.sqlite", "sweep.lock", "sweep-study.toml"
-TABLES = ("runs.csv", "summary.csv", "comparisons.csv", "boundary.csv", "curves.csv")
+TABLES = ("runs.csv", "summary.csv", "comparisons.csv", "boundary.csv", "curves.csv", "rare.csv")
 _KEPT = (DATABASE, f"{DATABASE}-journal", LOCK, STUDY_FILE, *TABLES)
 
 

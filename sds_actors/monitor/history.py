@@ -33,17 +33,17 @@ class Clusters(NamedTuple):
     size: Ints
 
 
-def smallest_kept(agents: int) -> int:
-    """Clusters of under 0.5% of the swarm are too many to keep."""
-    return cluster_size(0.005, agents)
+def smallest_kept(agents: int, keeps_all: bool) -> int:
+    """Clusters of under 0.5% of the swarm are usually too many to keep."""
+    return 1 if keeps_all else cluster_size(0.005, agents)
 
 
 class History:
     """Entries are in the order of their ticks, and no tick is counted twice."""
 
-    def __init__(self, agents: int) -> None:
+    def __init__(self, agents: int, keeps_all: bool = False) -> None:
         self._agents = agents
-        self.smallest = smallest_kept(agents)
+        self.smallest = smallest_kept(agents, keeps_all)
         self._counts, self._clusters = array("q"), array("q")
 
     @property

@@ -25,7 +25,7 @@ class Sampler:
 
     def __init__(self, setup: Setup, log: "Log | None", on_sample: OnSample | None) -> None:
         self._setup, self._log, self._on_sample = setup, log, on_sample
-        self.history = History(setup.population.honest)
+        self.history = History(setup.population.honest, setup.keeps_all)
         # The smallest cluster that a sample or a result names.
         self.reported = cluster_size(setup.scenario.halt.min_cluster, setup.population.honest)
         self.last_sample = NONE  # its tick

@@ -32,13 +32,16 @@ def _to_place(value: Any) -> object:
     return _INDEX(value)
 
 
+Place = Annotated[int | tuple[int, int], BeforeValidator(_to_place)]
+
+
 class Start(Settings):
     """A group of agents that become active on one mapping: a number, a share, or named ones."""
 
     active: Annotated[int, whole(0, MAX_AGENTS)] = 0
     share: Share | None = None
     agents: Items[Name] | None = None
-    mapping: Annotated[int | tuple[int, int], BeforeValidator(_to_place)] = 0
+    mapping: Place = 0
     time: Time = 0.0
 
     @model_validator(mode="after")

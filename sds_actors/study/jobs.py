@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from numbers import Real
@@ -21,11 +21,15 @@ from sds_actors.scenario import Scenario
 from sds_actors.scenario.network_settings import Networkx
 from sds_actors.scenario.problem_settings import CustomProblem
 from sds_actors.scenario.settings import show
+from sds_actors.scenario.swarm_settings import Reseed
 from sds_actors.simulation import Replicate, Replicates
+from sds_actors.study.goal import Goal, at_every_tick
 from sds_actors.study.inputs import Contents, Input, locate
 from sds_actors.study.mean_curves import pack
 from sds_actors.study.measures import COLUMNS, Observation, OwnMeasures, Row
 from sds_actors.study.payload import Payload, Proof, has_users_code, prove
+from sds_actors.study.splitting import split
+from sds_actors.study.statistics import Floats
 from sds_actors.study.terms import Course, Scouting, until
 from sds_actors.truth import Truth, best_mappings, frame_at_halt, judged
 
@@ -54,6 +58,8 @@ class Job:
     changes: tuple[float, ...] = ()  # the times at which the problem changes, within the limit
     events: tuple[float, ...] = ()  # from which waits count. Only a study with terms has any
     line: float | None = None  # of its terms. While there is none, the runs are the pilot's
+    branch_at: float | None = None  # up to which each run is the scenario's own
+    goal: Goal | None = None  # whose chance each replicate also estimates
     curved: int = 0  # replicates whose curves are kept
     may_fall_back: bool = False  # to plain Python, because `auto` chose the compiled engine
     trial_cycles: int = CYCLES  # how long a worker tries the user's code before its first run
@@ -89,7 +95,8 @@ def work(job: Job) -> Report:
     if job.payload.has_travelled and has_users_code(scenario):
         tried = job.problem, job.key, hash(job.payload.pickled)
         proof = _proofs[tried] = _proofs.get(tried) or prove(scenario, job.engine, job.trial_cycles)
-    runs = (_PilotRuns if job.events and job.line is None else _Runs)(job, scenario, measures)
+    kind = _PilotRuns if job.events and job.line is None else _RareRuns if job.goal else _Runs
+    runs = kind(job, scenario, measures)
     rows, deadline = [], time.monotonic() + SLICE
     for replicate in job.replicates:
         try:
@@ -152,18 +159,43 @@ class _Runs:
             own={name: measured(name, each, result) for name, each in self._measures.items()},
         )
 
-    def _run(self, replicates: Replicates, seed: int) -> Replicate:
+    def _run(self, replicates: Replicates, seed: int, reseeds: Sequence[Reseed] = ()) -> Replicate:
+        if self._job.branch_at is not None:  # `seed` is only that of the future
+            reseeds = [Reseed(time=self._job.branch_at, seed=seed)]
+            seed = self._scenario.seed or 0
         try:
-            return replicates.run(seed, self._job.engine)
+            return replicates.run(seed, self._job.engine, reseeds)
         except ArithmeticError:  # Python's numbers may go on where compiled ones cannot
             if not self._job.may_fall_back:
                 raise
-            return replicates.run(seed, "python")
+            return replicates.run(seed, "python", reseeds)
 
     def _course(self, trace: Trace) -> Course:
         job = self._job
         truths = [_truth(job, self._scenario, frame) for frame in range(len(job.changes) + 1)]
         return Course.of(trace, job.events, job.changes, truths)
+
+
+class _RareRuns(_Runs):
+    """Each row is that of a plain run, with one estimate by splitting beside it."""
+
+    @cached_property
+    def _particles(self) -> Replicates:
+        scenario = at_every_tick(self._scenario).replace({"reseeds": ()})
+        return Replicates(scenario, settles=False, keeps_all=True)
+
+    def row(self, replicate: int) -> Row:
+        row, goal = super().row(replicate), self._job.goal
+        assert goal
+
+        def distances(seed: int, reseeds: Sequence[Reseed]) -> tuple[Floats, Floats]:
+            trace = self._run(self._particles, seed, reseeds).trace
+            is_of_best = goal.mapping is None
+            shares = self._course(trace).best if is_of_best else trace.share(goal.mapping or 0)
+            return trace.time, goal.distances(shares)
+
+        found = split(distances, goal.particles, row.seed, self._scenario.reseeds)
+        return row._replace(splitting=found.packed())
 
 
 class _PilotRuns(_Runs):

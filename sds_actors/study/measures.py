@@ -325,6 +325,7 @@ class Row(NamedTuple):
     error: str | None = None
     curve: bytes | None = None  # its trace, packed
     point: bytes | None = None  # the winner's, in a box
+    splitting: str | None = None  # under `sweep.rare` its estimate, packed
     scouting: Scouting | None = None  # all that a run of the pilot gives, which is never stored
 
 

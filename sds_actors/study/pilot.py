@@ -67,7 +67,8 @@ def pilot(
     study, scouted = planner.study, [each for each in found.values() if each]
     line = study.line or line_for(scouted)
     deadline = study.deadline or min(
-        math.ceil(planner.last_event) + time_for(scouted, line, _asked_wait(study)),
+        math.ceil(max(planner.last_event, study.branch_at or 0))
+        + time_for(scouted, line, _asked_wait(study)),
         *(cell.longest for cell in planner.first),
     )
     return Piloted(Terms(float(deadline), line), _note(scouted), is_blind=not scouted)

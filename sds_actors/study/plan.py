@@ -25,7 +25,9 @@ from sds_actors.scenario.network_settings import Recording
 from sds_actors.scenario.settings import Settings
 from sds_actors.scenario.values import MAX_TIME
 from sds_actors.scenario.variant_settings import Role
+from sds_actors.study.branches import Past, trunk
 from sds_actors.study.cell_labels import CASE, VARIANT, Label
+from sds_actors.study.goal import Goal
 from sds_actors.study.inputs import Input, inputs_of
 from sds_actors.study.spec import Choice, Study, flatten
 from sds_actors.study.terms import Terms, events_of, own_finish, until
@@ -54,6 +56,7 @@ class Cell(NamedTuple):
     code: tuple[tuple[str, str, str], ...]  # each Python object's setting, name and digest
     changes: tuple[float, ...]  # the times at which the problem changes, within the time limit
     events: tuple[float, ...]  # under terms: from which its waits count
+    goal: Goal | None  # of `sweep.rare`
     longest: float  # the latest deadline that it allows
     cost: int  # the cycles that a run is expected to take
     has_random_graph: bool
@@ -74,6 +77,7 @@ class Planner:
             terms = terms or Terms(study.deadline, study.line)
         self.terms = terms
         self._shape = _shape(study)
+        self._past = None if study.branch_at is None else Past(study.branch_at)
         self._identities: dict[int, tuple[object, str]] = {}
         self.first = [self._checked(*point) for point in _points(study, CHECKED_FIRST)]
         self._ready = {(cell.choice, cell.value): cell for cell in self.first}
@@ -90,6 +94,8 @@ class Planner:
         return self._to_run(self.study.cell(cell.choice, cell.value))
 
     def _to_run(self, given: Scenario) -> Scenario:
+        if self.study.branch_at is not None:
+            given = trunk(given, self.study.branch_at)
         if self.terms:
             return until(given, self.terms.deadline)
         if self.has_terms:
@@ -125,7 +131,10 @@ class Planner:
         setup = assemble(scenario.model_copy(update={"seed": scenario.seed or 0}))
         with closing(setup.problem):
             is_piloted = self.has_terms and not self.terms
-            predictions = {} if is_piloted else predicted(setup, study.cells, self.terms)
+            # Theory speaks of all runs, not of the futures of one.
+            is_predicted = not (is_piloted or self._past)
+            predictions = predicted(setup, study.cells, self.terms) if is_predicted else {}
+            goal = Goal.of(study.rare, setup) if study.rare else None
         longest = _longest(stated, setup)
         events = self._events(stated, setup, longest) if self.has_terms else ()
         given, resolved = settings_of(stated), settings_of(setup.scenario)
@@ -150,6 +159,12 @@ class Planner:
         )
         objects = [(setting, digest) for setting, _, digest in code]
         inputs = inputs_of(scenario)
+        if self._past:
+            digests: dict[str, object] = {each.setting: each.digest for each in inputs}
+            digests |= {
+                f"the code of {name}": [d for n, d in objects if n == name] for name, _ in objects
+            }
+            self._past.check(stated, setup, resolved | digests, longest if is_piloted else None)
         # Files in different folders may share a name, and objects may hide how they differ.
         told = {name for name, _ in objects if not name.startswith(VARIANT)}
         told |= {each.setting for each in inputs}
@@ -163,8 +178,8 @@ class Planner:
             for part in (resolved.items(), objects, labels.items())
         ]
         tried = None if value is None else float(value)  # it has seeds of its own
-        identifying = [resolved, labels, tried, events[:1], self.terms]
-        engine = choose_engine(self.engine, setup, study.runs)
+        identifying = [resolved, labels, tried, events[:1], self.terms, study.branch_at, goal]
+        engine = choose_engine(self.engine, setup, study.runs * (goal.particles if goal else 1))
         cycles = setup.agents * setup.last_tick / setup.timing.per_unit
         return Cell(
             choice=choice,
@@ -175,10 +190,11 @@ class Planner:
             inputs=inputs,
             engine=engine,
             may_fall_back=engine == "compiled" and may_fall_back(self.engine, setup),
-            is_brief=engine == "compiled" and cycles <= _BRIEF and not study.own_measures,
+            is_brief=engine == "compiled" and cycles <= _BRIEF and not (study.own_measures or goal),
             code=code,
             changes=_within(setup, setup.problem.change_times),
             events=events,
+            goal=goal,
             longest=longest,
             cost=math.ceil(expected_cycles(setup)),
             has_random_graph=scenario.network.topology.kind
@@ -291,6 +307,10 @@ def forecasts(study: Study) -> Iterator[tuple[dict[str, Label | None], theory.Fo
 
     Under terms its time is the wait for the line, and there is none until the line is known.
     """
+    if study.branch_at is not None:
+        raise InputError(
+            "Theory speaks of all runs, but sweep.branch_at asks about one. Remove it."
+        )
     questions = theory.QUESTIONS
     if has_terms(study):
         questions = theory.questions_under(study.line, study.deadline)

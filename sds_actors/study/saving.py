@@ -17,20 +17,27 @@ from sds_actors.agents.traits import name_of
 from sds_actors.agents.variant import Variant
 from sds_actors.core.outputs import STUDY_FILE
 from sds_actors.core.version import __version__
+from sds_actors.errors import InputError
 from sds_actors.scenario.nested_tables import Table, overlay
 from sds_actors.scenario.scenario import given_settings
 from sds_actors.scenario.settings import Settings
 from sds_actors.scenario.variant_settings import Role
+from sds_actors.study import rare_table
 from sds_actors.study.inputs import value_at
 from sds_actors.study.plan import Planner
 from sds_actors.study.spec import PYTHON
-from sds_actors.study.store import FORMAT
+from sds_actors.study.store import FORMAT, Store
 from sds_actors.study.sweep_tables import whole_file
 from sds_actors.study.terms import Terms
 
 _HEADER = """\
 # The study that this folder holds. Each sweep writes this file anew.
 # To resume or extend it: sds-actors sweep FOLDER
+
+"""
+_EXAMPLE_HEADER = """\
+# A run that gets there. Each sweep writes this file anew.
+# To watch it: sds-actors run FILE --log run.jsonl, and sds-actors report run.jsonl --out run.html
 
 """
 
@@ -60,6 +67,8 @@ def as_saved(
         "compare": study.compare,
         "precision": study.precision or None,
         "boundary": study.boundary,
+        "branch_at": study.branch_at,
+        "rare": study.rare,
         "cases": study.cases or None,
         "grid": study.grid or None,
         "origin": {
@@ -86,6 +95,21 @@ def moved(saved: Table, old: Path, new: Path) -> Table:
 def save(saved: Table, folder: Path) -> None:
     with whole_file(folder / STUDY_FILE) as file:
         file.write(_HEADER + tomli_w.dumps(saved))
+
+
+def save_examples(store: Store) -> None:
+    """Write the scenarios that rare.csv names, in place of those of an earlier sweep."""
+    for path in store.folder.glob(rare_table.EXAMPLES.format("*")):
+        if path.is_file() and path.read_bytes().startswith(_EXAMPLE_HEADER.encode()):
+            path.unlink()
+    is_answered = store.study["rare"] and not store.study["shard"]
+    for answer in rare_table.answers(store) if is_answered else ():
+        if table := rare_table.scenario_of(store, answer):
+            path = store.folder / answer.file
+            if path.exists():
+                raise InputError(f"{path} is a file that no sweep wrote. Move it, and sweep again.")
+            with whole_file(path) as file:
+                file.write(_EXAMPLE_HEADER + tomli_w.dumps(table))
 
 
 def _way_to(file: Path, folder: Path) -> dict[str, str]:

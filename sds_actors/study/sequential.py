@@ -9,10 +9,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from sds_actors.errors import InputError
-from sds_actors.study import measures, statistics
+from sds_actors.study import measures, splitting, statistics
 from sds_actors.study.boundary import FIRST_RUNS, FIRST_VALUES, Search
 from sds_actors.study.measures import Kind, Series
 from sds_actors.study.plan import Cell, Planner
+from sds_actors.study.rare_table import estimates_in
 from sds_actors.study.spec import Choice, Study
 from sds_actors.study.store import Store
 
@@ -60,7 +61,11 @@ def _until_precise(planner: Planner, store: Store, choice: Choice) -> Design:
     study, cell = planner.study, planner.cell(choice)
     for runs in interim_sizes(study):
         yield [(cell, range(runs))]
-        outcome = precision(_read(study, store, cell, runs), study.precision)
+        if study.rare:
+            found = estimates_in(store.rows(cell.key, range(runs)))
+            outcome = _rare_precision([each.chance for each in found], *study.precision.values())
+        else:
+            outcome = precision(_read(study, store, cell, runs), study.precision)
         if outcome != "capped":
             break
     store.answer(cell.place, "precision", outcome)
@@ -80,6 +85,15 @@ def precision(series: Mapping[str, Series], reaches: Mapping[str, float]) -> str
         most = statistics.share(count, len(each.values)).high or 0
         outcomes.add("unmeasured" if most < needed else "capped")
     return min(outcomes, key=["capped", "unmeasured", "reached"].index)
+
+
+def _rare_precision(chances: list[float], reach: float) -> str:
+    """As `precision`, but `reach` is a part of the chance."""
+    value, low, high = splitting.estimate(chances, statistics.STOPPED_TAIL)
+    if value is None:
+        return "unmeasured"
+    is_reached = low is not None and high and max(value - low, high - value) <= reach * value
+    return "reached" if is_reached else "capped"
 
 
 def _find_boundary(planner: Planner, store: Store, choice: Choice) -> Design:

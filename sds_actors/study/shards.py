@@ -20,7 +20,17 @@ from sds_actors.study.terms import Terms
 
 MAX_SHARDS = 10_000
 _NAMED = 10  # missing parts that a message lists
-_SWEEP_KEYS = ("grid", "cases", "replicates", "plateau", "precision", "compare", "boundary")
+_SWEEP_KEYS = (
+    "grid",
+    "cases",
+    "replicates",
+    "plateau",
+    "precision",
+    "compare",
+    "boundary",
+    "branch_at",
+    "rare",
+)
 
 
 def checked_shard(shard: object) -> tuple[int, int]:

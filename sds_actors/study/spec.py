@@ -1,5 +1,6 @@
 """A study: a scenario, the settings to vary, and what to ask of each combination."""
 
+import json
 import math
 import os
 import sys
@@ -29,10 +30,23 @@ from sds_actors.scenario.nested_tables import (
 )
 from sds_actors.scenario.settings import Mistake, Settings, explain, respell, show
 from sds_actors.scenario.upgrade import with_file_as_read
-from sds_actors.scenario.values import Duration, Flag, Items, Share, expect, number, spelling, whole
+from sds_actors.scenario.values import (
+    Duration,
+    Flag,
+    Items,
+    Share,
+    Time,
+    expect,
+    number,
+    spelling,
+    whole,
+)
 from sds_actors.study import measures as measuring
+from sds_actors.study.branches import branch
 from sds_actors.study.cell_labels import CASE, VARIANT, Label, case_labels, labels, row_labels
+from sds_actors.study.goal import Rare
 from sds_actors.study.inputs import SavedInput, value_at
+from sds_actors.study.splitting import CHANCE, RUNS_MADE
 from sds_actors.study.terms import LOWEST_LINE, until
 
 MAX_RUNS = 10_000_000
@@ -108,6 +122,8 @@ class SweepTable(Settings):
     ] = Field(default_factory=dict)
     compare: _Name | None = None
     boundary: Boundary | None = None
+    branch_at: Time | None = None
+    rare: Rare | None = None
     origin: Origin | None = None
 
     @model_validator(mode="after")
@@ -150,19 +166,22 @@ class Study:
         precision: Mapping[str, float] | None = None,
         compare: str | None = None,
         boundary: Mapping[str, Any] | None = None,
+        branch_at: float | None = None,
+        rare: Mapping[str, Any] | None = None,
         measures: Mapping[str, Callable[[Result], object]] | None = None,
     ) -> None:
         if not isinstance(scenario, Scenario | dict):
             raise InputError(f"The scenario is {show(scenario)}. Give a Scenario or its table.")
         given: dict[str, Any] = {"grid": grid, "replicates": replicates, "plateau": plateau}
         given |= {"cases": cases, "precision": precision, "compare": compare, "boundary": boundary}
-        given |= {"deadline": deadline, "line": line}
+        given |= {"deadline": deadline, "line": line, "branch_at": branch_at, "rare": rare}
         table = checked({key: value for key, value in given.items() if value is not None})
         self.base, self.plateau = scenario, table.plateau
         self.precision, self.boundary = table.precision, table.boundary
+        self.branch_at, self.rare = table.branch_at, table.rare
         self.states_terms = bool(table.deadline or table.line)
         self.deadline = table.deadline  # this and the line are None if the pilot is to find them
-        self.line = table.line or (LOWEST_LINE if table.boundary else None)
+        self.line = table.line or (LOWEST_LINE if table.boundary or table.rare else None)
         self.stated_line = table.line
         self.grid = _read_grid(table.grid)
         self.cases = [dict(flatten(case, whole="kind")) for case in table.cases]
@@ -190,7 +209,9 @@ class Study:
         self.varied += [self.boundary.setting] if self.boundary else []
         self.compare = table.compare and self._compared(table.compare)
         own = {} if measures is None else measures
-        self.own_measures = measuring.checked_own(own, [CASE, *self.varied])
+        self.own_measures = measuring.checked_own(
+            own, [CASE, *self.varied, *([CHANCE, RUNS_MADE] if self.rare else [])]
+        )
         self.decides = self._decides()
         self.measures = measuring.of_study(self.own_measures, self.decides)
         self._check()
@@ -232,7 +253,9 @@ class Study:
                 raise InputError(
                     f"{name} is in two of sweep.grid, sweep.cases and sweep.boundary. Remove one."
                 )
-        for name in self.precision:
+        if self.rare:
+            self._check_rare()
+        for name in () if self.rare else self.precision:
             measure = measuring.asked_for("sweep.precision", name, self.measures, self.plateau)
             measuring.check_range(f"sweep.precision.{name}", measure, self.precision[name])
         if self.boundary:
@@ -243,6 +266,22 @@ class Study:
                 raise InputError(
                     f"sweep.replicates is {self.replicates}, but it is the most runs for each "
                     f"boundary, which needs {_LEAST_FOR_BOUNDARY} or more. Raise it."
+                )
+
+    def _check_rare(self) -> None:
+        others = {"compare": self.compare, "boundary": self.boundary, "branch_at": self.branch_at}
+        for key, value in others.items():
+            if value is not None:
+                raise InputError(f"sweep.rare does not go with sweep.{key}. Remove one.")
+        if not self.deadline:
+            raise InputError(
+                "sweep.rare needs sweep.deadline, the time by which the share is to get there."
+            )
+        for name, reach in self.precision.items():
+            if name != CHANCE or not 0.01 <= reach < 1:
+                raise InputError(
+                    f"sweep.precision.{name} is {reach:g}, but beside sweep.rare, precision is a "
+                    "part of the chance, from 0.01 to below 1. For ±20%, write { chance = 0.2 }."
                 )
 
     @classmethod
@@ -264,7 +303,7 @@ class Study:
         try:
             if "sweep" not in written and not any(map(_is_of_sweep, changes)):
                 raise InputError("[sweep] is missing. Add it, with replicates = 20.")
-            table = _with_none(_changed(written, changes))
+            table = with_none(_changed(written, changes))
             sweep = dict(checked(table.pop("sweep")))
             origin = sweep.pop("origin")
             if inputs is not None and not origin:
@@ -340,17 +379,23 @@ class Study:
         return row_labels(self.labels, self.case_labels, choice)
 
     def scenario(self, row: Mapping[str, Any]) -> Scenario:
-        """The scenario that repeats a row of `Sweep.runs`."""
+        """The scenario that repeats a row of `Sweep.runs`, or the run in one of `Sweep.rare`."""
         for name, column in self.labels.items():
             if row.get(name) not in column:
                 raise InputError(f"The row's {name} is {show(row.get(name))}, not in the study.")
         choice = tuple(column.index(row[name]) for name, column in self.labels.items())
         value = row.get(self.boundary.setting) if self.boundary else None
-        changes = {"seed": row["seed"]}
+        if row["seed"] is None:
+            raise InputError("The row has no run, since none got there.")
+        changes = {"seed": row["seed"]} if self.branch_at is None else {}
+        if self.rare and row.get("reseeds"):
+            changes["reseeds"] = json.loads(row["reseeds"])
         if row.get("halt.rule") == "cluster":  # an earlier release derived other values for it
             derived = [name for name in row if name.startswith("halt.") and name not in self.varied]
             changes |= {name: row[name] for name in derived if row[name] is not None}
         scenario = self.cell(choice, value).replace(changes)
+        if self.branch_at is not None:
+            scenario = branch(scenario, self.branch_at, row["seed"])
         return until(scenario, row["deadline"]) if row.get("deadline") else scenario
 
 
@@ -390,14 +435,14 @@ def _changed(table: Table, changes: Mapping[str, Any]) -> Table:
     return table
 
 
-def _with_none(value: Any, name: str = "") -> Any:
+def with_none(value: Any, name: str = "") -> Any:
     """Reads `{ python = "None" }` in a saved study. No other Python object can be read back."""
     if isinstance(value, list):
-        return [_with_none(each, name) for each in value]
+        return [with_none(each, name) for each in value]
     if not isinstance(value, dict):
         return value
     if value.keys() != {PYTHON}:
-        return {key: _with_none(each, f"{name}.{key}".lstrip(".")) for key, each in value.items()}
+        return {key: with_none(each, f"{name}.{key}".lstrip(".")) for key, each in value.items()}
     if value[PYTHON] == "None":
         return None
     raise InputError(

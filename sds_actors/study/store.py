@@ -55,6 +55,7 @@ _AS_TODAY = {
 }
 _NOT_IN_OLD_FORMATS: dict[str, Any] = {
     **dict.fromkeys(("precision", "compare", "boundary", "fixed", "shard", "terms")),
+    **dict.fromkeys(("branch_at", "rare")),
     "cases": {},
     "measures": {},
     "curved": 0,

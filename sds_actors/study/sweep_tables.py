@@ -1,6 +1,7 @@
 """A sweep's tables: made from its store, written as CSV files, and given back as a `Sweep`."""
 
 import csv
+import json
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 import numpy as np
 
 from sds_actors.errors import InputError
-from sds_actors.study import comparisons, mean_curves, measures
+from sds_actors.study import comparisons, mean_curves, measures, rare_table
 from sds_actors.study.boundary import Crossing
 from sds_actors.study.cell_labels import Label, name_of_cell, subject_of
 from sds_actors.study.measures import (
@@ -28,6 +29,7 @@ from sds_actors.study.measures import (
     Row,
     Series,
 )
+from sds_actors.study.splitting import CHANCE, RUNS_MADE, Splitting
 from sds_actors.study.statistics import TAIL
 from sds_actors.study.store import Point, Store, reading
 from sds_actors.study.terms import Terms, movement
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 
 _CHUNK = 20_000  # rows that are Python objects at one time
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_QUESTIONS = ("precision", "compare", "boundary", "branch_at", "rare")
 
 Values = tuple[object, ...]  # of one row
 CellSeries = dict[str, Series]  # by measure
@@ -66,7 +69,7 @@ class Sweep:
     derived: list[str] = field(repr=False)  # the summary's columns of derived settings that differ
     engines: list[str]  # of the latest sweep into this folder
     digests: frozenset[str] = field(repr=False)  # of its input files
-    questions: dict[str, Any] = field(repr=False)  # its precision, compare and boundary
+    questions: dict[str, Any] = field(repr=False)  # those of `_QUESTIONS` that it states
     planned: int = field(repr=False)  # runs; with precision or a boundary, so far
     is_answered: bool = field(repr=False)  # has every cell with a stopping rule stopped?
     shard: tuple[int, int] | None = field(repr=False)  # (k, n), if it is the kth of n parts
@@ -76,6 +79,7 @@ class Sweep:
     comparisons: "pl.DataFrame | None" = field(default=None, repr=False)
     boundary: "pl.DataFrame | None" = field(default=None, repr=False)
     curves: "pl.DataFrame | None" = field(default=None, repr=False)
+    rare: "pl.DataFrame | None" = field(default=None, repr=False)
 
     @property
     def terms(self) -> Terms | None:
@@ -113,7 +117,9 @@ class Sweep:
         return summary.filter(summary[asked["setting"]].is_null()) if asked else summary
 
     def _repr_html_(self) -> str:
-        answers = (each for each in (self.boundary, self.comparisons) if each is not None)
+        answers = (
+            each for each in (self.boundary, self.comparisons, self.rare) if each is not None
+        )
         return "".join(frame._repr_html_() for frame in (self.summary, *answers))
 
 
@@ -173,7 +179,7 @@ def read_sweep(store: Store, tables: dict[str, Rows]) -> Sweep:
         is_current=store.is_current,
         format=store.format,
         _measures=store.measures,
-        questions={key: study[key] for key in ("precision", "compare", "boundary") if study[key]},
+        questions={key: study[key] for key in _QUESTIONS if study[key] not in (None, {})},
         planned=store.planned(),
         is_answered=store.is_answered(),
         shard=(shard["number"], shard["count"]) if shard else None,
@@ -218,18 +224,20 @@ def runs_table(store: Store) -> Rows:
                 mine = (None if each is None else kind(each) for kind, each in values)
                 place = np.frombuffer(row.point or b"").tolist() + [None] * axes
                 run = row.replicate, row.seed, row.reason, *map(row.values.get, recorded), row.error
-                yield *start, *run, *place[:axes], *mine, *terms, *settings
+                found = Splitting.unpacked(row.splitting) if row.splitting else (None, None)
+                yield *start, *run, *place[:axes], *found[: len(split)], *mine, *terms, *settings
 
     kinds = {name: _widest(found) for name, found in own.items()}
     placed = {f"point_{axis}": float for axis in range(axes)}
-    columns = _point_columns(store) | measured | placed | kinds | _terms_columns(store) | derived
-    return Rows(columns, rows())
+    split = {CHANCE: float, RUNS_MADE: int} if store.study["rare"] else {}
+    columns = _point_columns(store) | measured | placed | split | kinds
+    return Rows(columns | _terms_columns(store) | derived, rows())
 
 
 def answer_tables(store: Store) -> dict[str, Rows]:
     """All but the runs, by their files' names. A part answers no questions."""
     names = () if store.study["shard"] else store.study.get("tables", ())
-    makers = {"comparisons": _comparisons, "boundary": _boundary, "curves": _curves}
+    makers = {"comparisons": _comparisons, "boundary": _boundary, "curves": _curves, "rare": _rare}
     asked = {name: make for name, make in makers.items() if name in names}
     tables = {name: make(store) for name, make in ({"summary": _summary} | asked).items()}
     return {name: Rows(columns, list(rows)) for name, (columns, rows) in tables.items()}
@@ -361,6 +369,21 @@ def _boundary(store: Store) -> Rows:
 
     columns = _cell_columns(store) | {f"value{end}": float for end in ("", "_low", "_high")}
     return Rows(columns | {"outcome": str, "runs": int}, rows())
+
+
+def _rare(store: Store) -> Rows:
+    def row(answer: rare_table.Answer) -> Iterator[object]:
+        yield from answer.point.labels.values()
+        yield from (each and float(f"{each:.4g}") for each in answer.chance)
+        yield from (answer.runs, len(answer.estimates), store.study["terms"]["deadline"])
+        run = answer.example
+        yield from (run.time, run.seed, json.dumps(run.reseeds)) if run else (None,) * 3
+        yield answer.file if rare_table.scenario_of(store, answer) else None
+
+    columns = _cell_columns(store) | {CHANCE + end: float for end in ("", "_low", "_high")}
+    columns |= {RUNS_MADE: int, "estimates": int, "deadline": float}
+    columns |= {"time": float, "seed": int, "reseeds": str, "scenario": str}
+    return Rows(columns, (tuple(row(each)) for each in rare_table.answers(store)))
 
 
 def _curves(store: Store) -> Rows:

@@ -18,7 +18,7 @@ from sds_actors.study.payload import Payload
 from sds_actors.study.pilot import Piloted, pilot
 from sds_actors.study.plan import CHECKED_FIRST, Cell, Planner, digest_of, settings_of
 from sds_actors.study.resuming import Resumption, check_judging
-from sds_actors.study.saving import as_saved, moved, save
+from sds_actors.study.saving import as_saved, moved, save, save_examples
 from sds_actors.study.sequential import Design, designs, first_runs
 from sds_actors.study.shards import checked_shard, deal, one_of_each
 from sds_actors.study.spec import Study, first_seed
@@ -95,8 +95,7 @@ def completed(
     """The store and the tables of a sweep that has run to its end, with no runs in memory."""
     if not isinstance(study, Study | str | Path):
         raise InputError(f"The study is a {type(study).__name__}. Give a Study or a file's path.")
-    if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
-        raise InputError(f"workers is {show(workers)}, but it is from 1 to {MAX_WORKERS:,}.")
+    check_workers(workers)
     study = study if isinstance(study, Study) else Study.load(study)
     folder, planner = folder_for(study, out), Planner(study, engine)
     _check_measures(study)
@@ -110,7 +109,7 @@ def completed(
         if before.get("shard") and study.home and study.home.samefile(folder):
             shard = shard or (before["shard"]["number"], before["shard"]["count"])
         # The pool is opened only if there is a run to make.
-        pool = cache(lambda: stack.enter_context(closing(_pool(first, workers, executor))))
+        pool = cache(lambda: stack.enter_context(closing(opened_pool(first, workers, executor))))
         seed, piloted = _seed(planner, store), _known_terms(planner, store)
         if planner.has_terms and not piloted:
             piloted = pilot(planner, seed, JobMaker(planner, seed, {}, 0), pool(), on_pilot)
@@ -128,6 +127,7 @@ def completed(
         rounds = Rounds(planner, store, resumption, job, workers or cores(), on_progress)
         rounds.play(designs(planner, store, share), pool)
         stack.close()
+        save_examples(store)
         yield store, write_tables(store)
 
 
@@ -157,6 +157,7 @@ def merged(folders: Iterable[str | Path], out: Path) -> Iterator[tuple[Store, di
             raise InputError("The parts do not add up to the whole study. Sweep each one again.")
         store.commit()
         save(description["saved"], out)
+        save_examples(store)
         yield store, write_tables(store)
 
 
@@ -207,6 +208,7 @@ def _description(planner: Planner, seed: int, piloted: Piloted | None, folder: P
     kept_terms = piloted.terms if piloted and not piloted.is_blind else None
     has_curves = study.is_replicated and study.cells <= MAX_CURVES
     tables = {"comparisons": study.compare, "boundary": study.boundary, "curves": has_curves}
+    tables["rare"] = bool(study.rare)
     measures = {name: identity(each) for name, each in study.own_measures.items()}
     return {
         "version": __version__,
@@ -223,6 +225,8 @@ def _description(planner: Planner, seed: int, piloted: Piloted | None, folder: P
         "precision": study.precision,
         "compare": study.compare,
         "boundary": study.boundary and study.boundary.model_dump(),
+        "branch_at": study.branch_at,
+        "rare": study.rare and study.rare.model_dump(),
         "measures": {name: f"{name} {digest}" for name, digest in measures.items()},
         "scenario": base.to_dict(base_names=True) if isinstance(base, Scenario) else base,
         "varied": study.varied,
@@ -249,7 +253,12 @@ def _clear_tables(folder: Path, old: list[str], new: list[str]) -> None:
             (folder / name).unlink(missing_ok=True)
 
 
-def _pool(planner: Planner, workers: int | None, executor: "Runner | None") -> Pool:
+def check_workers(workers: object) -> None:
+    if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
+        raise InputError(f"workers is {show(workers)}, but it is from 1 to {MAX_WORKERS:,}.")
+
+
+def opened_pool(planner: Planner, workers: int | None, executor: "Runner | None") -> Pool:
     if executor is None:
         is_brief = workers is None and all(cell.is_brief for cell in planner.first)
         return (LazyPool if is_brief else LocalPool)(min(workers or cores(), planner.study.runs))
@@ -280,6 +289,8 @@ class JobMaker:
             changes=cell.changes,
             events=cell.events,
             line=planner.terms.line if planner.terms else None,
+            branch_at=planner.study.branch_at,
+            goal=cell.goal,
             curved=self._curved,
         )
 

@@ -73,6 +73,18 @@ def report(source: Source, out: str | Path, *, force: bool = False) -> None:
         _save(page.encode(), out)
 
 
+def check_page(out: Path, log: RunLog, force: bool) -> None:
+    """Raise InputError unless a page about this log may be written to `out`."""
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The page is named {out}, but its name ends in .html.")
+    _check_name(out, log, force)
+
+
+def save_page(page: str, out: Path, log: RunLog, force: bool) -> None:
+    check_page(out, log, force)
+    _save(page.encode(), out)
+
+
 def _opened(source: Source) -> Result | RunLog | Sweep:
     if isinstance(source, str | os.PathLike):
         return load_sweep(Path(source)) if os.path.isdir(source) else RunLog(Path(source))  # noqa: PTH112

@@ -148,7 +148,7 @@ class Compiled:
             up=0,
             held=np.empty(count, np.int64),
             sizes=np.zeros(4 << count.bit_length() if self._samples_in_loop else 0, np.int64),
-            smallest=smallest_kept(setup.population.honest),
+            smallest=smallest_kept(setup.population.honest, setup.keeps_all),
             counts=memory.Words(),
             clusters=memory.Words(),
         )

@@ -55,7 +55,7 @@ def run_page(run: Run) -> str:
     left_out = ["clusters"] if len(run.ranking) < 2 else []
     return page.render(
         "run.html",
-        **_shared(run),
+        **run_values(run),
         question=_question(settings["problem"]),
         source=log.path.name if log else None,
         images=page.images(run_charts(run, COLUMN, left_out)),
@@ -70,13 +70,15 @@ def notebook_display(source: Result | RunLog) -> str:
     """The player, if there is a log to play. Otherwise the outcome, a chart and the findings."""
     run = Run(source)
     if run.log and run.log.has("changes"):  # a frame keeps the player and the notebook apart
-        framed = page.render("watch.html", **_shared(run), source=None, settings={})
+        framed = page.render("watch.html", **run_values(run), source=None, settings={})
         look = 'title="A run" width="100%" height="800" style="border: 0"'
         return f'<iframe {look} srcdoc="{html.escape(framed)}"></iframe>'
-    return page.render("notebook.html", **_shared(run), image=page.address(activation(run, WIDE)))
+    return page.render(
+        "notebook.html", **run_values(run), image=page.address(activation(run, WIDE))
+    )
 
 
-def _shared(run: Run) -> dict[str, Any]:
+def run_values(run: Run) -> dict[str, Any]:
     """What every template of a run is given."""
     result = run.result
     findings = [

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sds_actors.study.measures import SAME_AS
 from sds_actors.study.terms import percentage
 from sds_actors.theory.distribution import Wait
-from sds_actors.view import answers
+from sds_actors.view import answers, branch_words
 from sds_actors.view.words import duration, listed, percent, plain
 
 if TYPE_CHECKING:
@@ -39,13 +39,16 @@ def summary_table(sweep: "Sweep") -> str:
             f"Part {number} of {count} is in {plain(sweep.folder)}: {sweep.done:,} runs, seed "
             f"{sweep.seed}. Join all the parts with: sds-actors merge FOLDER... --out DIR"
         )
-    parts = (
+    parts: Iterable[Iterable[str]] = (
+        branch_words.futures(sweep),
         _boundary(sweep),
         _comparisons(sweep),
         map(plain, answers.warnings(sweep)),
         _cells(sweep),
         _footer(sweep),
     )
+    if sweep.rare is not None:  # the few plain runs beside the estimates say little
+        parts = _rare(sweep), map(plain, branch_words.rare_notes(sweep)), _footer(sweep)
     return "\n\n".join(filter(None, map("\n".join, parts)))
 
 
@@ -154,6 +157,14 @@ def _boundary(sweep: "Sweep") -> Iterator[str]:
         yield from _more(len(sweep.boundary), "cells")
 
 
+def _rare(sweep: "Sweep") -> Iterator[str]:
+    assert sweep.rare is not None
+    cells = sweep.rare.head(_ROWS).to_dicts()
+    yield f"{branch_words.rare_question(sweep)}:"
+    yield from _aligned(_labels(sweep, cells) | branch_words.rare_columns(cells))
+    yield from _more(len(sweep.rare), "cells")
+
+
 def _comparisons(sweep: "Sweep") -> Iterator[str]:
     if sweep.comparisons is None or sweep.comparisons.is_empty():
         return
@@ -166,13 +177,15 @@ def _comparisons(sweep: "Sweep") -> Iterator[str]:
 
 
 def _footer(sweep: "Sweep") -> Iterator[str]:
-    yield answers.meaning_of_converged(sweep)
+    if sweep.rare is None:
+        yield answers.meaning_of_converged(sweep)
+    made = "runs" if sweep.rare is None else "estimates"
     is_stopped = sweep.questions.keys() & {"precision", "boundary"}
     yield (
-        f"Sweep: {sweep.done:,} runs, {'up to ' if is_stopped else ''}{sweep.replicates:,} to a "
+        f"Sweep: {sweep.done:,} {made}, {'up to ' if is_stopped else ''}{sweep.replicates:,} to a "
         f"cell, engine {' and '.join(sweep.engines)}, seed {sweep.seed}."
     )
-    names = ("summary", "comparisons", "boundary", "curves")
+    names = ("summary", "comparisons", "boundary", "curves", "rare")
     *most, last = (
         plain(sweep.folder / "runs.csv"),
         *(f"{name}.csv" for name in names if getattr(sweep, name) is not None),
