@@ -42,7 +42,7 @@ from sds_actors.agents.variant import (
     refuse,
     ticks_of,
 )
-from sds_actors.agents.waits import Begun, Gathering, Hint, Wait
+from sds_actors.agents.waits import Begun, Gathering, Hint, Wait, end
 from sds_actors.errors import InputError
 
 _PHASES = dict(zip(PHASE_HOOKS, (DIFFUSING, TESTING, RELATING), strict=True))
@@ -106,7 +106,7 @@ _ENDLESS = (
 
 
 class Awaiting(Variant):
-    """It lies beneath the user's variants. docs/extending.md describes its public methods."""
+    """It lies beneath the user's variants. docs/coroutines.md describes its public methods."""
 
     # Set on the stack's class.
     _listeners: ClassVar[dict[str, list[Listener]]]  # by hook
@@ -155,10 +155,10 @@ class Awaiting(Variant):
         if running is None or not running.is_stepping:
             raise InputError(
                 f"self.{wait.what} can wait only in a diffuse, before_test or relate that is "
-                "`async def`, and not once a crash, placement or decision has ended that."
+                "`async def`."
             )
         running.made.append(wait)
-        if len(running.made) > MOST_AT_ONCE:
+        if len(running.made) == MOST_AT_ONCE:
             running.refuse(_ENDLESS)
         return wait
 
@@ -197,6 +197,8 @@ class Awaiting(Variant):
             for wait in self._step(running, each):
                 if not self._open(running, wait):
                     due.append(wait)
+            if len(due) > MOST_AT_ONCE:  # the loop has caught the error that `_made` raised
+                running.refuse(_ENDLESS)
         while running.made and running.made[-1].is_awaited:
             running.made.pop()
 
@@ -208,9 +210,9 @@ class Awaiting(Variant):
         except StopIteration:
             self._finish(running)
             return []
-        except RuntimeError as error:  # outside an event loop, that is what its `sleep` raises
-            modules = (frame.f_globals["__name__"] for frame, _ in walk_tb(error.__traceback__))
-            if any(module.partition(".")[0] in _EVENT_LOOPS for module in modules):
+        except BaseException as error:
+            self._running = None
+            if _is_from_an_event_loop(error):
                 complaint = f"{running.owner.__name__}.{running.hook} {_FOREIGN}"
                 raise InputError(complaint).with_traceback(error.__traceback__) from None
             raise
@@ -283,12 +285,23 @@ class Awaiting(Variant):
         """Its `finally` runs. One that is running just now ends at its next `await`."""
         running = self._running
         if running and not running.is_stepping:
-            self._running = None
-            running.coroutine.close()
+            running.is_stepping = True
+            end(running.coroutine)
+            self._running = None  # if it will not end, it must be able to wait when it is collected
 
     # Where it joins the state machine
 
+    def tell(self, now: int, peer: int, message: str, content: Any = 0) -> None:
+        if not self._is_dying():
+            super().tell(now, peer, message, content)
+
+    def _is_dying(self) -> bool:
+        """Is this the `finally` of a coroutine that a crash has ended? That reaches nobody."""
+        return self.down and self._running is not None
+
     def ask(self, now: int) -> bool:
+        if self._is_dying():
+            return False
         wait = self._asking
         if wait is None:
             return super().ask(now)
@@ -338,6 +351,13 @@ class Awaiting(Variant):
         super().enter(phase)
         if phase == TESTING and self.rules.lockstep and self.rules.per_unit > LOCKSTEP_TICKS:
             self.pause(self.now + ROUND_TRIP)  # all wait for those who ask before their test
+
+
+def _is_from_an_event_loop(error: BaseException) -> bool:
+    """Where no such loop is running, its `sleep` raises RuntimeError."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__))
+    is_within = any(module.partition(".")[0] in _EVENT_LOOPS for module in modules)
+    return is_within and isinstance(error, RuntimeError)
 
 
 def _given(now: int, hook: str) -> int:

@@ -98,16 +98,20 @@ def check_stack(one: Traits, other: Traits) -> None:
 def check_coroutines(stacked: Sequence[Traits]) -> None:
     """Raise if, in one agent's variants, outermost first, a plain hook leads to a coroutine."""
     for hook in PHASE_HOOKS:
-        classes = (base for each in stacked for base in lineage(each.cls) if hook in vars(base))
-        for outer, inner in pairwise(classes):
-            first, second = vars(outer)[hook], vars(inner)[hook]
+        chain = [
+            (each.name, vars(base)[hook])
+            for each in stacked
+            for base in lineage(each.cls)
+            if hook in vars(base)
+        ]
+        for (outer, first), (inner, second) in pairwise(chain):
             if hook not in names(first.__code__):  # it calls no super(), so the rest never run
                 break
             if inspect.iscoroutinefunction(second) and not inspect.iscoroutinefunction(first):
                 raise InputError(
-                    f"{outer.__name__}.{hook} is a plain hook, but its super() leads to the "
-                    f"coroutine {inner.__name__}.{hook}. Make it `async def` too, with "
-                    f"`await super().{hook}()`, or give the two to different agents."
+                    f"The {hook} of the variant {outer} is a plain hook, but its super() leads to "
+                    f"the coroutine of {inner}. Give the two to different agents, or write the "
+                    f"first as `async def` too, with `await super().{hook}()`."
                 )
 
 

@@ -228,7 +228,7 @@ def _check_signature(function: FunctionType, name: str, usual: list[str]) -> Non
         repair = f"`def {name}({', '.join(usual)}):`"
         if is_async:
             repair = f"`async def {name}(self):`, and read self.now"
-        raise InputError(f"{place(code)}, is a hook. Write {repair}.")
+        raise InputError(f"{place(code)}, is a hook. Write {repair}{', with no yield' * fits}.")
 
 
 def _fields(cls: type, base: type) -> dict[str, Field]:

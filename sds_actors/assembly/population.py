@@ -183,7 +183,14 @@ def population(
     faulty = bits & _faults(roles) != 0 if roles else np.zeros(agents, bool)
     kinds = np.unique(bits).tolist() if len(roles) > 1 else [1]  # of agent, by their roles
     pairs = combinations(range(len(roles)), 2)
-    mixture = _mixture(roles, {(a, b) for a, b in pairs if any(k >> a & k >> b & 1 for k in kinds)})
+    overlapping = {(a, b) for a, b in pairs if any(k >> a & k >> b & 1 for k in kinds)}
+    try:
+        mixture = _mixture(roles, overlapping)
+    except InputError as error:  # their shares alone were checked with the scenario
+        raise InputError(
+            "protocol.variant gives one agent two variants, since its lists of agents overlap or "
+            f"leave its shares too little room. {error}"
+        ) from None
     outer: tuple[type[Variant], ...] = (*([Guarded] if roles else []), *problem.variants)
     for each in known:
         for beside in (*outer, *_refinements(protocol)):

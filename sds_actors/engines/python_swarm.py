@@ -1,7 +1,7 @@
 """The agents as Python objects, and the monitor's view of them between two ticks."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -96,9 +96,10 @@ class PythonSwarm:
 
     def close(self) -> None:
         """End the coroutines that still wait, so that their `finally` runs now."""
-        for agent in self.agents:
-            if isinstance(agent, Awaiting):
-                agent.end_coroutine()
+        with ExitStack() as stack:  # which goes on after an error
+            for agent in reversed(self.agents):
+                if isinstance(agent, Awaiting):
+                    stack.callback(agent.end_coroutine)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Phases that are coroutines: their waits, their end, their stacks and their mistakes."""
 
 import asyncio
+from contextlib import suppress
 
 import networkx as nx
 import pytest
@@ -162,6 +163,38 @@ def test_a_crash_or_placement_ends_the_coroutine(changes):
     assert [(each["time"], each["agent"]) for each in log("ended")] == [(3, 2)]
 
 
+def test_a_finally_can_tell_unless_it_has_crashed_and_cannot_wait():
+    class Locking(Variant):
+        messages = ("unlock",)
+
+        async def hold(self):
+            try:
+                await self.sleep(100)
+            finally:
+                self.tell(self.now, 0, "unlock")
+                await self.hint()
+
+        async def diffuse(self):
+            await self.gather(self.hold())
+
+    events = {"network.crashes": [{"start": 3, "agents": [1]}], "start": {"agents": [2], "time": 3}}
+    _, log = logged(BASE.replace(EVEN | events | {"protocol.variant": Locking}), engine="python")
+    assert [(each["agent"], each["kind"]) for each in log("send")] == [(2, "unlock")]
+
+
+def test_it_goes_on_after_an_error_in_a_gather():
+    async def fail():
+        raise LookupError
+
+    async def phase(self):
+        try:
+            await self.gather(self.hint(), fail(), self.hint())
+        except LookupError:
+            return await self.call(other(self), "echo", 5)
+
+    assert seen_by(phase) == [(5, 0.2)] * 4
+
+
 def test_after_a_decision_it_ends_at_its_next_await():
     steps = []
 
@@ -277,7 +310,7 @@ def test_a_class_with_no_coroutine_keeps_those_names():
 @pytest.mark.parametrize(
     ("variant", "changes", "words"),
     [
-        ([Patient, Confirming], {}, "Patient.diffuse is a plain hook"),
+        ([Patient, Confirming], {}, "variant patient is a plain hook"),
         ([Confirming, "several-peers"], {}, "SeveralPeers would then never see"),
         (Confirming, {"protocol.near_miss": 1}, "NearMiss would then never see"),
         ({"kind": Straight, "rule": "context-free"}, {"protocol.relate": "context-free"}, "Relate"),
@@ -305,10 +338,20 @@ async def spins_without_await(self):
         self.sleep(1)
 
 
+def catching_all(peer):
+    async def phase(self):
+        while True:
+            with suppress(BaseException):
+                await self.hint(peer)
+
+    return phase
+
+
 async def awaits_the_usual(self):
     await super(type(self).__mro__[3], self).diffuse()
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("engine", ["actors", "python"])
 @pytest.mark.parametrize(
     ("phase", "words"),
@@ -319,6 +362,8 @@ async def awaits_the_usual(self):
         (forgets_await, "never awaits its call"),
         (lambda self: self.call(0, "vote"), "'vote' is not in the variant's calls"),
         (spins, "never lets time pass"),
+        (catching_all(NONE), "a bare `except:`"),
+        (catching_all(0), "a bare `except:`"),
         (spins_without_await, "never lets time pass"),
         (lambda self: self.sleep(-1), "sleep was given -1"),
         (lambda self: self.hint(timeout="soon"), "timeout is 'soon'"),

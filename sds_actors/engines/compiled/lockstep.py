@@ -115,6 +115,8 @@ class Slots:
             write(self.messages, (message.to - self.low) * self.stride, message)
         elif message.kind == QUESTION:
             write(self.messages, (message.sender - self.low) * self.stride, message)
+        elif message.kind != BEAT and message.kind != TIMEOUT:
+            raise NotImplementedError("This schedule has no slot for that kind. Narrow `fits`.")
 
     def message(self, agent: int, kind: int) -> Message:
         return read(self.messages, agent * self.stride, kind)
