@@ -18,7 +18,7 @@ from sds_actors.cli import commands
 from tests.support import setting_names, synthetic
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def text(*names):
