@@ -221,4 +221,4 @@ def beside_long_runs(full):
 
 def early_halts(full):
     """The rule's known misses. Their rows are checked only for being up to date."""
-    return _timings(EARLY if full else _some(EARLY, ["0.9 and 0.8"]), is_checked=False)
+    return _timings(EARLY if full else _some(EARLY, ["0.9, N 5"]), is_checked=False)

@@ -28,8 +28,8 @@ def test_the_product_agrees_with_known_results_as_the_page_says(name):
 
 
 @pytest.mark.parametrize("section", [plateaus.lockstep, plateaus.latency_and_loss])
-def test_the_actors_reach_the_predicted_plateaus(section):
-    checked(islice(section(full=False, engine="actors", time=40), 2))
+def test_uncompiled_agents_reach_the_predicted_plateaus(section):
+    checked(islice(section(full=False, engine="python", time=40), 2))
 
 
 def test_the_page_has_every_table_and_no_disagreement():

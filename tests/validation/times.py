@@ -1,10 +1,11 @@
 # ruff: noqa: RUF001 (the letters of the formulas)
 """How long things take, and how often a cluster survives."""
 
+import io
 import math
 import re
-import subprocess
-import sys
+import runpy
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import networkx as nx
@@ -91,7 +92,9 @@ def survival(full):
 
 def walk_through(full):
     example = Path(__file__).parents[2] / "examples" / "look.py"
-    lines = subprocess.check_output([sys.executable, example], text=True).splitlines()
+    with redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path(example, run_name="__main__")
+    lines = printed.getvalue().splitlines()
     turns, same = ("7 23 36", "2* 12* 28*", "2* 12 28*", "2 28 28"), []
     for turn, line in zip(turns, lines, strict=True):
         states = re.findall(r"(\d+) (active|-)", line)
