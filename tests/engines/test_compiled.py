@@ -81,6 +81,23 @@ def test_an_edit_reuses_only_what_it_leaves_as_it_was(untried, quick_compiles):
         assert simulate(scenario, engine="compiled").fingerprint == simulate(scenario).fingerprint
 
 
+def test_a_message_that_is_declared_in_another_place_is_sent_as_such(untried, quick_compiles):
+    class Nudging(Variant):
+        messages = ("nudge", "spare")
+
+        def advertise(self, now):
+            self.tell(now, self.peer(now), "nudge")
+
+        def on_message(self, now, peer, message, content):
+            if message == "nudge":
+                self.deactivate(now)
+
+    own = {name: vars(Nudging)[name] for name in ("advertise", "on_message")}
+    for rule in (Nudging, type("Nudging", (Variant,), own | {"messages": ("spare", "nudge")})):
+        scenario = synthetic(agents=30, time=9, protocol__variant=rule)
+        assert simulate(scenario, engine="compiled").fingerprint == simulate(scenario).fingerprint
+
+
 @pytest.fixture
 def chosen(tmp_path, monkeypatch):
     """A NUMBA_CACHE_DIR that holds one program."""

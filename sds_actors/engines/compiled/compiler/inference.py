@@ -18,6 +18,7 @@ from numba.core.errors import TypingError
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing import Context, Signature, fold_arguments, signature
 
+from sds_actors.agents.variant import declared
 from sds_actors.core.code import is_library, is_ours
 from sds_actors.engines.compiled.compiler import numbers
 from sds_actors.engines.compiled.compiler.bodies import body_for
@@ -190,6 +191,8 @@ class Inference(Context):
             return None
         if function in INTRINSICS:
             general = [general_type(each) for each in args]
+            if function is declared:  # the one intrinsic that reads an attribute
+                self.program.questions.attributes.append((args[0], "declarations"))
             return Operation(general, *INTRINSICS[function](self.program.root, *general))
         if found := span_operation(function, args):
             return found

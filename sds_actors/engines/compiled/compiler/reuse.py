@@ -58,10 +58,8 @@ class Reuse:
         self._stock = stock
         self._shapes = dict(_by_path(root, _ROOT))
         self._paths = {shape: path for path, shape in reversed(self._shapes.items())}
-        # Intrinsics read these two from the program as a whole.
-        outbox, agent = root.fields.get("outbox"), root.constant("agent", Shape).cls
-        stride = outbox.fields["stride"] if isinstance(outbox, Shape) else None
-        self._common = repr((stride, getattr(agent, "declarations", {})))
+        outbox = root.fields.get("outbox")  # intrinsics read its stride, and ask no question
+        self._stride = outbox.fields["stride"] if isinstance(outbox, Shape) else None
 
     def symbol(self, function: FunctionType, args: Kinds) -> str | None:
         """A name that is the same in every program and process, if the function can have one."""
@@ -72,7 +70,7 @@ class Reuse:
 
     def key(self, symbol: str, direct: FunctionType) -> str:
         """`direct` is the function with each `super()` settled."""
-        return f"{symbol} {_code_digest(direct)} {self._common}"
+        return f"{symbol} {_code_digest(direct)} {self._stride!r}"
 
     def find(
         self, key: str, compiled: Callable[[Callable[..., object], Kinds], Linked]
