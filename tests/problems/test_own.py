@@ -31,8 +31,6 @@ from sds_actors.engines.compiled.program_digest import program_digest
 from sds_actors.problems.continuous import groups
 from tests.support import command, logged
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 LINE = Line(*measurements(0))
 FAULTS = {"loss": 0.2, "latency": 0.3, "churn": {"up": 0.9, "spell": 3}}
 
@@ -49,7 +47,7 @@ class Corner(Sphere):
         return chances * chances
 
 
-def test_own_draws_compile_and_variants_carry_points():
+def test_own_draws_compile_and_variants_carry_points(quick_compiles):
     variants = ["dual", {"kind": "liar", "share": 0.1}]
     scenario = Scenario(seed=1, agents=40, problem=Corner([1, 2]), network=FAULTS)
     assert (
@@ -200,7 +198,7 @@ class Table:
         return np.sum(self.rows[int(pair[0])] * pair[1]) / self.scale > chance
 
 
-def test_compiled_code_raises_as_python_does():
+def test_compiled_code_raises_as_python_does(quick_compiles):
     scenario = Scenario(seed=1, agents=20, problem=Table(12, 40), halt={"max_time": 9})
     assert compare_engines(scenario) is None
     # NumPy divides by zero and goes on, so there the engines differ.

@@ -27,6 +27,7 @@ def noisy(**changes):
 
 
 def write_log(folder, scenario, level="changes", name="run.jsonl", **options):
+    options = {"engine": "python"} | options
     result = simulate(scenario, log=folder / name, log_level=level, **options)
     return result, RunLog(folder / name)
 

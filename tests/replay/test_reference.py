@@ -49,7 +49,8 @@ def test_the_tables_are_the_schema():
 
 def test_real_logs_have_the_documented_events_and_fields(tmp_path):
     first_level, seen = {}, {name: set() for name in EVENTS}
-    scenarios = [noisy(verify=True), video(tmp_path), text_file(tmp_path), genome(tmp_path)]
+    scenarios = [video(tmp_path), text_file(tmp_path), genome(tmp_path)]
+    scenarios.append(noisy(verify=True, reseeds=[{"time": 5, "seed": 1}]))
     mixed = [{"kind": "quorum", "threshold": 0.1}, {"kind": "mute", "share": 0.1}]
     scenarios.append(noisy().replace({"protocol.variant": mixed}))
     for level in LEVELS:

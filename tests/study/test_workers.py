@@ -39,7 +39,7 @@ def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.02)
+        time.sleep(0.05)  # a look at the store costs the CPU that the sweep needs
 
 
 def has_ended(process):
@@ -97,7 +97,7 @@ def test_a_killed_worker_costs_no_run(tmp_path, undisturbed):
             killed.append(next(each for each in ours if "LokyProcess" in " ".join(each.cmdline())))
             killed[0].kill()
 
-    sweep(write_study(tmp_path, LONG), tmp_path, workers=2, engine="actors", on_progress=kill_one)
+    sweep(write_study(tmp_path, LONG), tmp_path, workers=2, engine="python", on_progress=kill_one)
     assert killed
     assert tables(tmp_path) == undisturbed
 
