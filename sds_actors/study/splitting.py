@@ -100,13 +100,13 @@ def estimate(chances: Sequence[float], tail: float = TAIL) -> Estimate:
         return Estimate()
     count, mean = len(chances), math.fsum(chances) / len(chances)
     scaled = np.array(chances) / mean
-    if count < FEWEST or count / (1 + (variance := scaled.var(ddof=1))) < FEWEST_EFFECTIVE:
+    variance = scaled.var(ddof=1) if count >= FEWEST else math.inf
+    if (effective := count / (1 + variance)) < FEWEST_EFFECTIVE:
         return Estimate(mean)
     logs = np.log(scaled[scaled > 0])
     implied = np.exp(logs.var(ddof=1)) * count / len(logs) - 1
-    below, above = stdtrit(count - 1, 1 - tail) * np.sqrt(
-        np.array([variance, max(variance, implied)]) / count
-    )
+    reach = stdtrit(effective - 1, 1 - tail) / math.sqrt(count)
+    below, above = reach * math.sqrt(variance), reach * math.sqrt(max(variance, implied))
     # Even if every run got there, one in so many might not.
     low = min(mean * (1 - below), tail ** (1 / count))
     return Estimate(mean, float(max(low, 0)), float(min(mean / max(1 - above, 0.01), 1)))

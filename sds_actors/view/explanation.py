@@ -22,6 +22,8 @@ from sds_actors.view.interventions import interventions
 from sds_actors.view.run_view import Run
 from sds_actors.view.words import counted, listed, number, percent, plain
 
+_SLIGHT = 0.1  # a smaller change of the chance is not worth a word
+
 
 def explain(
     run: RunLog | Scenario | Result | str | os.PathLike[str],
@@ -112,14 +114,16 @@ class Explanation:
                 f"{number(stop)}"
             )
             return " ".join([f"{words}{self._clusters(self.turn)}.", *self._scheduled(self.turn)])
-        if np.ptp(chances.to_numpy()) < 0.1:
+        if np.ptp(chances.to_numpy()) < _SLIGHT:
             return (
                 f"The run was never in much doubt: the {self.subject} was {first} at the start, "
                 f"and stayed near {last} until time {end}."
             )
+        farthest = max(chances, key=lambda each: abs(each - chances[-1]))
+        detour = f", by way of {percent(farthest, 0)}," * (abs(farthest - chances[0]) >= _SLIGHT)
         return (
-            f"The run drifted: the {self.subject} went from {first} at the start to {last} at "
-            f"time {end}, with no clear step."
+            f"The run drifted: the {self.subject} went from {first} at the start{detour} to {last} "
+            f"at time {end}, with no clear step."
         )
 
     @cached_property

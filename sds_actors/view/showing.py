@@ -18,6 +18,7 @@ from sds_actors.view.charts.cells import Cells
 from sds_actors.view.charts.run_charts import run_charts
 from sds_actors.view.charts.style import WIDE
 from sds_actors.view.charts.sweep_charts import plots_of, sweep_plots
+from sds_actors.view.pages.rare_page import rare_page
 from sds_actors.view.pages.run_page import run_page
 from sds_actors.view.pages.sweep_page import sweep_page
 from sds_actors.view.run_view import Run
@@ -68,6 +69,8 @@ def report(source: Source, out: str | Path, *, force: bool = False) -> None:
         if not isinstance(subject, RunLog):
             raise InputError("An animation is made from the log of one run. Name that log.")
         _save(gif(subject), out)
+    elif isinstance(subject, Sweep) and subject.rare is not None:
+        _save(rare_page(subject).encode(), out)
     else:
         page = sweep_page(subject) if isinstance(subject, Sweep) else run_page(Run(subject))
         _save(page.encode(), out)

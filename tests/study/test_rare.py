@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sds_actors import InputError, Scenario, Study, load_sweep, merge, simulate
+from sds_actors import InputError, Scenario, Study, load_sweep, merge, report, simulate
 from sds_actors.study import splitting
 from sds_actors.view.terminal.sweep_summary import summary_table
 from tests.study.support import quick, runs_made, tables
@@ -36,6 +36,14 @@ def test_each_cell_saves_a_run_that_loses_its_last_agent(tmp_path, engine):
         assert result.scenario.agents == row["agents"]
         assert result.trace.time[result.trace.activation == 0][0] == row["time"]
         assert simulate(asked.scenario(row), engine="python").fingerprint == result.fingerprint
+
+
+def test_the_page_gives_each_cells_chance(tmp_path):
+    found = quick(study(grid={"agents": [6, 8]}), tmp_path)
+    report(found, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "falls to 0% by time 6</h1>" in page
+    assert all(f"roughly {chance:.2g}<" in page for chance in found.rare["chance"])
 
 
 def test_the_saved_scenario_finds_its_input_from_the_folder(tmp_path):

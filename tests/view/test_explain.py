@@ -76,7 +76,15 @@ def test_noise_is_no_turn_and_a_turn_is_not_overstated(monkeypatch):
     assert np.mean([turn.before - turn.after for turn in turns]) == pytest.approx(0.4, abs=0.015)
 
 
-def test_a_run_with_no_step_says_so():
+def test_a_run_that_only_ran_out_of_time_drifted():
+    runs = (simulate(LUCKY.replace({"seed": seed}), engine="python") for seed in range(50))
+    fruitless = next(run for run in runs if not run.activation)
+    found = explain(fruitless, engine="compiled", executor=Here())
+    assert found.turn is None
+    assert found.sentence.startswith("The run drifted")
+
+
+def test_a_run_that_was_never_in_doubt_says_so():
     brief = LUCKY.replace({"halt.max_time": 4})
     found = explain(brief, lambda result: result.cycles > 0, engine="compiled", executor=Here())
     assert found.turn is None
