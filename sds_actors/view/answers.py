@@ -102,7 +102,7 @@ def warnings(sweep: "Sweep") -> Iterator[str]:
     yield from _still_moving(sweep)
     cells = sweep.cells
     if failed := cells.filter((cells["errors"] == cells["runs"]) & (cells["runs"] > 0)).to_dicts():
-        yield f"Every run failed{_among(sweep, failed)}, so nothing is estimated or compared there."
+        yield f"Every run failed{among(sweep, failed)}, so nothing is estimated or compared there."
     yield from _twins(sweep)
 
 
@@ -112,7 +112,7 @@ def _still_moving(sweep: "Sweep") -> Iterator[str]:
     for verb in ("rising", "falling"):
         if moving := sweep.summary.filter(sweep.summary[STILL_MOVING] == verb).to_dicts():
             yield (
-                f"The best's share is still {verb} at {sweep.terms.at}{_among(sweep, moving)}. "
+                f"The best's share is still {verb} at {sweep.terms.at}{among(sweep, moving)}. "
                 "A later sweep.deadline may give another answer."
             )
 
@@ -123,16 +123,16 @@ def _twins(sweep: "Sweep") -> Iterator[str]:
     for same in twins[:_NAMED]:
         idle = [name for name in sweep.grid if same[name].n_unique() > 1]
         shared = name_of_cell({name: same[name][0] for name in sweep.grid if name not in idle})
-        among = f" with {shared}" if shared else _among(sweep, same.to_dicts())
+        which = f" with {shared}" if shared else among(sweep, same.to_dicts())
         yield (
-            f"The {len(same):,} cells{among} are one scenario, with the same runs: "
+            f"The {len(same):,} cells{which} are one scenario, with the same runs: "
             f"{' or '.join(idle)} makes no difference there."
         )
     if len(twins) > _NAMED:
         yield f"summary.csv names all {len(twins):,} such sets of cells, under {SAME_AS}."
 
 
-def _among(sweep: "Sweep", rows: list[Cell]) -> str:
+def among(sweep: "Sweep", rows: list[Cell]) -> str:
     """Such as " with agents = 10 and 20", for rows of one of the sweep's tables."""
     asked = sweep.questions.get("boundary")
     settings = [*sweep.grid, *([asked["setting"]] if asked else [])]
@@ -159,7 +159,7 @@ def unclear_lines(sweep: "Sweep") -> Iterator[str]:
             where = ""
             if len(unclear) < len(own):
                 where = f" in {len(unclear):,} of {len(own):,} cells"
-                where = _among(sweep, unclear) if len(sweep.grid) == 1 else where
+                where = among(sweep, unclear) if len(sweep.grid) == 1 else where
             parts += [phrases_of(sweep.measure(name))[2] + where] if unclear else []
         if parts:
             yield f"{start} {'; '.join(parts)}."
@@ -274,4 +274,5 @@ def tally(sweep: "Sweep") -> str:
         return f"{counted(sweep.done, 'run')} to the time limit."
     converged = sweep.done - sweep.errors - int(sweep.summary["censored"].sum())
     did = f"held {sweep.terms.share} at {sweep.terms.at}" if sweep.terms else "converged"
-    return f"Of {counted(sweep.done, 'run')}, {converged:,} {did}."
+    failed = f" and {sweep.errors:,} failed" if sweep.errors else ""
+    return f"Of {counted(sweep.done, 'run')}, {converged:,} {did}{failed}."

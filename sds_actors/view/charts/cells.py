@@ -12,7 +12,7 @@ from sds_actors.errors import InputError
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.values import spelling
 from sds_actors.study import Sweep
-from sds_actors.study.cell_labels import Label
+from sds_actors.study.cell_labels import CASE, VARIANT, Label
 from sds_actors.study.measures import Measure, named
 from sds_actors.view import answers
 from sds_actors.view.charts.style import Flags, Floats
@@ -55,7 +55,7 @@ class Cells:
 
     `across` is the setting on the x axis. If that axis has a measure, `x_measure`, then `across`
     is the setting along which points are joined. Both it and `hue` may be None. `is_hue_asked`
-    says whether the caller or the study's comparison chose `hue`.
+    says whether `hue` is the caller's choice or what the study compares.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class Cells:
         _check_roles(sweep, [("x", x), ("hue", hue), *(("panels", name) for name in panelled)])
 
         free = [name for name in self._by_detail() if name not in (x, hue, *panelled)]
-        compared = sweep.questions.get("compare")
+        compared = compared_setting(sweep)
         if hue is None and compared in free and (x or measured or len(free) > 1):
             hue = free.pop(free.index(compared))  # so that what is compared shares its axes
         self.is_hue_asked = hue is not None
@@ -177,6 +177,13 @@ class Cells:
             f"{option} names {show(name)}, but the sweep {settings}measures "
             f"{', '.join(known) or 'nothing'}."
         )
+
+
+def compared_setting(sweep: Sweep) -> str | None:
+    """That of `compare`. Failing that, what has names for values: above all, cases or variants."""
+    named = [name for name, values in sweep.grid.items() if values[1:] and not is_numeric(values)]
+    foremost = [name for name in (VARIANT, CASE) if name in named]
+    return sweep.questions.get("compare") or next(iter(foremost + named[::-1]), None)
 
 
 def select(table: pl.DataFrame, choice: Choice) -> pl.DataFrame:

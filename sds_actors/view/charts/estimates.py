@@ -1,98 +1,75 @@
 """A sweep's estimates with their intervals: a measure against a setting, or against another.
 
 Every cell is drawn or accounted for. A censored median is an arrow at the least that it can be,
-an interval with no upper end runs off the chart, and the legend counts the cells with no value.
+or stands in a strip beside the axis. An interval with no upper end runs off the chart, and the
+legend counts the cells with no value.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.colors import to_rgba
 
 from sds_actors.study.measures import Measure
-from sds_actors.view.answers import spoken
 from sds_actors.view.charts import panels as frame
-from sds_actors.view.charts import style
 from sds_actors.view.charts.cells import Cells, Choice, Estimates, is_numeric, numbers, select
-from sds_actors.view.charts.panels import Line, Sheet
-from sds_actors.view.charts.style import GREY, PAPER, Flags, Floats, Look, label
-from sds_actors.view.words import counted, percent
+from sds_actors.view.charts.panels import Key, Line, Sheet
+from sds_actors.view.charts.style import PALE, PAPER, Flags, Floats, Look
+from sds_actors.view.words import percent
 
-_HEIGHT, _LEVEL_HEIGHT = 3.0, 0.9  # inches
-
-
-class Key:
-    """A legend in the making: the lines, and then each special mark that was used."""
-
-    def __init__(self, lines: Sequence[Line] = (), title: str | None = None, ls: str = "") -> None:
-        self.title, self.without_value = title, 0
-        self.entries: dict[str, Look] = {
-            line.name: {"color": line.colour, "marker": line.marker, "ls": ls}
-            for line in lines
-            if line.name
-        }
-
-    def explain(self, name: str, look: Look) -> None:
-        self.entries[name] = look | {"color": GREY}
-
-    def draw(self, figure: Figure) -> None:
-        if self.without_value:
-            self.explain(
-                f"not drawn: {counted(self.without_value, 'cell')} with no value", {"ls": ""}
-            )
-        for name, look in self.entries.items():
-            figure.axes[0].plot([], [], label=name, **look)
-        style.legend(figure, self.title)
+_HEIGHT, _LEVEL_HEIGHT = 2.7, 0.9  # inches
 
 
-def by_setting(cells: Cells, measure: Measure, panels: Sequence[Choice], width: float) -> Figure:
+def by_setting(cells: Cells, measure: Measure, panels: Sequence[Choice], width: float) -> Sheet:
     """A measure against `cells.across`, with theory's value beside each cell that has one."""
-    sheet = measure_sheet(cells, measure, cells.table, panels, width)
+    heights = [_HEIGHT, _LEVEL_HEIGHT] if frame.shows_level(measure, cells.table) else [_HEIGHT]
+    sheet = Sheet(panels, width, heights)
     lines, title = frame.lines_of(cells, cells.hue)
     key = Key(lines, title)
     is_joined = cells.across is not None and is_numeric(cells.grid[cells.across])
     for stack, panel in zip(sheet.stacks, panels, strict=True):
+        frame.measure_axis(stack[0], "y", measure, cells.table)
+        for strip in stack[1:]:
+            level_axis(strip)
+            stack[0].tick_params(labelbottom=False)
         for axes in stack:
             places, step = frame.setting_axis(axes, cells, sheet.panel_width)
-        label_only_the_lowest(stack)
-        for line, apart in zip(lines, offsets(len(lines)), strict=True):
-            own, x = select(cells.table, panel | line.choice), places + apart * step
+        if stack[1:]:
+            stack[0].set_xlabel("")
+        drawn = [(line, places + apart * step) for line, apart in offset(lines)]
+        if cells.across and not (cells.hue or is_joined):  # as they look in the curves
+            drawn = list(zip(frame.lines_of(cells, cells.across)[0], places[:, None], strict=True))
+        for line, x in drawn:
+            own = select(cells.table, panel | line.choice)
             draw_estimates(stack[0], x, Estimates.of(own, measure.name), line, key, is_joined)
             # Theory is never joined up, since it may have a collapse between two cells.
             predicted: Look = {"marker": "_", "ms": 13, "mew": 1.2, "ls": "", "zorder": 1.5}
             _mark(stack[0], key, "theory", x, numbers(own, measure.predicted), line, predicted)
             for strip in stack[1:]:
                 draw_estimates(strip, x, Estimates.of(own, "level"), line, Key(), is_joined)
-    key.draw(sheet.figure)
-    return sheet.figure
+    key.account_for(without(cells.table, measure.name), cells.hue or cells.across)
+    return key.finish(sheet)
 
 
-def measure_sheet(
-    cells: Cells, measure: Measure, table: pl.DataFrame, panels: Sequence[Choice], width: float
-) -> Sheet:
-    """Panels with a measure upward. If the rows' levels differ, a strip for those lies below."""
-    heights = [_HEIGHT, _LEVEL_HEIGHT] if frame.shows_level(measure, table) else [_HEIGHT]
-    sheet = Sheet(panels, width, heights)
-    for axes, *strips in sheet.stacks:
-        frame.measure_axis(axes, "y", measure, table)
-        for strip in strips:
-            level = cells.sweep.measure("level")
-            frame.measure_axis(strip, "y", level, table)
-            strip.set(ylabel=level.label.replace(" ", "\n"), ylim=(-0.1, 1.1), yticks=[0, 0.5, 1])
-    return sheet
+def level_axis(strip: Axes) -> None:
+    """For a strip below a chart of times, where the cells differ in the level that they reach."""
+    strip.set(ylabel="level\nreached", ylim=(-0.1, 1.1), yticks=[0, 0.5, 1])
+    strip.yaxis.set_major_formatter(frame.PERCENT)
+    strip.grid(axis="y", color=PALE)
 
 
-def label_only_the_lowest(stack: list[Axes]) -> None:
-    for axes in stack[:-1]:
-        axes.set_xlabel("")
-        axes.tick_params(labelbottom=False)
+def without(table: pl.DataFrame, *names: str) -> pl.DataFrame:
+    """The rows that have no place for one of these estimates."""
+    return table.filter(np.isnan(sum(Estimates.of(table, name).places for name in names)))
 
 
-def offsets(count: int) -> Floats:
+def offset(lines: list[Line]) -> Iterator[tuple[Line, float]]:
     """By how many steps each line stands aside, so that none hides another's intervals."""
-    return (np.arange(count) - (count - 1) / 2) * min(1, 5 / count)
+    for at, line in enumerate(lines):
+        yield line, (at - (len(lines) - 1) / 2) * min(1, 5 / len(lines))
 
 
 def draw_estimates(
@@ -101,53 +78,61 @@ def draw_estimates(
     look: Look = {"color": line.colour, "marker": line.marker, "ms": 5, "lw": 1.1}
     axes.plot(x, y.value, ls="-" if is_joined else "", **look)
     _draw_intervals(axes, "y", x, y, line, key)
-    _mark_censored(axes, "y", x, y, line, key)
-    key.without_value += int(np.isnan(y.places).sum())
+    _mark_censored(axes, x, y, line, key)
 
 
-def by_measure(cells: Cells, measure: Measure, panels: Sequence[Choice], width: float) -> Figure:
-    """A measure against `cells.x_measure`. A line joins the values of `cells.across`."""
+def by_measure(cells: Cells, measure: Measure, panels: Sequence[Choice], width: float) -> Sheet:
+    """A measure against `cells.x_measure`. A line joins the values of `cells.across`.
+
+    A cell whose median across is censored has no place on that axis, so it gets one in a strip.
+    """
     other = cells.x_measure
     assert other is not None
-    sheet = Sheet(panels, width, [3.6])
     lines, title = frame.lines_of(cells, cells.hue)
-    key = Key([line._replace(marker="") for line in lines], title, ls="-")
+    sheet = Sheet(panels, width, [max(0.6 * width, 3.2) if lines[0].number else 3.2])
+    key = Key(lines, title, marker="", ls="-") if cells.across else Key(lines, title)
     shapes, _ = frame.lines_of(cells, cells.across)
-    for shape in shapes:
-        for setting, value in shape.choice.items():
-            name = label(f"{setting.rpartition('.')[2]} = {spoken(value)}", 44)
-            key.explain(name, {"marker": shape.marker, "ls": ""})
+    for shape in shapes[: frame.MOST_LOOKS]:  # they repeat from there on
+        for each in shape.choice.items():
+            key.explain(frame.setting_at(*each), {"marker": shape.marker, "ls": ""})
     needs_levels = any(frame.shows_level(each, cells.table) for each in (other, measure))
+    is_censored = Estimates.of(cells.table, other.name).is_censored
+    sheet.figure.set_layout_engine("constrained", w_pad=0.15)  # or it cuts the strip's edge off
     for (axes,), panel in zip(sheet.stacks, panels, strict=True):
-        frame.measure_axis(axes, "x", other, cells.table)
+        frame.measure_axis(axes, "x", other, cells.table.filter(~is_censored))
         frame.measure_axis(axes, "y", measure, cells.table)
+        censored = len(select(cells.table.filter(is_censored), panel))
+        strip, lanes = _strip(axes, censored) if is_censored.any() else axes, count()
         for line in lines:
             own = select(cells.table, panel | line.choice)
             axes.plot(numbers(own, other.name), numbers(own, measure.name), line.colour, lw=1.4)
-            for cell in own.iter_slices(1):
-                markers = (shape.marker for shape in shapes if len(select(cell, shape.choice)))
+            for shape, cell in zip(shapes, own.iter_slices(1), strict=True):
                 x, y = Estimates.of(cell, other.name), Estimates.of(cell, measure.name)
-                _draw_point(axes, x, y, line._replace(marker=next(markers, ".")), key)
-                if needs_levels and (level := cell["level"].item()):
-                    look: Look = {
-                        "textcoords": "offset points",
-                        "fontsize": 7.5,
-                        "in_layout": False,
-                    }
-                    axes.annotate(percent(level, 0), (*x.places, *y.places), (4, -10), **look)
+                look = line._replace(marker=shape.marker) if cells.across else line
+                if x.is_censored.item():
+                    within, place = strip, np.array([next(lanes)], float)
+                else:
+                    within, place = axes, x.value
+                    _draw_intervals(axes, "x", y.places, x, line, key, alpha=0.25)
+                within.plot(place, y.value, color=look.colour, marker=look.marker, ms=6, ls="")
+                _draw_intervals(within, "y", place, y, line, key, alpha=0.25)
+                _mark_censored(within, place, y, look, key, x.is_partly_censored)
+                level = cell["level"].item() if needs_levels else None
+                if words := ": ".join(filter(None, [line.number, level and percent(level, 0)])):
+                    frame.write_beside(within, words, place.item(), y.places.item(), line.colour)
     if needs_levels:
         key.explain("beside each point: the level reached", {"ls": ""})
-    key.draw(sheet.figure)
-    return sheet.figure
+    key.account_for(without(cells.table, other.name, measure.name), cells.hue)
+    return key.finish(sheet)
 
 
-def _draw_point(axes: Axes, x: Estimates, y: Estimates, line: Line, key: Key) -> None:
-    """One cell, with its interval each way."""
-    axes.plot(x.value, y.value, color=line.colour, marker=line.marker, ms=6, ls="")
-    for which, along, estimates in (("y", x.places, y), ("x", y.places, x)):
-        _draw_intervals(axes, which, along, estimates, line, key, alpha=0.35)
-        _mark_censored(axes, which, along, estimates, line, key)
-    key.without_value += int(np.isnan(x.places + y.places).sum())
+def _strip(axes: Axes, lanes: int) -> Axes:
+    """To the right of a panel, with room for so many cells side by side."""
+    strip = axes.inset_axes((1.03, 0, 0.3, 1), sharey=axes, facecolor=to_rgba(PALE, 0.5))
+    strip.set(xlim=(-1, lanes), xticks=[], xlabel="censored")
+    strip.tick_params(left=False, labelleft=False, which="both")
+    strip.spines[:].set_visible(False)
+    return strip
 
 
 def _draw_intervals(
@@ -170,21 +155,19 @@ def _draw_intervals(
 
 
 def _mark_censored(
-    axes: Axes, which: str, along: Floats, estimates: Estimates, line: Line, key: Key
+    axes: Axes, x: Floats, y: Estimates, line: Line, key: Key, is_hollow: Flags | bool = False
 ) -> None:
-    arrow = r"$\uparrow$" if which == "y" else r"$\rightarrow$"
-    marks: list[tuple[str, Flags, Look]] = [
-        ("some runs censored", estimates.is_partly_censored, {"marker": line.marker, "mfc": PAPER}),
-        ("censored: at least this", estimates.is_censored, {"marker": arrow, "ms": 10, "mew": 0.3}),
-    ]
-    for name, is_marked, look in marks:
-        places = np.where(is_marked, estimates.places, np.nan)
-        x, y = (along, places) if which == "y" else (places, along)
-        _mark(axes, key, name, x, y, line, {"ls": "", "ms": 5.5} | look)
+    hollow: Look = {"marker": line.marker, "mfc": PAPER, "ms": 5.5, "ls": ""}
+    arrow: Look = {"marker": r"$\uparrow$", "ms": 10, "mew": 0.3, "ls": ""}
+    for name, is_marked, look in (
+        ("some runs censored", y.is_partly_censored | is_hollow, hollow),
+        ("censored: at least this", y.is_censored, arrow),
+    ):
+        _mark(axes, key, name, x, np.where(is_marked, y.places, np.nan), line, look)
 
 
 def _mark(axes: Axes, key: Key, name: str, x: Floats, y: Floats, line: Line, look: Look) -> None:
     """Draw a special mark wherever it has a place, and explain it if it has any."""
     if np.isfinite(x + y).any():
         axes.plot(x, y, color=line.colour, gid=name, **look)
-        key.explain(name, look)
+        key.explain(name, look | {"marker": "o"} if "mfc" in look else look)

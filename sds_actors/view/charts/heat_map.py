@@ -8,7 +8,6 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection, QuadMesh
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from sds_actors.study.measures import Measure
@@ -33,7 +32,7 @@ Segment = list[tuple[float, float]]
 _FONT_SIZE, _DIGIT_WIDTH = 7.5, 0.07  # in points, and in inches
 
 
-def heat_map(cells: Cells, measure: Measure, panels: Sequence[Choice], width: float) -> Figure:
+def heat_map(cells: Cells, measure: Measure, panels: Sequence[Choice], width: float) -> frame.Sheet:
     """With `cells.hue` upward. If the cells' levels differ, a map of those lies below a time's."""
     assert cells.across is not None
     assert cells.hue is not None
@@ -44,7 +43,7 @@ def heat_map(cells: Cells, measure: Measure, panels: Sequence[Choice], width: fl
         [style.label(spoken(value), 36) for value in cells.grid[setting]]
         for setting in (cells.across, cells.hue)
     )
-    height = float(np.clip(1.2 + 0.26 * len(upward), 2.7, 4.2))
+    height = max(1.2 + 0.26 * len(upward), 2.7)
     sheet = frame.Sheet(panels, width, [height] * len(shown))
     inches = sheet.panel_width - 0.8  # less the colour bar
     for stack, panel in zip(sheet.stacks, panels, strict=True):
@@ -61,8 +60,7 @@ def heat_map(cells: Cells, measure: Measure, panels: Sequence[Choice], width: fl
             style.mark_places(axes.yaxis, upward, height - 0.8)
             axes.set_xlabel(style.label(frame.setting_title(cells.across)))
             axes.set_ylabel(style.label(frame.setting_title(cells.hue)), wrap=True)
-    style.legend(sheet.figure)
-    return sheet.figure
+    return sheet
 
 
 def _paint(axes: Axes, values: Floats, measure: Measure, table: pl.DataFrame) -> QuadMesh:

@@ -1,22 +1,34 @@
-"""A sweep's figures with time across: the mean activation, and the share of runs converged."""
+"""A sweep's figures with time across: its mean curves, and the share of runs converged."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator, NullLocator
 
 from sds_actors.study.statistics import share
+from sds_actors.view import answers
 from sds_actors.view.charts import panels as frame
 from sds_actors.view.charts import style
 from sds_actors.view.charts.cells import Cells, Choice, Estimates, numbers, select
-from sds_actors.view.charts.panels import Line, Sheet
-from sds_actors.view.charts.style import GREY, Look
-from sds_actors.view.words import percent
+from sds_actors.view.charts.panels import Key, Sheet
+from sds_actors.view.charts.style import INK, Floats, Look
+from sds_actors.view.words import number, percent
 
 _MOST_STEPS = 300  # of a curve
+_STEEP = 12  # a rise within this fraction of a linear axis cannot be read
+_LEAST_MOVE = 0.1  # of a curve that has a rise or a fall to read
+
+
+class _Curve(NamedTuple):
+    """One cell's share over time. It has no times if the cell has no run."""
+
+    time: Floats
+    share: Estimates
+    theory: Floats
 
 
 def line_setting(cells: Cells) -> str | None:
@@ -25,61 +37,60 @@ def line_setting(cells: Cells) -> str | None:
 
 
 def mean_curves(
-    cells: Cells, curves: pl.DataFrame, panels: Sequence[Choice], width: float
-) -> Figure:
-    def draw(axes: Axes, choice: Choice, line: Line) -> None:
-        curve = select(curves, choice)
-        time, mean = numbers(curve, "time"), Estimates.of(curve, "activation")
-        axes.plot(time, mean.value, color=line.colour, lw=1.4, label=line.name)
-        axes.fill_between(time, mean.low, mean.high, **_band(cells, line))
-        if curve["predicted_activation"].count():
-            axes.plot(time, curve["predicted_activation"], color=line.colour, lw=1, ls="--")
+    cells: Cells, curves: pl.DataFrame, column: str, panels: Sequence[Choice], width: float
+) -> Sheet:
+    """A column of curves.csv. That of the best has the terms marked."""
 
-    end = numbers(curves, "time").max(initial=0)
-    sheet, title = _over_time(cells, panels, width, end, "mean activation", draw)
-    if any(select(curves, panel)["predicted_activation"].count() for panel in panels):
-        sheet.figure.axes[0].plot([], [], color=GREY, lw=1, ls="--", label="theory")
-    style.legend(sheet.figure, title)
-    return sheet.figure
+    def curve_of(cell: Choice) -> _Curve:
+        own = select(curves, cell)
+        theory = numbers(own, f"predicted_{column}")
+        return _Curve(numbers(own, "time"), Estimates.of(own, column), theory)
+
+    terms = cells.sweep.terms if column == "best" else None
+    if terms is None:
+        end = numbers(curves, "time").max(initial=0)
+        title = "mean activation" if column == "activation" else "largest cluster"
+        sheet, key = _over_time(cells, panels, width, end, title, curve_of)
+        return key.finish(sheet)
+    title = "largest cluster" if answers.stands_in(cells.sweep) else "the best's share"
+    sheet, key = _over_time(cells, panels, width, terms.deadline, title, curve_of)
+    line, deadline = ({"color": INK, "lw": 0.9, "ls": ls} for ls in ("--", ":"))
+    for (axes,) in sheet.stacks:
+        axes.axhline(terms.line, gid="line", **line)
+        axes.axvline(terms.deadline, gid="deadline", clip_on=False, **deadline)
+    key.explain(f"the line, {terms.share}", line)
+    key.explain(f"the deadline, {terms.at}", deadline)
+    return key.finish(sheet)
 
 
-def converged_by(cells: Cells, panels: Sequence[Choice], width: float) -> Figure:
+def converged_by(cells: Cells, panels: Sequence[Choice], width: float) -> Sheet:
     """The share of runs that have converged by each time, up to the first that was cut off."""
     latest = numbers(cells.runs.drop_nulls("converged_at"), "converged_at").max(initial=0)
     end = 1.05 * latest or numbers(cells.runs, "time").max(initial=0)
     cut_off = "earliest_convergence" if cells.sweep.terms else "time"
 
-    def draw(axes: Axes, choice: Choice, line: Line) -> None:
-        runs = select(cells.runs, choice)
+    def curve_of(cell: Choice) -> _Curve:
+        runs = select(cells.runs, cell)
         times = np.sort(runs["converged_at"].drop_nulls().to_numpy())
         known_until = numbers(runs.filter(converged=False), cut_off).min(initial=end)
-        steps = np.unique([0, *times[times < known_until], known_until])
-        steps = steps[np.unique(np.linspace(0, len(steps) - 1, _MOST_STEPS).astype(int))]
-        counts = times.searchsorted(steps, "right")
-        value, low, high = np.array([share(count, len(runs)) for count in counts], float).T
-        axes.step(steps, value, where="post", color=line.colour, lw=1.4, label=line.name)
-        axes.fill_between(steps, low, high, step="post", **_band(cells, line))
+        steps = np.unique([0, *times[times < known_until], known_until] if len(runs) else [])
+        steps = steps[np.unique(np.linspace(0, len(steps), _MOST_STEPS).astype(int))[:-1]]
+        shares = [share(count, len(runs)) for count in times.searchsorted(steps, "right")]
+        value, low, high = np.array(shares, float).reshape(-1, 3).T
+        unknown = np.full(len(steps), np.nan)
+        return _Curve(steps, Estimates(value, low, high, unknown), unknown)
 
-    levels, title = frame.levels(cells.table), "share of runs that have converged"
+    levels, title = frame.levels(cells.table), "share of runs converged"
     if terms := cells.sweep.terms:
-        levels, title = (
-            set(),
-            f"share of runs that have reached\n{terms.share}, and hold it at {terms.at}",
-        )
+        levels = set()
+        title = f"share of runs that have reached\n{terms.share}, and hold it at {terms.at}"
     elif len(levels) == 1:
         title += f"\nto a level of {min(levels)}"
-    sheet, legend_title = _over_time(cells, panels, width, end, title, draw)
+    sheet, key = _over_time(cells, panels, width, end, title, curve_of, in_steps=True)
     if len(levels) > 1:
         for (axes,), panel in zip(sheet.stacks, panels, strict=True):
             _list_levels(axes, cells, panel)
-    style.legend(sheet.figure, legend_title)
-    return sheet.figure
-
-
-def _band(cells: Cells, line: Line) -> Look:
-    """The more bands a panel has, the fainter they are, so that together they hide no line."""
-    lines, _ = frame.lines_of(cells, line_setting(cells))
-    return {"color": line.colour, "alpha": 0.4 / (1 + len(lines)), "lw": 0}
+    return key.finish(sheet)
 
 
 def _list_levels(axes: Axes, cells: Cells, panel: Choice) -> None:
@@ -107,14 +118,55 @@ def _over_time(
     width: float,
     end: float,
     title: str,
-    draw: Callable[[Axes, Choice, Line], None],
-) -> tuple[Sheet, str | None]:
-    """Has `draw` draw each cell. Gives the panels, and the title for their legend."""
-    sheet = Sheet(panels, width, [3.0])
-    lines, legend_title = frame.lines_of(cells, line_setting(cells))
+    curve_of: Callable[[Choice], _Curve],
+    in_steps: bool = False,
+) -> tuple[Sheet, Key]:
+    sheet, setting = Sheet(panels, width, [min(0.7 * width + 0.3, 3.2)]), line_setting(cells)
+    lines, legend_title = frame.lines_of(cells, setting)
+    key = Key(lines, legend_title, marker="", ls="-")
+    choices = cells.panels()
+    every = list(map(curve_of, choices))
+    fastest = min(map(_time_to_move, every))
     for (axes,), panel in zip(sheet.stacks, panels, strict=True):
         for line in lines:
-            draw(axes, panel | line.choice, line)
-        style.time_axis(axes, end)
+            time, (value, low, high, _), theory = curve_of(panel | line.choice)
+            look: Look = {"color": line.colour, "gid": line.name}
+            axes.plot(time, value, lw=1.5, ds="steps-post" if in_steps else "default", **look)
+            # The more bands a panel has, the fainter they are, so that together they hide no line.
+            band: Look = {"color": line.colour, "alpha": 0.4 / (1 + len(lines)), "lw": 0}
+            axes.fill_between(time, low, high, step="post" if in_steps else None, **band)
+            if np.isfinite(theory).any():
+                axes.plot(time, theory, color=line.colour, lw=1, ls="--")
+                key.explain("theory", {"lw": 1, "ls": "--"})
+            if len(time) and line.number:
+                frame.write_beside(axes, line.number, time[-1], value[-1], line.colour)
+            if len(time) and time[-1] < 0.9 * end:
+                axes.plot(time[-1], value[-1], "o", ms=3, color=line.colour)
+                key.explain("not known from here on", {"marker": "o", "ms": 3, "ls": ""})
+        _time_axis(axes, end, fastest, sheet.panel_width)
         style.share_axis(axes, title)
-    return sheet, legend_title
+    missing = [cell for cell, curve in zip(choices, every, strict=True) if not len(curve.time)]
+    key.account_for(pl.DataFrame(missing), setting if missing and setting in missing[0] else None)
+    return sheet, key
+
+
+def _time_to_move(curve: _Curve) -> float:
+    """When it has made most of its rise or fall; infinity if it has neither."""
+    moved = np.abs(curve.share.value - curve.share.value[:1])
+    if moved.max(initial=0) < _LEAST_MOVE:
+        return np.inf
+    return float(curve.time[np.argmax(moved >= 0.9 * moved.max())])
+
+
+def _time_axis(axes: Axes, end: float, fastest: float, inches: float) -> None:
+    """Linear, unless that would squeeze the fastest rise. Then it is logarithmic from there on."""
+    style.time_axis(axes, end)
+    if fastest * _STEEP < end:
+        turn = 10 ** np.floor(np.log10(fastest))
+        decades = np.log10(end / turn)
+        steps = (1, 2, 5) if inches > 1.1 * (decades + 1) else (1,)
+        ticks = [turn * step * 10**power for power in range(int(decades) + 1) for step in steps]
+        axes.set_xscale("symlog", linthresh=turn, linscale=0.6)
+        axes.xaxis.set(major_locator=FixedLocator([0, *ticks]), minor_locator=NullLocator())
+        axes.xaxis.set_major_formatter(frame.PLAIN)
+        axes.set_xlabel(f"time (logarithmic after {number(turn)})")

@@ -7,7 +7,7 @@ and never left to matplotlib, which would see only those of one panel.
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,10 +21,11 @@ from sds_actors.study.measures import TIME_UNIT, Measure
 from sds_actors.view.answers import spoken
 from sds_actors.view.charts import style
 from sds_actors.view.charts.cells import Cells, Choice, Estimates, is_numeric, numbers
-from sds_actors.view.charts.style import COLOURS, INK, MARKERS, PALE, Floats, label
-from sds_actors.view.words import number, percent
+from sds_actors.view.charts.style import COLOURS, GREY, INK, MARKERS, PALE, Floats, Look, label
+from sds_actors.view.words import counted, number, percent
 
-_MOST_LINES = len(MARKERS)  # in a panel
+MOST_LOOKS = len(MARKERS)  # of lines that colour and shape can tell apart
+_PALETTE = (*COLOURS, "#8c564b", "#6f4be8", "#9aa60f", "#d6226f", "#17a8b5", "#8a8a8a")
 _WIDE_RANGE = 10  # the ratio of values from which an axis may be logarithmic
 _TICK_WIDTH = 0.35  # inches
 # Colours for values in order. All of them show on a light page and on a dark one.
@@ -71,6 +72,18 @@ def setting_title(setting: str | None) -> str:
     return _SETTINGS.get(setting, setting)
 
 
+def setting_at(setting: str, value: Label) -> str:
+    """Such as `loss: 0.2`, for where a long title has no room. A case's name says it all."""
+    title = setting_title(setting)
+    if len(title) > 20:
+        title = setting.removeprefix("network.").replace(".", " ")
+    return (
+        label(spoken(value), 38)
+        if setting == CASE
+        else f"{label(title)}: {label(spoken(value), 38)}"
+    )
+
+
 def measure_title(measure: Measure, table: pl.DataFrame) -> str:
     """With its unit, and with the level if it needs one and all cells have the same."""
     title = label(measure.label)
@@ -93,9 +106,15 @@ def shows_level(measure: Measure, table: pl.DataFrame) -> bool:
 
 
 class Sheet:
-    """A figure with its panels. Each panel is a stack of axes, one for each of `heights`."""
+    """A figure with its panels. Each panel is a stack of axes, one for each of `heights`.
 
-    def __init__(self, panels: Sequence[Choice], width: float, heights: Sequence[float]) -> None:
+    It has no legend yet, since a page gives one legend to the sheets of all the panels.
+    """
+
+    def __init__(
+        self, panels: Sequence[Choice], width: float, heights: Sequence[float], same_x: bool = True
+    ) -> None:
+        self.legend_title: str | None = None
         columns = max(min(len(panels), int(width / 3.6)), 1)
         rows = math.ceil(len(panels) / columns)
         titles = [_panel_title(panel, width / columns) for panel in panels]
@@ -112,21 +131,15 @@ class Sheet:
             for depth in range(len(heights)):
                 first = self.stacks[0][depth] if self.stacks else None
                 spot = grid[row * len(heights) + depth, column]
-                stack.append(
-                    style.styled(self.figure.add_subplot(spot, sharex=first, sharey=first))
-                )
+                axes = self.figure.add_subplot(spot, sharex=first if same_x else None, sharey=first)
+                stack.append(style.styled(axes))
             stack[0].set_title(title, fontsize=9.5)
             self.stacks.append(stack)
 
 
 def _panel_title(panel: Choice, inches: float) -> str:
-    lines = []
-    for setting, value in panel.items():
-        line = label(spoken(value), 38)
-        if setting != CASE:
-            line = f"{label(setting_title(setting))}: {line}"
-        lines.append(textwrap.fill(line, int((inches - 0.8) * 12)))
-    return "\n".join(lines)
+    room = int((inches - 0.8) * 12)
+    return "\n".join(textwrap.fill(setting_at(*each), room) for each in panel.items())
 
 
 class Line(NamedTuple):
@@ -136,27 +149,69 @@ class Line(NamedTuple):
     name: str | None
     colour: str
     marker: str
+    number: str = ""  # stands beside its marks, where there are too many lines to tell by looks
 
 
 def lines_of(cells: Cells, setting: str | None) -> tuple[list[Line], str | None]:
-    """A line for each value of a setting, and a legend's title, which says if some are left out.
+    """A line for every value of a setting, and a legend's title.
 
-    Only `hue` takes the usual colours, so that each stands for one value in all the figures.
+    Numbers take the usual colours only as `hue`, so that each colour stands for one value in all
+    the figures. Otherwise their colours run in order, so a legend need not name them all.
     """
     if setting is None:
         return [Line({}, None, INK, MARKERS[0])], None
     values, title = cells.grid[setting], label(setting_title(setting))
-    if len(values) > _MOST_LINES:
-        title += f": {_MOST_LINES} of its {len(values):,} values"
-        values = [values[at] for at in np.linspace(0, len(values) - 1, _MOST_LINES).astype(int)]
-    colours: Sequence[str] = COLOURS
-    if setting != cells.hue or len(values) > len(COLOURS):
-        colours = [to_hex(_RAMP(at)) for at in np.linspace(0, 1, len(values))]
-    lines = [
-        Line({setting: value}, label(spoken(value), 44), colours[at], MARKERS[at])
-        for at, value in enumerate(values)
-    ]
+    is_ordered = is_numeric(values) and (setting != cells.hue or len(values) > len(COLOURS))
+    is_crowded = len(values) > MOST_LOOKS
+    in_legend = np.linspace(0, len(values) - 1, MOST_LOOKS).round()
+    lines = []
+    for at, value in enumerate(values):
+        name, marker = label(spoken(value), 44), MARKERS[at % MOST_LOOKS]
+        line = Line({setting: value}, name, _PALETTE[at % MOST_LOOKS], marker)
+        if is_ordered:
+            colour = to_hex(_RAMP(at / max(len(values) - 1, 1)))
+            line = line._replace(colour=colour, name=name if at in in_legend else None)
+        elif is_crowded:
+            line = line._replace(name=f"{at + 1}: {name}", number=str(at + 1))
+        lines.append(line)
+    if is_ordered and is_crowded:
+        title += f": all {len(values):,} values are drawn, and {MOST_LOOKS} are named"
     return lines, title
+
+
+class Key:
+    """A legend in the making: the lines, and then each special mark that was used."""
+
+    def __init__(self, lines: Sequence[Line] = (), title: str | None = None, **look: Any) -> None:
+        self.title = title
+        self.entries: dict[str, Look] = {
+            line.name: {"color": line.colour, "marker": line.marker, "ls": ""} | look
+            for line in lines
+            if line.name
+        }
+
+    def explain(self, name: str, look: Look) -> None:
+        self.entries[name] = {"color": GREY} | look
+
+    def account_for(self, missing: pl.DataFrame, setting: str | None) -> None:
+        """Count the cells that cannot be drawn, and name their values of `setting`."""
+        if len(missing):
+            words = f"not drawn: {counted(len(missing), 'cell')} with no value"
+            if setting:
+                names = map(spoken, missing[setting].unique(maintain_order=True))
+                words += f" ({label(', '.join(names), 200)})"
+            self.explain(words, {"ls": ""})
+
+    def finish(self, sheet: Sheet) -> Sheet:
+        for name, look in self.entries.items():
+            sheet.figure.axes[0].plot([], [], label=name, **look)
+        sheet.legend_title = self.title
+        return sheet
+
+
+def write_beside(axes: Axes, words: str, x: float, y: float, colour: str = INK) -> None:
+    look: Look = {"textcoords": "offset points", "fontsize": 7.5, "in_layout": False}
+    axes.annotate(words, (x, y), (4, 3), color=colour, **look)
 
 
 def setting_axis(axes: Axes, cells: Cells, inches: float) -> tuple[Floats, Floats]:

@@ -3,7 +3,7 @@
 import io
 import math
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -94,11 +94,12 @@ def label(text: object, longest: int = 60) -> str:
     return shown.replace("$", r"\$")
 
 
-def legend(figure: Figure, title: str | None = None) -> None:
-    """Name whatever has a label, below the axes and in as many columns as fit."""
+def legend(figure: Figure, title: str | None = None, of: Sequence[Figure] = ()) -> None:
+    """Name whatever has a label, in it or else in `of`, below it and in as many columns as fit."""
     entries: Mapping[str, Artist] = {
         name: handle
-        for axes in figure.axes
+        for named in of or [figure]
+        for axes in named.axes
         for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if not entries:
@@ -106,7 +107,8 @@ def legend(figure: Figure, title: str | None = None) -> None:
     room = int((figure.get_figwidth() - 0.9) * LETTERS_PER_INCH)
     names = [textwrap.fill(name, room) for name in entries]
     choices = {math.ceil(len(names) / rows) for rows in range(1, len(names) + 1)}
-    for columns in sorted(choices, reverse=True):
+    most = max(2 * room // (min(map(len, names)) + 6), 1)  # each try takes long
+    for columns in sorted((each for each in choices if each <= most), reverse=True):
         drawn = figure.legend(
             list(entries.values()),
             names,

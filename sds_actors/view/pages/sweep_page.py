@@ -1,25 +1,26 @@
-"""A sweep as a report: the answer, a chart for each measure that varies, and a table of cells."""
+"""A sweep as a report: the answer, its curves, a few more charts, and a table of cells."""
 
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from sds_actors.study import Sweep
 from sds_actors.study.measures import Measure
 from sds_actors.view import answers
 from sds_actors.view.answers import Cell, amount, spoken
-from sds_actors.view.charts.cells import AT_LEAST, Cells, numbers
-from sds_actors.view.charts.panels import levels, setting_title
+from sds_actors.view.charts.cells import AT_LEAST, Cells, compared_setting, is_numeric, numbers
+from sds_actors.view.charts.panels import MOST_LOOKS, levels, setting_title
 from sds_actors.view.charts.style import COLOURS, COLUMN
-from sds_actors.view.charts.sweep_charts import Plot, sweep_plots
+from sds_actors.view.charts.sweep_charts import Plot, plots_of, sweep_plots
 from sds_actors.view.pages import page
 from sds_actors.view.pages.headline import headline
 from sds_actors.view.words import capitalised, percent, shortened
 
 _MOST_ROWS = 400  # of a table
-_MOST_PANELS = 12  # of a chart
+_MOST_ERRORS = 10  # different texts
 _MOST_COLUMNS = 8  # that fit across a sheet of A4
 _SAME_SHARE = 0.005
 
@@ -30,7 +31,9 @@ class _Section(NamedTuple):
     heading: str
     caption: str
     images: list[str]
+    legend: str | None = None
     panels: int = 0
+    columns: int = 1  # of panels, on a wide screen; 0 for one that needs the whole width
 
 
 class _Entry(NamedTuple):
@@ -45,7 +48,7 @@ def sweep_page(sweep: Sweep) -> str:
     plots = sweep_plots(cells)
     # Under a halting rule, each cell's level stands with the times that depend on it.
     measures = [measure for measure in cells.measures if sweep.terms or measure.name != "level"]
-    sections = [*_measure_sections(cells, measures, plots), *_time_sections(cells, plots)]
+    sections = list(_measure_sections(cells, measures, plots))
     comparisons = [] if sweep.comparisons is None else sweep.comparisons.to_dicts()
     crossings = [] if sweep.boundary is None else sweep.boundary.head(_MOST_ROWS).to_dicts()
     rows = cells.table.head(_MOST_ROWS).to_dicts()
@@ -63,7 +66,8 @@ def sweep_page(sweep: Sweep) -> str:
         crossings=[(_labels(sweep, row), answers.crossing(sweep, row)) for row in crossings],
         clear=[row["sentence"] for row in comparisons if row["verdict"] != "unclear"],
         unclear=[row["sentence"] for row in comparisons if row["verdict"] == "unclear"],
-        boundary_charts=list(_boundary_sections(sweep, plots)),
+        failures=_failures(sweep),
+        leading=[*_boundary_sections(sweep, plots), *_over_time(cells, plots)],
         charts=[section for section in sections if section.images],
         left_out=[section for section in sections if not section.images],
         rows=[
@@ -84,9 +88,30 @@ def sweep_page(sweep: Sweep) -> str:
     )
 
 
-def _drawn(heading: str, caption: str, plot: Plot) -> _Section:
-    images = [page.address(plot.draw([panel], COLUMN)) for panel in plot.panels[:_MOST_PANELS]]
-    return _Section(heading, caption, images, len(plot.panels))
+def _failures(sweep: Sweep) -> list[tuple[str, int, str]]:
+    """The commonest errors: each one's text, how many runs it ended, and in which cells."""
+    failed = sweep.runs.drop_nulls("error").partition_by("error")
+    keys = pl.col(*sweep.grid, "error")
+    return [
+        (
+            runs["error"][0],
+            len(runs),
+            answers.among(sweep, runs.select(keys).unique(maintain_order=True).to_dicts()),
+        )
+        for runs in sorted(failed, key=len, reverse=True)[:_MOST_ERRORS]
+    ]
+
+
+def _drawn(heading: str, caption: str, plot: Plot, is_crowded: bool = False) -> _Section:
+    """Panels stand in a row for each value of all but their last setting, if such a row fits."""
+    columns = len({list(panel.values())[-1] for panel in plot.panels if panel}) or 1
+    columns = 0 if is_crowded else columns if columns <= 4 else 3
+    width = {0: 2 * COLUMN, 1: COLUMN}.get(columns) or max(2 * COLUMN / columns, 2.6)
+    figures, legend = plot.pieces(width, max(width, COLUMN))
+    images = [page.address(figure) for figure in figures]
+    return _Section(
+        heading, caption, images, legend and page.address(legend), len(plot.panels), columns
+    )
 
 
 def _boundary_sections(sweep: Sweep, plots: dict[str, Plot]) -> Iterator[_Section]:
@@ -100,19 +125,61 @@ def _boundary_sections(sweep: Sweep, plots: dict[str, Plot]) -> Iterator[_Sectio
         yield _drawn("The values that were tried", caption, plots["searches"])
 
 
+def _over_time(cells: Cells, plots: dict[str, Plot]) -> Iterator[_Section]:
+    """The one chart that best shows the course of the runs.
+
+    Without terms the best's share is not kept, and a run that is not left to settle ends its
+    cell's curve when it halts. So a study of such runs shows when they converged.
+    """
+    has_times = "converged_by" in plots and cells.runs["converged_at"].drop_nulls().n_unique() > 1
+    if "best" in plots:
+        whose = "largest cluster" if answers.stands_in(cells.sweep) else "best"
+        caption = f"The mean share of the swarm that the {whose} holds, with a 95% band."
+        yield _drawn(f"The {whose}'s share over time", caption, plots["best"])
+    elif has_times and not ("largest" in plots and "plateau" in plots):
+        caption = "The share of runs that have converged by each time, with a 95% band."
+        yield _drawn("Convergence over time", caption, plots["converged_by"])
+    elif "largest" in plots:
+        caption = (
+            "The mean share of the swarm in the largest cluster, which need not be on the best "
+            "match, with a 95% band. A line ends where a run does that has not settled."
+        )
+        yield _drawn("The largest cluster's share over time", caption, plots["largest"])
+
+
 def _measure_sections(
     cells: Cells, measures: list[Measure], plots: dict[str, Plot]
 ) -> Iterator[_Section]:
-    """One chart for each measure: lines, or a map where there are too few colours for them."""
-    ending = "_map" if len(cells.choices(cells.hue)) > len(COLOURS) else ""
+    """A chart for each main measure: lines, or a map where there are too few colours for them."""
+    values = cells.grid[cells.hue] if cells.hue else []
+    ending = "_map" if len(values) > (len(COLOURS) if is_numeric(values) else MOST_LOOKS) else ""
     charted: list[Measure] = []
     for measure in measures:
+        if not (measure.heading and measure.is_compared):  # the table is enough
+            continue
         heading = capitalised(measure.label)
         if reason := _nothing_to_show(cells, measure, charted):
             yield _Section(heading, f"{measure.meaning} {reason}", [])
+            continue
+        charted.append(measure)
+        if measure.name == "right" and (section := _speed_against_accuracy(cells, measure)):
+            yield section
         else:
-            charted.append(measure)
             yield _drawn(heading, _caption(cells, measure), plots[measure.name + ending])
+
+
+def _speed_against_accuracy(cells: Cells, right: Measure) -> _Section | None:
+    """It stands for the chart of `right`, if compared cells differ in both."""
+    compared, timed = compared_setting(cells.sweep), cells.table.drop_nulls("median_time")
+    if not compared or min(timed[name].n_unique() for name in ("median_time", right.name)) < 2:
+        return None
+    against_time = Cells(cells.sweep, x="median_time")
+    caption = (
+        f"{right.meaning} Higher and further left is better. A cell in which too many runs were "
+        "censored to give a median time stands in the strip."
+    )
+    plot = plots_of(against_time, right)[right.name]
+    return _drawn("Speed against accuracy", caption, plot, len(cells.grid[compared]) > MOST_LOOKS)
 
 
 def _caption(cells: Cells, measure: Measure) -> str:
@@ -145,24 +212,6 @@ def _nothing_to_show(cells: Cells, measure: Measure, charted: list[Measure]) -> 
         if is_alike and earlier.is_share and measure.is_share:
             return f"In every cell it is within half a point of the {earlier.label}."
     return None
-
-
-def _time_sections(cells: Cells, plots: dict[str, Plot]) -> Iterator[_Section]:
-    if "converged_by" in plots:
-        heading, times = "Convergence over time", cells.runs["converged_at"].drop_nulls()
-        if times.is_empty():
-            yield _Section(heading, "No run converged.", [])
-        elif times.n_unique() == 1:
-            yield _Section(heading, "All runs that converged did so at the same time.", [])
-        else:
-            done = "whose wait is over" if cells.sweep.terms else "that have converged"
-            caption = f"The share of runs {done} by each time, with a 95% band."
-            yield _drawn(heading, caption, plots["converged_by"])
-    if "curves" in plots:
-        caption = "The mean share of agents that are active, with a 95% band."
-        if not cells.sweep.terms:
-            caption += " A line ends where a run does that has not settled."
-        yield _drawn("Activation over time", caption, plots["curves"])
 
 
 def _labels(sweep: Sweep, row: Cell) -> dict[str, str]:
