@@ -143,7 +143,7 @@ def test_the_command_prints_answers_and_reasons(tmp_path):
         return CliRunner().invoke(commands, ["predict", str(file), *options])
 
     text, law = predict().stdout, theory.convergence_time(Scenario.load(file))
-    assert "Plateau: activation 0.745, best cluster 0.738." in text
+    assert "Plateau: activation 74.5%, best cluster 73.8%." in text
     assert f"median {law.ppf(0.5):g}," in text
     assert "90% of its level, 73.8% of the swarm" in text
     assert "First hit: some agents start active." in text

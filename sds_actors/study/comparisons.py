@@ -112,7 +112,7 @@ def sentence(subject: str, against: str, pairs: Pairs, tail: float) -> str:
         return _of_ratio(subject, against, pairs, tail)
     higher, lower, noun = phrases_of(pairs.measure)
     scale, unit = 1, f" {pairs.measure.unit}".rstrip()
-    if pairs.kind is Kind.SHARE or pairs.measure.kind is Kind.LEVEL:
+    if pairs.kind is Kind.SHARE or pairs.measure.is_share:
         scale, unit = 100, " percentage points"
     value, low, high = pairs.difference(tail)
     start = f"{subject} does not clearly differ from {against} in {noun}"

@@ -194,7 +194,12 @@ def precision_notes(sweep: "Sweep") -> list[str]:
     """What the study asked for, and which cells fell short."""
     if "precision" not in sweep.questions:
         return []
-    reaches = " and ".join(f"{key} ±{each:g}" for key, each in sweep.questions["precision"].items())
+    reaches = " and ".join(
+        f"{key} ±{100 * each:g} percentage points"
+        if sweep.measure(named(key, sweep.measures)).is_share
+        else f"{key} ±{each:g}"
+        for key, each in sweep.questions["precision"].items()
+    )
     outcomes = sweep.cells["precision"].to_list()
     words = {
         "reached": f"reached the precision asked for, {reaches}",

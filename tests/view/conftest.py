@@ -3,7 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from sds_actors import Scenario, Study, report, sweep
+from sds_actors import Scenario, Study, report
+from tests.study.support import quick
 from tests.view import firefox as stock_firefox
 
 
@@ -13,7 +14,7 @@ def swept(tmp_path_factory):
     problem = {"size": 100, "scores": [0.8]}
     base = Scenario(seed=1, agents=40, problem=problem, halt={"max_time": 60, "hold": 30})
     study = Study(base, {"network.loss": [0.6, 0.0], "problem.scores": [[0.7], [0.95]]}, 6)
-    return sweep(study, tmp_path_factory.mktemp("view") / "swept", engine="actors", workers=1)
+    return quick(study, tmp_path_factory.mktemp("view") / "swept", engine="python")
 
 
 def on_path(*names):

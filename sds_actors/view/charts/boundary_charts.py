@@ -13,20 +13,19 @@ from sds_actors.view.charts.estimates import draw_estimates, level_axis, offset,
 from sds_actors.view.charts.panels import Key, Line, Sheet
 from sds_actors.view.charts.style import BLUE, GREY, INK, PALE, Look, label
 
-_NEAR = 2.5  # widths of the crossing's interval, to each side of it
+_NEAR = 1.5  # widths of the crossing's interval, to each side of it
 
 
 def crossings(cells: Cells, found: pl.DataFrame, panels: Sequence[Choice], width: float) -> Sheet:
     """Each cell's crossing, with its interval. `found` is the boundary's table."""
     sheet = Sheet(panels, width, [3.0])
-    lines, title = frame.lines_of(cells, cells.hue)
-    key, every = Key(lines, title), np.concatenate(Estimates.of(found, "value"))
+    key, every = Key(cells, cells.hue), np.concatenate(Estimates.of(found, "value"))
     for (axes,), panel in zip(sheet.stacks, panels, strict=True):
         axes.set_ylim(*frame.padded(np.nanmin(every), np.nanmax(every)))
         axes.set_ylabel(label(frame.setting_title(cells.searched)))
         axes.grid(axis="y", color=PALE)
-        places, step = frame.setting_axis(axes, cells, sheet.panel_width)
-        for line, apart in offset(lines):
+        places, step = frame.setting_axis(axes, cells, panel, sheet.panel_width)
+        for line, apart in offset(key.lines_in(axes, panel)):
             own = select(found, panel | line.choice)
             draw_estimates(axes, places + apart * step, Estimates.of(own, "value"), line, key)
     key.account_for(without(found, "value"), cells.hue or cells.across)
@@ -39,8 +38,9 @@ def searches(cells: Cells, found: pl.DataFrame, panels: Sequence[Choice], width:
     tried = cells.summary.drop_nulls(asked["setting"])
     heights = [2.5, 1.1, 1.1] if frame.shows_level(measure, tried) else [2.5, 1.1]
     sheet = Sheet(panels, width, heights, same_x=False)
-    line, mark = Line({}, "a value tried", INK, "."), dict[str, Any](lw=1, ls="--")
-    key, (start, end) = Key([line]), sorted(asked["between"])
+    line, mark = Line({}, None, INK, "."), dict[str, Any](lw=1, ls="--")
+    key, (start, end) = Key(cells), sorted(asked["between"])
+    key.explain("a value tried", {"color": INK, "marker": ".", "ls": ""})
     key.explain("the mark to cross", mark)
     for (near, whole, *strips), panel in zip(sheet.stacks, panels, strict=True):
         own, answer = select(tried, panel), select(found, panel).row(0, named=True)
@@ -54,7 +54,7 @@ def searches(cells: Cells, found: pl.DataFrame, panels: Sequence[Choice], width:
         whole.set_ylabel("all values")
         for strip in strips:
             level_axis(strip)
-            draw_estimates(strip, values, Estimates.of(own, "level"), line, Key())
+            draw_estimates(strip, values, Estimates.of(own, "level"), line, Key(cells))
         [whole, *strips][-1].set_xlabel(label(frame.setting_title(asked["setting"])))
         if answer["value"] is not None:
             low, high = answer["value_low"], answer["value_high"]

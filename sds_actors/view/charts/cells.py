@@ -15,9 +15,10 @@ from sds_actors.study import Sweep
 from sds_actors.study.cell_labels import CASE, VARIANT, Label
 from sds_actors.study.measures import Measure, named
 from sds_actors.view import answers
-from sds_actors.view.charts.style import Flags, Floats
+from sds_actors.view.charts.style import MARKERS, Flags, Floats
 
-Choice = dict[str, Label]  # a value for each of some settings
+Choice = dict[str, Label | list[Label]]  # for each of some settings, a value or a batch of them
+MOST_LOOKS = len(MARKERS)  # of lines that colour and shape can tell apart
 
 # Ends the name of a column that `Cells.summary` adds. With its spaces, no measure can have it.
 AT_LEAST = " at least"
@@ -96,15 +97,27 @@ class Cells:
         varied.sort(key=lambda name: (not is_numeric(self.grid[name]), -len(self.grid[name])))
         return varied or list(self.grid)[:1]
 
-    def choices(self, setting: str | None) -> list[Choice]:
-        """Each value of a setting. For None, one choice that keeps every cell."""
-        return [{setting: value} for value in self.grid[setting]] if setting else [{}]
+    def values(self, setting: str, panel: Choice) -> list[Label]:
+        """Those of a setting that share a panel."""
+        batch = panel.get(setting)
+        return batch if isinstance(batch, list) else self.grid[setting]
+
+    def is_batched(self, setting: str) -> bool:
+        """Has it more names than a panel can tell apart? Numbers are told by their order."""
+        return len(self.grid[setting]) > MOST_LOOKS and not is_numeric(self.grid[setting])
 
     def panels(self, *within: str | None) -> list[Choice]:
-        """Each combination of the settings that vary, but for those `within` a panel."""
-        rest = [name for name in self.grid if name not in within and len(self.grid[name]) > 1]
-        combinations = product(*(self.grid[name] for name in rest))
-        return [dict(zip(rest, values, strict=True)) for values in combinations]
+        """Each combination of the settings that vary, but for those `within` a panel.
+
+        Any of those that `is_batched` gets a panel for each batch of its values.
+        """
+        choices: dict[str, Sequence[Label | list[Label]]] = {
+            name: values for name, values in self.grid.items() if name not in within and values[1:]
+        }
+        for name in filter(self.is_batched, filter(None, within)):
+            starts = range(0, len(self.grid[name]), MOST_LOOKS)
+            choices[name] = [self.grid[name][start : start + MOST_LOOKS] for start in starts]
+        return [dict(zip(choices, each, strict=True)) for each in product(*choices.values())]
 
     def kept(self, table: pl.DataFrame) -> pl.DataFrame:
         """The rows that `where` keeps, in the order of `across`."""
@@ -187,7 +200,9 @@ def compared_setting(sweep: Sweep) -> str | None:
 
 
 def select(table: pl.DataFrame, choice: Choice) -> pl.DataFrame:
-    return table.filter(**choice) if choice else table
+    for name, chosen in choice.items():
+        table = table.filter(pl.col(name).is_in(chosen if isinstance(chosen, list) else [chosen]))
+    return table
 
 
 def numbers(table: pl.DataFrame, column: str | None) -> Floats:

@@ -15,20 +15,28 @@ from matplotlib.colors import to_rgba
 
 from sds_actors.study.measures import Measure
 from sds_actors.view.charts import panels as frame
-from sds_actors.view.charts.cells import Cells, Choice, Estimates, is_numeric, numbers, select
+from sds_actors.view.charts.cells import (
+    MOST_LOOKS,
+    Cells,
+    Choice,
+    Estimates,
+    is_numeric,
+    numbers,
+    select,
+)
 from sds_actors.view.charts.panels import Key, Line, Sheet
 from sds_actors.view.charts.style import PALE, PAPER, Flags, Floats, Look
 from sds_actors.view.words import percent
 
-_HEIGHT, _LEVEL_HEIGHT = 2.7, 0.9  # inches
+_HEIGHT, _LEVEL_HEIGHT = 3.0, 0.9  # inches
+_BESIDE: Look = {"textcoords": "offset points", "fontsize": 7.5, "in_layout": False}
 
 
 def by_setting(cells: Cells, measure: Measure, panels: Sequence[Choice], width: float) -> Sheet:
     """A measure against `cells.across`, with theory's value beside each cell that has one."""
     heights = [_HEIGHT, _LEVEL_HEIGHT] if frame.shows_level(measure, cells.table) else [_HEIGHT]
     sheet = Sheet(panels, width, heights)
-    lines, title = frame.lines_of(cells, cells.hue)
-    key = Key(lines, title)
+    key = Key(cells, cells.hue)
     is_joined = cells.across is not None and is_numeric(cells.grid[cells.across])
     for stack, panel in zip(sheet.stacks, panels, strict=True):
         frame.measure_axis(stack[0], "y", measure, cells.table)
@@ -36,12 +44,14 @@ def by_setting(cells: Cells, measure: Measure, panels: Sequence[Choice], width: 
             level_axis(strip)
             stack[0].tick_params(labelbottom=False)
         for axes in stack:
-            places, step = frame.setting_axis(axes, cells, sheet.panel_width)
+            places, step = frame.setting_axis(axes, cells, panel, sheet.panel_width)
         if stack[1:]:
             stack[0].set_xlabel("")
+        lines = key.lines_in(stack[-1], panel)
         drawn = [(line, places + apart * step) for line, apart in offset(lines)]
         if cells.across and not (cells.hue or is_joined):  # as they look in the curves
-            drawn = list(zip(frame.lines_of(cells, cells.across)[0], places[:, None], strict=True))
+            lines = frame.lines_of(cells, cells.across, panel)
+            drawn = list(zip(lines, places[:, None], strict=True))
         for line, x in drawn:
             own = select(cells.table, panel | line.choice)
             draw_estimates(stack[0], x, Estimates.of(own, measure.name), line, key, is_joined)
@@ -49,7 +59,7 @@ def by_setting(cells: Cells, measure: Measure, panels: Sequence[Choice], width: 
             predicted: Look = {"marker": "_", "ms": 13, "mew": 1.2, "ls": "", "zorder": 1.5}
             _mark(stack[0], key, "theory", x, numbers(own, measure.predicted), line, predicted)
             for strip in stack[1:]:
-                draw_estimates(strip, x, Estimates.of(own, "level"), line, Key(), is_joined)
+                draw_estimates(strip, x, Estimates.of(own, "level"), line, Key(cells), is_joined)
     key.account_for(without(cells.table, measure.name), cells.hue or cells.across)
     return key.finish(sheet)
 
@@ -88,11 +98,10 @@ def by_measure(cells: Cells, measure: Measure, panels: Sequence[Choice], width: 
     """
     other = cells.x_measure
     assert other is not None
-    lines, title = frame.lines_of(cells, cells.hue)
-    sheet = Sheet(panels, width, [max(0.6 * width, 3.2) if lines[0].number else 3.2])
-    key = Key(lines, title, marker="", ls="-") if cells.across else Key(lines, title)
-    shapes, _ = frame.lines_of(cells, cells.across)
-    for shape in shapes[: frame.MOST_LOOKS]:  # they repeat from there on
+    sheet = Sheet(panels, width, [3.2])
+    key = Key(cells, cells.hue, marker="", ls="-") if cells.across else Key(cells, cells.hue)
+    shapes = frame.lines_of(cells, cells.across, {})
+    for shape in shapes[:MOST_LOOKS]:  # they repeat from there on
         for each in shape.choice.items():
             key.explain(frame.setting_at(*each), {"marker": shape.marker, "ls": ""})
     needs_levels = any(frame.shows_level(each, cells.table) for each in (other, measure))
@@ -103,7 +112,9 @@ def by_measure(cells: Cells, measure: Measure, panels: Sequence[Choice], width: 
         frame.measure_axis(axes, "y", measure, cells.table)
         censored = len(select(cells.table.filter(is_censored), panel))
         strip, lanes = _strip(axes, censored) if is_censored.any() else axes, count()
-        for line in lines:
+        lines = key.lines_in(axes, panel)
+        # Each is smaller than the one before, so that it leaves a rim of one that it covers.
+        for line, size in zip(lines, np.geomspace(9, 5, len(lines)), strict=True):
             own = select(cells.table, panel | line.choice)
             axes.plot(numbers(own, other.name), numbers(own, measure.name), line.colour, lw=1.4)
             for shape, cell in zip(shapes, own.iter_slices(1), strict=True):
@@ -114,12 +125,11 @@ def by_measure(cells: Cells, measure: Measure, panels: Sequence[Choice], width: 
                 else:
                     within, place = axes, x.value
                     _draw_intervals(axes, "x", y.places, x, line, key, alpha=0.25)
-                within.plot(place, y.value, color=look.colour, marker=look.marker, ms=6, ls="")
+                within.plot(place, y.value, color=look.colour, marker=look.marker, ms=size, ls="")
                 _draw_intervals(within, "y", place, y, line, key, alpha=0.25)
-                _mark_censored(within, place, y, look, key, x.is_partly_censored)
-                level = cell["level"].item() if needs_levels else None
-                if words := ": ".join(filter(None, [line.number, level and percent(level, 0)])):
-                    frame.write_beside(within, words, place.item(), y.places.item(), line.colour)
+                _mark_censored(within, place, y, look, key, x.is_partly_censored, size)
+                if needs_levels and (level := cell["level"].item()):
+                    within.annotate(percent(level, 0), (*place, *y.places), (4, -10), **_BESIDE)
     if needs_levels:
         key.explain("beside each point: the level reached", {"ls": ""})
     key.account_for(without(cells.table, other.name, measure.name), cells.hue)
@@ -155,9 +165,15 @@ def _draw_intervals(
 
 
 def _mark_censored(
-    axes: Axes, x: Floats, y: Estimates, line: Line, key: Key, is_hollow: Flags | bool = False
+    axes: Axes,
+    x: Floats,
+    y: Estimates,
+    line: Line,
+    key: Key,
+    is_hollow: Flags | bool = False,
+    size: float = 5.5,
 ) -> None:
-    hollow: Look = {"marker": line.marker, "mfc": PAPER, "ms": 5.5, "ls": ""}
+    hollow: Look = {"marker": line.marker, "mfc": PAPER, "ms": size, "ls": ""}
     arrow: Look = {"marker": r"$\uparrow$", "ms": 10, "mew": 0.3, "ls": ""}
     for name, is_marked, look in (
         ("some runs censored", y.is_partly_censored | is_hollow, hollow),
@@ -170,4 +186,4 @@ def _mark(axes: Axes, key: Key, name: str, x: Floats, y: Floats, line: Line, loo
     """Draw a special mark wherever it has a place, and explain it if it has any."""
     if np.isfinite(x + y).any():
         axes.plot(x, y, color=line.colour, gid=name, **look)
-        key.explain(name, look | {"marker": "o"} if "mfc" in look else look)
+        key.explain(name, look | {"marker": "o", "ms": 5.5} if "mfc" in look else look)

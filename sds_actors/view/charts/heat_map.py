@@ -39,15 +39,16 @@ def heat_map(cells: Cells, measure: Measure, panels: Sequence[Choice], width: fl
     shown = [measure]
     if frame.shows_level(measure, cells.table):
         shown.append(cells.sweep.measure("level"))
-    across, upward = (
-        [style.label(spoken(value), 36) for value in cells.grid[setting]]
-        for setting in (cells.across, cells.hue)
-    )
-    height = max(1.2 + 0.26 * len(upward), 2.7)
+    height = float(np.clip(1.2 + 0.26 * len(cells.values(cells.hue, panels[0])), 2.7, 4.4))
     sheet = frame.Sheet(panels, width, [height] * len(shown))
     inches = sheet.panel_width - 0.8  # less the colour bar
     for stack, panel in zip(sheet.stacks, panels, strict=True):
-        table = pl.concat(select(cells.table, panel | row) for row in cells.choices(cells.hue))
+        across, upward = (
+            [style.label(spoken(value), 36) for value in cells.values(setting, panel)]
+            for setting in (cells.across, cells.hue)
+        )
+        rows = cells.values(cells.hue, panel)
+        table = pl.concat(select(cells.table, panel | {cells.hue: row}) for row in rows)
         shape = len(upward), len(across)
         for axes, each in zip(stack, shown, strict=True):
             estimates = Estimates(*(part.reshape(shape) for part in Estimates.of(table, each.name)))

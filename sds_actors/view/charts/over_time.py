@@ -95,7 +95,9 @@ def converged_by(cells: Cells, panels: Sequence[Choice], width: float) -> Sheet:
 
 def _list_levels(axes: Axes, cells: Cells, panel: Choice) -> None:
     """Beside a panel, the level that each of its lines reached."""
-    lines, _ = frame.lines_of(cells, line_setting(cells))
+    if names := axes.get_legend():  # of a batch
+        axes.add_artist(names).set_clip_on(False)
+    lines = frame.lines_of(cells, line_setting(cells), panel)
     reached = [select(cells.table, panel | line.choice)["level"].item() for line in lines]
     axes.legend(
         [Line2D([], [], color=line.colour, lw=2) for line in lines],
@@ -122,24 +124,23 @@ def _over_time(
     in_steps: bool = False,
 ) -> tuple[Sheet, Key]:
     sheet, setting = Sheet(panels, width, [min(0.7 * width + 0.3, 3.2)]), line_setting(cells)
-    lines, legend_title = frame.lines_of(cells, setting)
-    key = Key(lines, legend_title, marker="", ls="-")
+    key = Key(cells, setting, marker="", ls="-")
     choices = cells.panels()
     every = list(map(curve_of, choices))
     fastest = min(map(_time_to_move, every))
     for (axes,), panel in zip(sheet.stacks, panels, strict=True):
-        for line in lines:
+        lines = key.lines_in(axes, panel)
+        # Each is thinner than the one before, so that it leaves a rim of one that it covers.
+        for line, thickness in zip(lines, np.geomspace(2.1, 1.0, len(lines)), strict=True):
             time, (value, low, high, _), theory = curve_of(panel | line.choice)
-            look: Look = {"color": line.colour, "gid": line.name}
-            axes.plot(time, value, lw=1.5, ds="steps-post" if in_steps else "default", **look)
+            look: Look = {"color": line.colour, "gid": line.name, "lw": thickness}
+            axes.plot(time, value, ds="steps-post" if in_steps else "default", **look)
             # The more bands a panel has, the fainter they are, so that together they hide no line.
             band: Look = {"color": line.colour, "alpha": 0.4 / (1 + len(lines)), "lw": 0}
             axes.fill_between(time, low, high, step="post" if in_steps else None, **band)
             if np.isfinite(theory).any():
                 axes.plot(time, theory, color=line.colour, lw=1, ls="--")
                 key.explain("theory", {"lw": 1, "ls": "--"})
-            if len(time) and line.number:
-                frame.write_beside(axes, line.number, time[-1], value[-1], line.colour)
             if len(time) and time[-1] < 0.9 * end:
                 axes.plot(time[-1], value[-1], "o", ms=3, color=line.colour)
                 key.explain("not known from here on", {"marker": "o", "ms": 3, "ls": ""})

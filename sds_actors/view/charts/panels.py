@@ -14,20 +14,20 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter, NullLocator
 
 from sds_actors.study.cell_labels import CASE, Label
 from sds_actors.study.measures import TIME_UNIT, Measure
 from sds_actors.view.answers import spoken
 from sds_actors.view.charts import style
-from sds_actors.view.charts.cells import Cells, Choice, Estimates, is_numeric, numbers
+from sds_actors.view.charts.cells import MOST_LOOKS, Cells, Choice, Estimates, is_numeric, numbers
 from sds_actors.view.charts.style import COLOURS, GREY, INK, MARKERS, PALE, Floats, Look, label
 from sds_actors.view.words import counted, number, percent
 
-MOST_LOOKS = len(MARKERS)  # of lines that colour and shape can tell apart
 _PALETTE = (*COLOURS, "#8c564b", "#6f4be8", "#9aa60f", "#d6226f", "#17a8b5", "#8a8a8a")
 _WIDE_RANGE = 10  # the ratio of values from which an axis may be logarithmic
-_TICK_WIDTH = 0.35  # inches
+_TICK_WIDTH, _NAMES_HEIGHT = 0.35, 1.4  # inches
 # Colours for values in order. All of them show on a light page and on a dark one.
 _RAMP = LinearSegmentedColormap.from_list("ramp", ["#6f4be8", "#d63c8f", "#f5b024"])
 PLAIN = FuncFormatter(lambda value, _: spoken(value))
@@ -72,7 +72,7 @@ def setting_title(setting: str | None) -> str:
     return _SETTINGS.get(setting, setting)
 
 
-def setting_at(setting: str, value: Label) -> str:
+def setting_at(setting: str, value: object) -> str:
     """Such as `loss: 0.2`, for where a long title has no room. A case's name says it all."""
     title = setting_title(setting)
     if len(title) > 20:
@@ -119,7 +119,9 @@ class Sheet:
         rows = math.ceil(len(panels) / columns)
         titles = [_panel_title(panel, width / columns) for panel in panels]
         title_lines = max(len(title.splitlines()) for title in titles)
-        self.figure: Figure = style.blank(width, rows * (sum(heights) + 0.2 * title_lines))
+        has_batch = any(isinstance(value, list) for value in panels[0].values())
+        height = sum(heights) + 0.2 * title_lines + _NAMES_HEIGHT * has_batch
+        self.figure: Figure = style.blank(width, rows * height)
         self.panel_width = width / columns - 0.9  # about that of its axes, in inches
         self.stacks: list[list[Axes]] = []
         grid = self.figure.add_gridspec(
@@ -129,7 +131,7 @@ class Sheet:
             row, column = divmod(place, columns)
             stack = []
             for depth in range(len(heights)):
-                first = self.stacks[0][depth] if self.stacks else None
+                first = self.stacks[0][depth] if self.stacks and not has_batch else None
                 spot = grid[row * len(heights) + depth, column]
                 axes = self.figure.add_subplot(spot, sharex=first if same_x else None, sharey=first)
                 stack.append(style.styled(axes))
@@ -139,7 +141,8 @@ class Sheet:
 
 def _panel_title(panel: Choice, inches: float) -> str:
     room = int((inches - 0.8) * 12)
-    return "\n".join(textwrap.fill(setting_at(*each), room) for each in panel.items())
+    fixed = (setting_at(*each) for each in panel.items() if not isinstance(each[1], list))
+    return "\n".join(textwrap.fill(line, room) for line in fixed)
 
 
 class Line(NamedTuple):
@@ -149,46 +152,70 @@ class Line(NamedTuple):
     name: str | None
     colour: str
     marker: str
-    number: str = ""  # stands beside its marks, where there are too many lines to tell by looks
 
 
-def lines_of(cells: Cells, setting: str | None) -> tuple[list[Line], str | None]:
-    """A line for every value of a setting, and a legend's title.
+def lines_of(cells: Cells, setting: str | None, panel: Choice) -> list[Line]:
+    """A line for every value of a setting in a panel.
 
     Numbers take the usual colours only as `hue`, so that each colour stands for one value in all
     the figures. Otherwise their colours run in order, so a legend need not name them all.
     """
     if setting is None:
-        return [Line({}, None, INK, MARKERS[0])], None
-    values, title = cells.grid[setting], label(setting_title(setting))
-    is_ordered = is_numeric(values) and (setting != cells.hue or len(values) > len(COLOURS))
-    is_crowded = len(values) > MOST_LOOKS
-    in_legend = np.linspace(0, len(values) - 1, MOST_LOOKS).round()
-    lines = []
-    for at, value in enumerate(values):
-        name, marker = label(spoken(value), 44), MARKERS[at % MOST_LOOKS]
-        line = Line({setting: value}, name, _PALETTE[at % MOST_LOOKS], marker)
-        if is_ordered:
-            colour = to_hex(_RAMP(at / max(len(values) - 1, 1)))
-            line = line._replace(colour=colour, name=name if at in in_legend else None)
-        elif is_crowded:
-            line = line._replace(name=f"{at + 1}: {name}", number=str(at + 1))
-        lines.append(line)
-    if is_ordered and is_crowded:
-        title += f": all {len(values):,} values are drawn, and {MOST_LOOKS} are named"
-    return lines, title
+        return [Line({}, None, INK, MARKERS[0])]
+    values = cells.values(setting, panel)
+    colours: Sequence[str] = _PALETTE
+    if is_numeric(values) and (setting != cells.hue or len(values) > len(COLOURS)):
+        colours = [to_hex(_RAMP(at)) for at in np.linspace(0, 1, len(values))]
+    named = np.linspace(0, len(values) - 1, MOST_LOOKS).round()
+    return [
+        Line(
+            {setting: value},
+            label(spoken(value), 44) if at in named else None,
+            colours[at],
+            MARKERS[at % MOST_LOOKS],
+        )
+        for at, value in enumerate(values)
+    ]
 
 
 class Key:
-    """A legend in the making: the lines, and then each special mark that was used."""
+    """A legend in the making: the lines of `setting`, and then each special mark that was used."""
 
-    def __init__(self, lines: Sequence[Line] = (), title: str | None = None, **look: Any) -> None:
-        self.title = title
-        self.entries: dict[str, Look] = {
-            line.name: {"color": line.colour, "marker": line.marker, "ls": ""} | look
+    def __init__(self, cells: Cells, setting: str | None = None, **look: Any) -> None:
+        self._cells, self._setting, self._look = cells, setting, look
+        self.entries: dict[str, Look] = {}
+        self.title = None
+        if setting and not cells.is_batched(setting):
+            self.entries = self._named(lines_of(cells, setting, {}))
+            self.title = label(setting_title(setting))
+            if len(self.entries) < (count := len(cells.grid[setting])):
+                self.title += f": {len(self.entries)} of the {count:,} values that are drawn"
+
+    def _named(self, lines: list[Line]) -> dict[str, Look]:
+        return {
+            line.name: {"color": line.colour, "marker": line.marker, "ls": ""} | self._look
             for line in lines
             if line.name
         }
+
+    def lines_in(self, axes: Axes, panel: Choice) -> list[Line]:
+        """Those of a panel. A batch is named below its own axes, since all use the same looks."""
+        lines = lines_of(self._cells, self._setting, panel)
+        if self._setting in panel:
+            named = self._named(lines)
+            axes.legend(
+                [Line2D([], [], **look) for look in named.values()],
+                list(named),
+                loc="upper center",
+                bbox_to_anchor=(0.5, 0),
+                borderaxespad=4,
+                ncols=2 if max(map(len, named)) < 30 else 1,
+                frameon=False,
+                fontsize=8,
+                handlelength=1,
+                columnspacing=0.8,
+            )
+        return lines
 
     def explain(self, name: str, look: Look) -> None:
         self.entries[name] = {"color": GREY} | look
@@ -209,14 +236,9 @@ class Key:
         return sheet
 
 
-def write_beside(axes: Axes, words: str, x: float, y: float, colour: str = INK) -> None:
-    look: Look = {"textcoords": "offset points", "fontsize": 7.5, "in_layout": False}
-    axes.annotate(words, (x, y), (4, 3), color=colour, **look)
-
-
-def setting_axis(axes: Axes, cells: Cells, inches: float) -> tuple[Floats, Floats]:
+def setting_axis(axes: Axes, cells: Cells, panel: Choice, inches: float) -> tuple[Floats, Floats]:
     """Put `cells.across` on the x axis. Gives each value's place, and a small step from there."""
-    values: list[Label] = cells.grid[cells.across] if cells.across else [""]
+    values: list[Label] = cells.values(cells.across, panel) if cells.across else [""]
     axes.set_xlabel(label(setting_title(cells.across)))
     if not is_numeric(values) or len(values) == 1:
         style.mark_places(axes.xaxis, [label(spoken(value), 36) for value in values], inches)

@@ -32,10 +32,10 @@ class Plot(NamedTuple):
             figure.suptitle(words, fontsize=9.5, wrap=True)
         return figure
 
-    def pieces(self, width: float, legend_width: float) -> tuple[list[Figure], Figure | None]:
+    def pieces(self, width: float) -> tuple[list[Figure], Figure | None]:
         """A figure for each panel, which a page can arrange, and the legend of them all."""
         sheets = [self.draw([panel], width) for panel in self.panels[:MOST_PANELS]]
-        figures, legend = [sheet.figure for sheet in sheets], style.Chart((legend_width, 0.1), 150)
+        figures, legend = [sheet.figure for sheet in sheets], style.Chart((style.COLUMN, 0.1), 150)
         style.legend(legend, sheets[0].legend_title, of=figures)
         return figures, legend if legend.legends else None
 

@@ -14,7 +14,6 @@ from sds_actors.study.measures import Measure
 from sds_actors.study.statistics import FEWEST_PAIRS, TAIL, mean_of_shares
 from sds_actors.view.answers import (
     Cell,
-    among,
     amount,
     crossed_at,
     crossing,
@@ -169,9 +168,8 @@ def _comparisons_headline(sweep: Sweep, rows: list[Cell]) -> Headline:
     made = [row for row in rows if row["verdict"] != "unclear" or row["pairs"] >= FEWEST_PAIRS]
     values = list(dict.fromkeys(row[setting] for row in made))
     if not values:
-        failed = sweep.cells.filter(pl.col("errors") > 0).to_dicts()
-        cause = f", since runs failed{among(sweep, failed)}" if failed else ""
-        return Headline(f"No comparison with {against} could be made{cause}")
+        others = _subjects(setting, [*sweep.grid[setting][1:]])
+        return Headline(f"No comparison with {against} could be made for {others}")
     claims = {
         subject_of(setting, value): found
         for value in values

@@ -11,13 +11,21 @@ from sds_actors.study import Sweep
 from sds_actors.study.measures import Measure
 from sds_actors.view import answers
 from sds_actors.view.answers import Cell, amount, spoken
-from sds_actors.view.charts.cells import AT_LEAST, Cells, compared_setting, is_numeric, numbers
-from sds_actors.view.charts.panels import MOST_LOOKS, levels, setting_title
+from sds_actors.view.charts.cells import (
+    AT_LEAST,
+    Cells,
+    Choice,
+    Estimates,
+    compared_setting,
+    is_numeric,
+    numbers,
+)
+from sds_actors.view.charts.panels import levels, setting_title
 from sds_actors.view.charts.style import COLOURS, COLUMN
 from sds_actors.view.charts.sweep_charts import Plot, plots_of, sweep_plots
 from sds_actors.view.pages import page
 from sds_actors.view.pages.headline import headline
-from sds_actors.view.words import capitalised, percent, shortened
+from sds_actors.view.words import capitalised, counted, percent, shortened
 
 _MOST_ROWS = 400  # of a table
 _MOST_ERRORS = 10  # different texts
@@ -33,7 +41,7 @@ class _Section(NamedTuple):
     images: list[str]
     legend: str | None = None
     panels: int = 0
-    columns: int = 1  # of panels, on a wide screen; 0 for one that needs the whole width
+    columns: int = 1  # of panels, on a wide screen
 
 
 class _Entry(NamedTuple):
@@ -102,12 +110,19 @@ def _failures(sweep: Sweep) -> list[tuple[str, int, str]]:
     ]
 
 
-def _drawn(heading: str, caption: str, plot: Plot, is_crowded: bool = False) -> _Section:
-    """Panels stand in a row for each value of all but their last setting, if such a row fits."""
-    columns = len({list(panel.values())[-1] for panel in plot.panels if panel}) or 1
-    columns = 0 if is_crowded else columns if columns <= 4 else 3
-    width = {0: 2 * COLUMN, 1: COLUMN}.get(columns) or max(2 * COLUMN / columns, 2.6)
-    figures, legend = plot.pieces(width, max(width, COLUMN))
+def _columns(panels: list[Choice]) -> int:
+    """How many stand abreast. Where it can, a column keeps one value of their last setting."""
+    if len(panels) == 1:
+        return 1
+    last = [list(panel.values())[-1] for panel in panels]
+    if isinstance(last[0], list) or len(panels) in (2, 4):  # a batch needs room for its legend
+        return 2
+    return 4 if len(set(last)) in (2, 4) and len(panels) > 6 else 3
+
+
+def _drawn(heading: str, caption: str, plot: Plot) -> _Section:
+    columns = _columns(plot.panels)
+    figures, legend = plot.pieces(min(max(2 * COLUMN / columns, 2.6), COLUMN))
     images = [page.address(figure) for figure in figures]
     return _Section(
         heading, caption, images, legend and page.address(legend), len(plot.panels), columns
@@ -152,7 +167,7 @@ def _measure_sections(
 ) -> Iterator[_Section]:
     """A chart for each main measure: lines, or a map where there are too few colours for them."""
     values = cells.grid[cells.hue] if cells.hue else []
-    ending = "_map" if len(values) > (len(COLOURS) if is_numeric(values) else MOST_LOOKS) else ""
+    ending = "_map" if is_numeric(values) and len(values) > len(COLOURS) else ""
     charted: list[Measure] = []
     for measure in measures:
         if not (measure.heading and measure.is_compared):  # the table is enough
@@ -179,7 +194,7 @@ def _speed_against_accuracy(cells: Cells, right: Measure) -> _Section | None:
         "censored to give a median time stands in the strip."
     )
     plot = plots_of(against_time, right)[right.name]
-    return _drawn("Speed against accuracy", caption, plot, len(cells.grid[compared]) > MOST_LOOKS)
+    return _drawn("Speed against accuracy", caption, plot)
 
 
 def _caption(cells: Cells, measure: Measure) -> str:
@@ -205,7 +220,8 @@ def _nothing_to_show(cells: Cells, measure: Measure, charted: list[Measure]) -> 
             words += " in every cell" if len(values) == len(table) else " wherever it is known"
         if measure.has_own_level and (reached := levels(table.drop_nulls(measure.name))):
             words += f", to a level of {' or '.join(sorted(reached))}"
-        return f"{words}."
+        censored = int(Estimates.of(table, measure.name).is_censored.sum())
+        return f"{words}, and censored in {counted(censored, 'cell')}." if censored else f"{words}."
     for earlier in charted:
         pair = numbers(table, earlier.name), numbers(table, measure.name)
         is_alike = np.allclose(*pair, rtol=0, atol=_SAME_SHARE, equal_nan=True)

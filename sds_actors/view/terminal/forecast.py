@@ -41,9 +41,10 @@ def _title(name: str) -> str:
 def _words(name: str, answer: Any, forecast: Forecast) -> str:
     match name:
         case "plateau" if answer.cluster:
-            return f"activation {answer.activation:.3f}, best cluster {answer.cluster:.3f}."
+            activation, cluster = percent(answer.activation), percent(answer.cluster)
+            return f"activation {activation}, best cluster {cluster}."
         case "plateau":
-            return f"activation {answer.activation:.3f}, and no cluster."
+            return f"activation {percent(answer.activation)}, and no cluster."
         case "weakest_match" if answer >= 1:
             return "not even an exact match can hold a cluster."
         case "weakest_match":
@@ -83,7 +84,7 @@ def _rows(curve: Curve) -> Iterator[str]:
     yield f"  {'time':>10}  activation  best cluster"
     for at in range(0, min(last + step, len(curve.time)), step):
         time, activation, cluster = curve.time[at], curve.activation[at], curve.cluster[at]
-        yield f"  {number(time):>10}  {activation:10.3f}  {cluster:12.3f}"
+        yield f"  {number(time):>10}  {percent(activation):>10}  {percent(cluster):>12}"
 
 
 def to_json(forecast: Forecast) -> str:
