@@ -91,7 +91,7 @@ class Measure(NamedTuple):
     may_be_flag: bool = False  # is it a share of the runs, in a cell where it is always 0 or 1?
     is_compared: bool = True
     heading: str | None = None  # in the terminal's table, which leaves out a measure with none
-    brief: str | None = None  # its format there, if it is shown without its interval
+    brief: int | None = None  # of a share that is shown there without its interval: its decimals
     # For a comparison: what a higher value does, what a lower one does, and what is compared.
     phrases: tuple[str, str, str] | None = None
     ratio: str = ""  # of a median: a sentence with places for `subject`, `times` and `against`
@@ -208,7 +208,7 @@ RECORDED: tuple[Column | Measure, ...] = (
         Column("level", float, _level),
         may_be_set=True,
         heading="level",
-        brief=".0%",
+        brief=0,
         phrases=("reaches a higher level", "reaches a lower level", "the level reached"),
     ),
     Column(DRIFT, float, lambda run: None),  # only a `Judgement` has it
@@ -219,7 +219,7 @@ RECORDED: tuple[Column | Measure, ...] = (
         Kind.SHARE,
         Column("settled", bool, lambda run: run.is_settled),
         heading="settled",
-        brief=".0%",
+        brief=0,
         needs="plateau",
         is_compared=False,
     ),
@@ -231,7 +231,7 @@ RECORDED: tuple[Column | Measure, ...] = (
         Column("plateau", float, lambda run: run.equilibrium and run.equilibrium.activation),
         predicted="predicted_plateau",
         heading="plateau",
-        brief=".3f",
+        brief=1,
         needs="plateau",
     ),
     Measure(
@@ -248,8 +248,8 @@ RECORDED: tuple[Column | Measure, ...] = (
     Column("messages", int, lambda run: run.result.messages.sent),
     Measure(
         "messages_per_decision",
-        "messages for each decision",
-        "The median number of messages sent until the swarm converged.",
+        "median messages to converge",
+        "The median of a run's total: all the messages that were sent until the swarm converged.",
         Kind.MEDIAN,
         Column("messages_to_converge", int, lambda run: run.result.messages_to_converge),
         "messages",
@@ -385,7 +385,7 @@ def _under(terms: Terms) -> dict[str, Measure]:
         },
         "messages_per_decision": {
             "label": f"median messages to {line}",
-            "meaning": f"The median number of messages sent while the best waits for {line}.",
+            "meaning": f"The median of a run's total: all messages sent in the wait for {line}.",
             "has_own_level": False,
             "phrases": ("needs more messages", "needs fewer messages", f"the messages to {line}"),
             "ratio": f"{MEASURES['messages_per_decision'].ratio} to reach {line}",

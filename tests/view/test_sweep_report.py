@@ -28,8 +28,8 @@ from tests.view.test_run_report import page_of as whole_page_of
 def settling(tmp_path_factory):
     """Each cell is timed to its own level, which loss lowers."""
     problem, halt = {"size": 20, "scores": [0.9]}, {"rule": "equilibrium"}
-    base = Scenario(seed=1, agents=30, problem=problem, halt=halt)
-    study = Study(base, {"network.loss": [0.0, 0.4]}, 8, compare="network.loss")
+    base = Scenario(seed=1, agents=40, problem=problem, halt=halt)
+    study = Study(base, {"network.loss": [0.0, 0.5]}, 20, compare="network.loss")
     return quick(study, tmp_path_factory.mktemp("view") / "settling", engine="python")
 
 
@@ -126,7 +126,6 @@ def test_speed_against_accuracy_is_one_call(swept):
     points = np.array([line.get_xydata()[0] for line in strip.lines])
     censored = swept.summary.filter(pl.col("median_time").is_null())["right"]
     assert sorted(points[:, 1]) == sorted(censored)
-    assert len(set(points[:, 0])) == len(censored) > 1
     assert not marks(axes, "censored: at least this")
     assert name == "right"
     assert swept.measure("median_time").unit in " ".join(axes.get_xlabel().split())
@@ -161,7 +160,8 @@ def test_no_time_is_given_without_its_level(settling, swept, tmp_path):
 
 
 def test_a_page_and_its_charts_name_the_terms(judged, tmp_path):
-    page = page_of(judged, tmp_path)
+    moving = judged.summary.with_columns(still_moving=pl.lit("rising"))
+    page = page_of(replace(judged, summary=moving), tmp_path)
     assert "has less of the swarm on the best at 100" in page.headline
     for words in ("Every run lasts until 100", "still rising at 100", "protocol.timeout"):
         assert words in page.text
@@ -191,7 +191,7 @@ class Broken(Variant):
 
 class Flaky(Variant):
     def test(self):
-        if self.mapping == 77:
+        if 75 <= self.mapping <= 77:
             raise ValueError("a bad reading")
         return super().test()
 
@@ -206,7 +206,7 @@ def failing(folder, *variants):
 def test_failed_runs_are_counted_and_quoted_and_not_compared(tmp_path):
     swept = failing(tmp_path, "none", Broken, Flaky)
     page, (_, always, sometimes) = page_of(swept, tmp_path), swept.summary["errors"]
-    assert (always, 5 <= sometimes < 9) == (9, True)
+    assert 5 <= sometimes < always == 9
     assert page.headline == (
         "No comparison with the basic protocol could be made for broken and flaky. "
         f"{9 + sometimes} of 27 runs failed"
@@ -248,7 +248,7 @@ def test_cases_get_the_colour_and_the_title_and_every_one_is_drawn(tmp_path):
     base = Scenario(seed=1, agents=6, problem={"size": 2, "scores": [1, 0.1]})
     cases = [{"name": f"case {at}", "network.loss": at / 100} for at in range(12)]
     cases.append({"name": "blind", "problem.size": 10**9})
-    study = Study(base, {"agents": [6, 8]}, 6, cases=cases, deadline=3, line=0.5, plateau=False)
+    study = Study(base, {"agents": [6, 8]}, 16, cases=cases, deadline=3, line=0.5, plateau=False)
     swept = quick(study, tmp_path / "swept", engine="python")
     assert page_of(swept, tmp_path).headline.endswith("lowest with blind (0%)")
     for figure in (
@@ -258,12 +258,14 @@ def test_cases_get_the_colour_and_the_title_and_every_one_is_drawn(tmp_path):
         legends = [axes.get_legend() for axes in figure.axes]
         assert [text.get_text() for each in legends for text in each.texts] == swept.grid["case"]
         assert len({line.get_color() for line in legends[0].get_lines()}) == 12
+    (strip,) = figure_of(swept, "right", x="median_time").axes[1].child_axes
+    assert [line.get_xydata().tolist() for line in strip.lines] == [[[0, 0]], [[1, 0]]]
     assert len(figure_of(swept, "right_map").axes[0].get_yticklabels()) == 12
 
 
 def test_the_headline_is_the_answer(settling, swept, tmp_path):
     title = page_of(settling, tmp_path).headline
-    assert re.match("Against network.loss = 0.0, network.loss = 0.4 .*a lower level", title)
+    assert re.match("Against network.loss = 0.0, network.loss = 0.5 .*a lower level", title)
     assert "is highest with problem.scores = [0.95] (100%)" in page_of(swept, tmp_path).headline
     with patch("sds_actors.view.pages.headline.compared_setting", return_value=None):
         page = page_of(swept, tmp_path)

@@ -54,7 +54,8 @@ def mean_curves(
         return key.finish(sheet)
     title = "largest cluster" if answers.stands_in(cells.sweep) else "the best's share"
     sheet, key = _over_time(cells, panels, width, terms.deadline, title, curve_of)
-    line, deadline = ({"color": INK, "lw": 0.9, "ls": ls} for ls in ("--", ":"))
+    line: Look = {"color": INK, "lw": 0.9, "ls": "--"}
+    deadline = line | {"ls": ":"}
     for (axes,) in sheet.stacks:
         axes.axhline(terms.line, gid="line", **line)
         axes.axvline(terms.deadline, gid="deadline", clip_on=False, **deadline)

@@ -11,7 +11,7 @@ from sds_actors.study import Sweep
 from sds_actors.study.cell_labels import setting_of, subject_of
 from sds_actors.study.comparisons import phrases_of
 from sds_actors.study.measures import Measure
-from sds_actors.study.statistics import FEWEST_PAIRS, TAIL, mean_of_shares
+from sds_actors.study.statistics import FEWEST_PAIRS, TAIL, mean_with_strays
 from sds_actors.view.answers import (
     Cell,
     amount,
@@ -86,7 +86,7 @@ def _rankings(sweep: Sweep, measures: list[Measure]) -> Iterator[tuple[float, He
             numbers(select(by_seed, {setting: end[setting][0]}), measure.name)
             for end in (top, bottom)
         )
-        gap, low, _ = mean_of_shares(first - second, tail, least=-1.0)
+        gap, low, _ = mean_with_strays(first - second, (0, 1), tail)
         if gap and low is not None and low > 0:
             highest, lowest = (
                 f"{_subjects(setting, end[setting].to_list())} ({percent(end[measure.name][0], 0)})"

@@ -125,7 +125,12 @@ def _drawn(heading: str, caption: str, plot: Plot) -> _Section:
     figures, legend = plot.pieces(min(max(2 * COLUMN / columns, 2.6), COLUMN))
     images = [page.address(figure) for figure in figures]
     return _Section(
-        heading, caption, images, legend and page.address(legend), len(plot.panels), columns
+        heading,
+        caption,
+        images,
+        page.address(legend) if legend else None,
+        len(plot.panels),
+        columns,
     )
 
 

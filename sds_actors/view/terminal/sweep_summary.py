@@ -80,12 +80,13 @@ def forecast_table(cells: "Iterable[tuple[Cell, Forecast]]") -> str:
 
 def _predicted(forecast: "Forecast") -> dict[str, str]:
     plateau, law = forecast.answers.get("plateau"), forecast.answers.get("convergence_time")
+    weakest = forecast.answers.get("weakest_match")  # a score, not a share
     texts = (
-        _shown(law and law.converged, ".0%"),
+        _shown(law and law.converged, 0),
         duration(law.median) if law else "",
-        _shown(plateau and plateau.cluster, ".3f"),
-        _shown(plateau and plateau.activation, ".3f"),
-        _shown(forecast.answers.get("weakest_match"), ".3f"),
+        _shown(plateau and plateau.cluster, 1),
+        _shown(plateau and plateau.activation, 1),
+        "" if weakest is None else f"{weakest:.3f}",
     )
     return dict(zip(_PREDICTED, texts, strict=True))
 
@@ -108,7 +109,7 @@ def _cells(sweep: "Sweep") -> Iterator[str]:
                 _estimate(cell, measure) for cell in cells
             ]
         if measure.name == "plateau":
-            columns["theory"] = [_shown(cell["predicted_plateau"], ".3f") for cell in cells]
+            columns["theory"] = [_shown(cell["predicted_plateau"], 1) for cell in cells]
     yield from _aligned(columns)
     yield from _more(len(sweep.cells), "cells")
     yield ""
@@ -213,15 +214,13 @@ def _label(value: object) -> str:
     return text if len(text) <= _LABEL else f"{text[: _LABEL - 18]}...{text[-15:]}"
 
 
-def _shown(value: float | None, form: str) -> str:
-    if value is None:
-        return ""
-    return percent(value, 0) if form == ".0%" else format(value, form)
+def _shown(share: float | None, decimals: int) -> str:
+    return "" if share is None else percent(share, decimals)
 
 
 def _estimate(cell: Cell, measure: "Measure") -> str:
     value, low, high = (cell[measure.name + end] for end in ("", "_low", "_high"))
-    if measure.brief:
+    if measure.brief is not None:
         return _shown(value, measure.brief)
     if value is None:
         if not (measure.bound and cell["censored"]):
