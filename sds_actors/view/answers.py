@@ -13,6 +13,7 @@ from sds_actors.halting import RULES
 from sds_actors.halting.rule import Rule
 from sds_actors.result import FINISHED
 from sds_actors.scenario.swarm_settings import Halt
+from sds_actors.scenario.values import spelling
 from sds_actors.study.cell_labels import name_of_cell
 from sds_actors.study.comparisons import phrases_of
 from sds_actors.study.measures import SAME_AS, STILL_MOVING, Kind, Measure, named
@@ -194,10 +195,9 @@ def precision_notes(sweep: "Sweep") -> list[str]:
     """What the study asked for, and which cells fell short."""
     if "precision" not in sweep.questions:
         return []
+    shares = {spelling(name) for name in sweep.measures if sweep.measure(name).is_share}
     reaches = " and ".join(
-        f"{key} ±{100 * each:g} percentage points"
-        if sweep.measure(named(key, sweep.measures)).is_share
-        else f"{key} ±{each:g}"
+        f"{key} ±{100 * each:g} percentage points" if key in shares else f"{key} ±{each:g}"
         for key, each in sweep.questions["precision"].items()
     )
     outcomes = sweep.cells["precision"].to_list()
