@@ -94,7 +94,7 @@ def test_the_page_and_its_charts_follow_dark_mode_but_print_light(pages, visit):
 
     def brightness():
         """Of the background and of the lettering, in the title and then in a chart."""
-        for part in ("h1", "img"):
+        for part in ("h1", ".panels img"):
             shot = Image.open(io.BytesIO(page.locator(part).first.screenshot())).convert("L")
             left = np.asarray(shot)[:, :30]  # of a chart, this has only the axis's title
             background = np.median(left)
