@@ -71,7 +71,7 @@ def pilot(
         + time_for(scouted, line, _asked_wait(study)),
         *(cell.longest for cell in planner.first),
     )
-    return Piloted(Terms(float(deadline), line), _note(scouted), is_blind=not scouted)
+    return Piloted(Terms(float(deadline), line), _note(study, scouted), is_blind=not scouted)
 
 
 def line_for(cells: Sequence[Sequence[Scouting]]) -> float:
@@ -105,12 +105,18 @@ def _asked_wait(study: Study) -> float:
     return asked.at if asked and measures.named(asked.of, study.measures) == "median_time" else 0
 
 
-def _note(cells: Sequence[Sequence[Scouting]]) -> str | None:
+def _note(study: Study, cells: Sequence[Sequence[Scouting]]) -> str | None:
+    """Why the terms may not suit, in the words of the runs, but naming the study's settings."""
     runs = [run for each in cells for run in each]
     if not runs:
         return "Every run of the pilot failed, so these terms are arbitrary."
     if any(run.is_settled for run in runs):
         return None
+    if study.line and any(run.course.judged(study.line).converged for run in runs):
+        return None  # the deadline needs only waits, and not a level
     causes = Counter(run.note or "" for run in runs)
     cause = max(sorted(causes), key=causes.__getitem__)
+    cause = cause.replace("halt.threshold", "sweep.line")  # a threshold would turn the terms off
+    if study.deadline:  # it is the pilot's time limit
+        cause = cause.replace("halt.max_time", "sweep.deadline")
     return f"No run of the pilot settled, so its deadline and line may not suit. {cause}".rstrip()

@@ -150,6 +150,24 @@ def test_a_stated_limit_bounds_the_deadline_and_an_unsettled_pilot_says_why(tmp_
     assert "The best's share is still rising at 8." in printed
 
 
+@pytest.mark.parametrize(
+    ("changes", "stated", "advice", "followed"),
+    [
+        ({}, {"deadline": 30}, "Raise sweep.deadline.", {"deadline": 300}),
+        (
+            {"problem.scores": [0.9] * 30, "halt.max_time": 300},
+            {},
+            "set sweep.line.",
+            {"line": 0.1},
+        ),
+    ],
+)
+def test_the_pilots_advice_works_in_a_study(tmp_path, changes, stated, advice, followed):
+    base = BASE.replace(changes)
+    assert advice in compiled(Study(base, replicates=3, **stated), tmp_path / "a").pilot_note
+    assert compiled(Study(base, replicates=3, **followed), tmp_path / "b").pilot_note is None
+
+
 def test_waits_count_from_a_stated_start(tmp_path):
     result = compiled(Study(BASE.replace({"halt.after": 60}), replicates=3), tmp_path)
     assert (result.deadline, result.summary["median_time"].item()) == (160, 0)
