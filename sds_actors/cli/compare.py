@@ -14,7 +14,7 @@ from sds_actors.view.words import plain
 @set_option
 @import_option
 def compare(scenario: Path, seed: int | None, changes: tuple[str, ...]) -> None:
-    """Run a scenario on both engines, and name the first event in which they differ.
+    """Run a scenario on the actors and compiled, and name the first event in which they differ.
 
     It exits 1 if there is one.
 

@@ -18,6 +18,7 @@ from sds_actors.scenario.swarm_settings import ClockSettings
 DEFAULT_TICK = 0.01
 FINEST = 6  # decimal places of the smallest tick
 DISTORTION = 0.05  # the share by which rounding to ticks may move a mean delay
+# Delays are drawn from equally likely quantiles. So n of them cut off 1 in 2n at each end.
 QUANTILES = 4096  # of a latency
 GAPS = 2**16  # quantiles of the gap between beats; more, since a large swarm meets the far tail
 COVERED = 0.999  # the share of round trips that the default timeout covers

@@ -1,4 +1,6 @@
-"""Write the tables of docs/search.md: python -m tests.benchmarks.searching FOLDER [TABLE ...]
+"""Write the tables of docs/results/searching.md.
+
+    python -m tests.benchmarks.searching FOLDER [TABLE ...]
 
 FOLDER holds the five public files that the page names. Times are CPU seconds.
 """
@@ -20,7 +22,7 @@ from sds_actors.truth import scan, scan_frames
 from tests.benchmarks import search_targets as make
 from tests.validation.findings import ROOT, with_table
 
-PAGE = ROOT / "docs" / "search.md"
+PAGE = ROOT / "docs" / "results" / "searching.md"
 FIRST_SEED = 1000  # the defaults were tuned on lower seeds
 
 

@@ -1,4 +1,4 @@
-"""The tables of docs/search.md come from today's command."""
+"""The tables of docs/results/searching.md come from today's command."""
 
 import pytest
 

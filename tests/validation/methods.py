@@ -1,4 +1,4 @@
-"""Write the tables of docs/methods.md anew: python -m tests.validation.methods [TABLE ...]"""
+"""Write the tables of docs/results/statistics.md: python -m tests.validation.methods [TABLE ...]"""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ from sds_actors.study import measures
 from tests.validation import intervals, stopping
 from tests.validation.findings import with_table
 
-PAGE = Path(__file__).parents[2] / "docs" / "methods.md"
+PAGE = Path(__file__).parents[2] / "docs" / "results" / "statistics.md"
 RUNS = (10, 20, 100)
 
 
