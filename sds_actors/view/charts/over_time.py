@@ -55,7 +55,7 @@ def mean_curves(
     title = "largest cluster" if answers.stands_in(cells.sweep) else "the best's share"
     sheet, key = _over_time(cells, panels, width, terms.deadline, title, curve_of)
     line: Look = {"color": INK, "lw": 0.9, "ls": "--"}
-    deadline = line | {"ls": ":"}
+    deadline: Look = line | {"ls": ":"}
     for (axes,) in sheet.stacks:
         axes.axhline(terms.line, gid="line", **line)
         axes.axvline(terms.deadline, gid="deadline", clip_on=False, **deadline)
