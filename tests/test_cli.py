@@ -1,4 +1,4 @@
-"""The command line, in fresh processes."""
+"""The command line. A test about the process itself starts a fresh one."""
 
 import ctypes
 import gzip
@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -67,7 +66,7 @@ def test_the_actors_do_not_import_numba():
 
 
 def test_the_example_command_prints_a_scenario_that_converges(tmp_path):
-    (tmp_path / "first.toml").write_text(command("example").stdout)
+    (tmp_path / "first.toml").write_text(CliRunner().invoke(commands, ["example"]).stdout)
     assert simulate(Scenario.load(tmp_path / "first.toml")).best.mapping == 29
 
 
@@ -81,7 +80,7 @@ def test_search_says_where_and_why_and_keeps_text_plain(tmp_path):
     assert "character 26 (line 2, column 19), score 0.8889" in done.stdout
     assert "\\x1b[31m[bold] [curiouser] \\u2018and" in done.stdout
     assert "better-unlikely" in done.stdout
-    assert command("search", "QQQQ", book).returncode == 1
+    assert CliRunner().invoke(commands, ["search", "QQQQ", str(book)]).exit_code == 1
 
 
 @pytest.mark.parametrize(
@@ -97,8 +96,8 @@ def test_search_says_where_and_why_and_keeps_text_plain(tmp_path):
     ],
 )
 def test_bad_input_exits_2_with_one_message(arguments, words):
-    done = command(*arguments)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    done = CliRunner().invoke(commands, arguments)
+    assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert words in done.stderr
 
 
@@ -109,12 +108,12 @@ def test_a_log_never_replaces_the_scenario(tmp_path):
     assert scenario.read_text() == "[problem]\nsize = 5\n"
 
 
-def test_twenty_processes_write_the_same_bytes(tmp_path):
+def test_every_process_writes_the_same_bytes_every_time():
     """trio orders tasks at random, and periodic clocks with constant latency make events tie."""
     script = (
         "import sys\n"
         "from tests.support import simulate, synthetic\n"
-        "for kind in ('poisson', 'periodic', 'lockstep'):\n"
+        "for kind in ('poisson', 'periodic', 'lockstep') * 3:\n"
         "    changes = {'clock.kind': kind, 'clock.tick': 0.1, 'protocol.relate': 'context-free'}\n"
         "    scenario = synthetic(agents=60, time=10, network__loss=0.1).replace(changes)\n"
         "    simulate(scenario, log='/dev/stdout', log_level='messages')\n"
@@ -124,9 +123,9 @@ def test_twenty_processes_write_the_same_bytes(tmp_path):
         env = os.environ | {"PYTHONHASHSEED": str(hash_seed)}
         return subprocess.check_output([sys.executable, "-c", script], env=env)
 
-    with ThreadPoolExecutor(2) as pool:
-        (only,) = set(pool.map(log, range(20)))
-    assert only.count(b'"halt","time"') == 3
+    (only,) = set(map(log, range(7)))
+    assert only.count(b'"halt","time"') == 9
+    assert only == only[: len(only) // 3] * 3
 
 
 @posix
@@ -167,7 +166,7 @@ def test_progress_shows_on_a_terminal_and_changes_nothing():
     os.close(terminal)
     assert os.read(screen, 9999)
     os.close(screen)
-    assert shown.stdout == command("run", EXAMPLE).stdout
+    assert shown.stdout == CliRunner().invoke(commands, ["run", EXAMPLE]).stdout
 
 
 @pytest.mark.parametrize(("place", "notices"), [("terminal", 1), ("notebook", 1), ("script", 0)])

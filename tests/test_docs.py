@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 import sds_actors
-from sds_actors import Scenario, Study, load_sweep, simulate, sweep
+from sds_actors import Scenario, Study, load_sweep, simulate
 from sds_actors.agents.messages import DROP_REASONS
 from sds_actors.assembly import assemble
 from sds_actors.cli import commands
+from tests.study.support import quick
 from tests.support import setting_names, synthetic
 
 ROOT = Path(__file__).parents[1]
@@ -74,7 +75,7 @@ def test_snippets_run(page, tmp_path):
 def test_each_example_of_settings_is_a_whole_scenario(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("contacts.csv").write_text("time,a,b\n0,1,2\n")
-    Path("robots.csv").write_text("time,agent,x,y\n0,1,2,3\n")
+    Path("robots.csv").write_text("time,agent,x,y\n0,1,2,3\n9,1,4,5\n")
     pages = ("network", "files", "scenario", "search")
     examples = [each for page in pages for each in blocks(f"docs/{page}.md", "toml")]
     assert len([assemble(Scenario(**tomllib.loads(example))) for example in examples]) >= 7
@@ -90,7 +91,7 @@ def test_the_studies_page_shows_the_table_that_its_study_prints(tmp_path):
 def recipe(tmp_path_factory):
     """Runs a recipe, and gives its sweep.
 
-    One with a variant runs on the actors, with fewer replicates, so that nothing more is compiled.
+    One with a variant runs in plain Python, with fewer replicates, to spare a compile.
     """
 
     def run(name, replicates=None, changes=()):
@@ -100,9 +101,9 @@ def recipe(tmp_path_factory):
         )
         (folder / "study.toml").write_text(study)
         changes = dict(changes) | ({"sweep.replicates": replicates} if replicates else {})
-        engine = "actors" if "protocol.variant" in study else "compiled"
+        engine = "python" if "protocol.variant" in study else "compiled"
         study = Study.load(folder / "study.toml", changes)
-        return sweep(study, folder / "out", engine=engine, workers=1)
+        return quick(study, folder / "out", engine=engine)
 
     return run
 

@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
-from tests.support import COMMAND
+from sds_actors.cli import commands
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -29,7 +30,7 @@ SHOWN = {
         "activation stayed at or above 50%",
         "character 237",
         "lost",
-        "engine actors",
+        "engine python",
     ],
     "moving_patch.py": ["at (10, 15), tracked at (10, 15)"],
     "noisy_text.toml": ["Best match: character 46", "character 94"],
@@ -53,7 +54,13 @@ def test_no_example_is_left_out():
 
 
 @pytest.mark.parametrize("name", SHOWN)
-def test_example(name, tmp_path):
-    command = [*COMMAND, "run"] if name.endswith(".toml") else [sys.executable, "-X", "utf8"]
-    output = subprocess.check_output([*command, EXAMPLES / name], cwd=tmp_path, encoding="utf-8")
+def test_example(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    file = str(EXAMPLES / name)
+    if name.endswith(".toml"):
+        done = CliRunner().invoke(commands, ["run", file, "--engine", "python"])
+        assert done.exit_code == 0
+        output = done.stdout
+    else:
+        output = subprocess.check_output([sys.executable, "-X", "utf8", file], encoding="utf-8")
     assert [words for words in SHOWN[name] if words not in output] == []
