@@ -9,7 +9,7 @@ study = Study(scenario, {"network.loss": [0.0, 0.2, 0.6]}, replicates=4)
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        summary = sweep(study, folder, engine="actors").summary
+        summary = sweep(study, folder).summary
     print(
         summary.select(
             "network.loss", "converged", "median_time", "level", "plateau", "predicted_plateau"
