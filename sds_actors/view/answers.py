@@ -98,6 +98,11 @@ def stands_in(sweep: "Sweep") -> bool:
 
 def warnings(sweep: "Sweep") -> Iterator[str]:
     """Where the terms do not suit, and which cells are not what they seem."""
+    if (time := sweep.questions.get("branch_at")) is not None:
+        yield (
+            f"Every run is the run with seed {sweep.seed} up to time {time:,.10g}, so all figures "
+            "are about that one run's futures."
+        )
     if sweep.pilot_note:
         yield sweep.pilot_note
     yield from _still_moving(sweep)

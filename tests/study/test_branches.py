@@ -3,6 +3,7 @@
 import pytest
 
 from sds_actors import InputError, Scenario, Study, simulate
+from sds_actors.view.terminal.sweep_summary import summary_table
 from tests.study.support import quick, runs_made
 
 RUN = Scenario(seed=3, agents=12, problem={"size": 30, "scores": [0.9, 0.8]}, network={"loss": 0.1})
@@ -58,6 +59,7 @@ def test_another_time_makes_other_runs_in_the_same_folder(tmp_path):
 def test_the_pilots_deadline_lies_past_the_branch(tmp_path):
     found = quick(study(deadline=None, line=None, branch_at=150), tmp_path, engine="python")
     assert found.deadline >= 250
+    assert "the run with seed 3 up to time 150" in summary_table(found)
     assert found.summary["predicted_plateau"].is_null().all()
 
 

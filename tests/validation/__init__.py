@@ -1,6 +1,6 @@
 """Known results of SDS. A section yields the rows of its table: all, or else a quick few."""
 
-from tests.validation import claims, dynamics, halting, plateaus, rivals, times, variants
+from tests.validation import branches, claims, dynamics, halting, plateaus, rivals, times, variants
 
 SECTIONS = {
     section.__name__: section
@@ -36,6 +36,9 @@ SECTIONS = {
         rivals.majority_wins,
         rivals.voter_among_zealots,
         rivals.lead_among_zealots,
+        branches.rare_chances,
+        branches.rare_intervals,
+        branches.explanations,
         plateaus.package,
         plateaus.independent_plateaus,
         times.spread,

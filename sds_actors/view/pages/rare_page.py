@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from sds_actors.study import Sweep
 from sds_actors.study.cell_labels import name_of_cell
-from sds_actors.view import branch_words
+from sds_actors.view import rare_words
 from sds_actors.view.answers import spoken
 from sds_actors.view.charts import style
 from sds_actors.view.pages import page
@@ -21,11 +21,11 @@ def rare_page(sweep: Sweep) -> str:
     labels = {name: [spoken(cell[name]) for cell in cells] for name in sweep.grid}
     return page.render(
         "rare.html",
-        title=branch_words.rare_question(sweep),
+        title=rare_words.rare_question(sweep),
         sweep=sweep,
-        notes=list(branch_words.rare_notes(sweep)),
+        notes=list(rare_words.rare_notes(sweep)),
         image=page.address(_chances(sweep, drawn)) if 1 < len(drawn) <= _MOST_DRAWN else None,
-        columns=labels | branch_words.rare_columns(cells),
+        columns=labels | rare_words.rare_columns(cells),
         shown=len(cells),
         source=sweep.folder.absolute().name,
         settings=page.settings_tables(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sds_actors.study.measures import SAME_AS
 from sds_actors.study.terms import percentage
 from sds_actors.theory.distribution import Wait
-from sds_actors.view import answers, branch_words
+from sds_actors.view import answers, rare_words
 from sds_actors.view.words import duration, listed, percent, plain
 
 if TYPE_CHECKING:
@@ -40,7 +40,6 @@ def summary_table(sweep: "Sweep") -> str:
             f"{sweep.seed}. Join all the parts with: sds-actors merge FOLDER... --out DIR"
         )
     parts: Iterable[Iterable[str]] = (
-        branch_words.futures(sweep),
         _boundary(sweep),
         _comparisons(sweep),
         map(plain, answers.warnings(sweep)),
@@ -48,7 +47,7 @@ def summary_table(sweep: "Sweep") -> str:
         _footer(sweep),
     )
     if sweep.rare is not None:  # the few plain runs beside the estimates say little
-        parts = _rare(sweep), map(plain, branch_words.rare_notes(sweep)), _footer(sweep)
+        parts = _rare(sweep), map(plain, rare_words.rare_notes(sweep)), _footer(sweep)
     return "\n\n".join(filter(None, map("\n".join, parts)))
 
 
@@ -161,8 +160,8 @@ def _boundary(sweep: "Sweep") -> Iterator[str]:
 def _rare(sweep: "Sweep") -> Iterator[str]:
     assert sweep.rare is not None
     cells = sweep.rare.head(_ROWS).to_dicts()
-    yield f"{branch_words.rare_question(sweep)}:"
-    yield from _aligned(_labels(sweep, cells) | branch_words.rare_columns(cells))
+    yield f"{rare_words.rare_question(sweep)}:"
+    yield from _aligned(_labels(sweep, cells) | rare_words.rare_columns(cells))
     yield from _more(len(sweep.rare), "cells")
 
 

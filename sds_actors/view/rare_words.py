@@ -1,4 +1,4 @@
-"""A study's `branch_at` and `rare` in words, which the terminal and the page share."""
+"""A study's `rare` in words, which the terminal and the page share."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -7,15 +7,6 @@ from sds_actors.view.words import counted, number, percent
 
 if TYPE_CHECKING:
     from sds_actors.study import Sweep
-
-
-def futures(sweep: "Sweep") -> list[str]:
-    if (time := sweep.questions.get("branch_at")) is None:
-        return []
-    return [
-        f"Every run is the run with seed {sweep.seed} up to time {number(time)}, so all figures "
-        "are about that one run's futures."
-    ]
 
 
 def rare_question(sweep: "Sweep") -> str:
