@@ -80,7 +80,8 @@ def agent_lookup(wiring: Wiring) -> Lookup:
     ids: dict[str, int] = {}  # filled on first use, since most runs name no agent
 
     def lookup(names: Iterable[int | str], setting: str) -> list[int]:
-        if not ids:
+        names = list(names)
+        if names and not ids:
             ids.update((label, agent) for agent, label in enumerate(wiring.labels or ()))
             if not any(map(str.isdigit, ids)):
                 ids.update((str(agent), agent) for agent in range(wiring.agents))

@@ -1,12 +1,14 @@
 """From shares and lists to the agents that have a variant or start on a mapping."""
 
 import random
+import tracemalloc
 
 import networkx as nx
 import numpy as np
 import pytest
 
 from sds_actors import InputError, Scenario, Variant, replay, simulate
+from sds_actors.assembly import assemble
 from sds_actors.assembly.shares import dealt
 
 BASE = Scenario(
@@ -69,6 +71,18 @@ def test_a_random_start_leaves_listed_agents_alone():
         assert (trace.share(0)[0], trace.share(1)[0]) == (0.5, 0.5)
     with pytest.raises(InputError, match="other groups of its time take 25"):
         run({"start": [groups[0], {"share": 0.6}]})
+
+
+def test_a_start_that_names_no_agent_makes_no_table_of_their_names():
+    scenario = BASE.replace({"agents": 100_000, "start.share": 0.5})
+    assemble(scenario.replace({"agents": 2}))  # for what it imports
+    tracemalloc.start()
+    try:
+        assemble(scenario)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 60 * scenario.agents  # bytes; such a table takes over 100 for each agent
 
 
 def test_equal_starts_are_equal():
