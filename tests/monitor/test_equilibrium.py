@@ -29,7 +29,7 @@ def test_it_is_the_default_unless_a_finish_line_is_given(halt, rule):
 
 
 def test_a_run_converges_at_its_first_sample_with_nine_tenths_of_the_level(tmp_path):
-    result = simulate(USUAL, log=tmp_path / "log", log_level="samples")
+    result = simulate(USUAL, log=tmp_path / "log", log_level="samples", engine="python")
     trace, share = result.trace, result.trace.share(result.winner)
     first = np.argmax(share >= 0.9 * result.level)
     assert (result.converged_at, result.messages_to_converge) == (
@@ -110,7 +110,7 @@ def test_the_even_start_of_a_slow_swarm_is_no_equilibrium():
     slow = {"problem": five, "protocol.variant": "majority", "network.loss": 0.6}
     for seed in (0, 9, 11, 15):
         scenario = USUAL.replace(slow | {"seed": seed, "halt.max_time": 100})
-        assert simulate(scenario).reason == "time-limit"
+        assert simulate(scenario, engine="python").reason == "time-limit"
 
 
 def test_a_swarm_that_settles_on_the_worse_option_has_converged():
@@ -141,7 +141,7 @@ def test_times_and_levels_are_those_of_long_runs(changes):
     assert np.mean(halted, 0)[1] == pytest.approx(np.mean(long, 0)[1], abs=0.01)
 
 
-@pytest.mark.parametrize("engine", ["actors", "compiled"])
+@pytest.mark.parametrize("engine", ["python", "compiled"])
 def test_under_another_rule_a_study_goes_on_to_the_same_equilibrium(engine):
     stated = USUAL.replace({"halt.threshold": 0.2})
     result, found, trace = Replicates(stated).run(stated.seed, engine)
@@ -155,7 +155,7 @@ def test_after_a_crash_it_is_the_survivors():
     assert Replicates(crashed).run(crashed.seed, "compiled").equilibrium[1:] == (0.5, 1)
 
 
-@pytest.mark.parametrize("engine", ["actors", "compiled"])
+@pytest.mark.parametrize("engine", ["python", "compiled"])
 def test_discovery_counts_from_the_last_change(engine):
     def discovery(before):
         problem = {"size": 500, "scores": before, "changes": [{"time": 100, "scores": [0, 0, 1]}]}

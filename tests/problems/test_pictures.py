@@ -70,7 +70,7 @@ def test_every_page_is_searched(page, tmp_path):
     pages = [landscape(2, 40), landscape(3, 60, 1), landscape(4, 4), landscape(5, 30)]
     first, *rest = map(Image.fromarray, pages)
     first.save(tmp_path / "a.tif", save_all=True, append_images=rest)
-    result = search(pages[page - 1][20:28, 22:30], tmp_path / "a.tif", {"seed": 1}, engine="actors")
+    result = search(pages[page - 1][20:28, 22:30], tmp_path / "a.tif", {"seed": 1}, engine="python")
     assert (result.best.page, result.best.mapping, result.best.score) == (page, (20, 22), 1)
     assert problem(file=tmp_path / "a.tif", target=PATCH[:8, :8]).size == 33**2 + 53**2 + 23**2
 

@@ -56,7 +56,7 @@ def test_typography_is_ignored_but_places_count_in_the_files_characters(monkeypa
 def test_a_compressed_text_opens(packer, tmp_path):
     path = tmp_path / "story"
     path.write_bytes(packer.compress(b"one\r\n   two\r\n  three" + b"." * 2000))
-    assert search("two three", path, {"seed": 1}, engine="actors").best.mapping == 7
+    assert search("two three", path, {"seed": 1}, engine="python").best.mapping == 7
     with pytest.raises(InputError, match="unpacks to more than the limit"):
         read_text(path, "utf-8", limit=1000, repair="")
     path.write_bytes(path.read_bytes()[:-9])
@@ -111,7 +111,7 @@ def fasta(folder, bases, **settings):
 
 
 def test_the_minus_strand_gives_the_lowest_base_and_reads_like_the_target(genome):
-    best = search("TGTAATC", genome, {"seed": 1}, engine="actors").best
+    best = search("TGTAATC", genome, {"seed": 1}, engine="python").best
     assert (best.record, best.mapping, best.strand, best.score) == ("two", 3, "-", 1)
     assert (best.before, best.found, best.after) == ("", "TGTAATC", "TGT")
     assert problem(file=genome, target="TGTAATC").scan().score < 1
@@ -167,9 +167,9 @@ def test_a_target_that_is_no_sequence_is_refused(genome, target, cause, monkeypa
 def test_the_target_may_be_a_fasta_file(genome, name, monkeypatch):
     monkeypatch.chdir(genome.parent)
     genome.with_name(name).write_text(">q\nGATT\nACA\n")
-    result = search(name, genome, {"seed": 1}, engine="actors", log="run.jsonl")
+    result = search(name, genome, {"seed": 1}, engine="python", log="run.jsonl")
     assert (result.best.mapping, result.best.found) == (3, "GATTACA")
-    assert RunLog("run.jsonl").rerun(engine="actors").fingerprint == result.fingerprint
+    assert RunLog("run.jsonl").rerun(engine="python").fingerprint == result.fingerprint
     assert problem(file=genome, target=">q\nGATT\nACA\n").scan().score == 1
 
 

@@ -76,10 +76,12 @@ def test_frames_are_not_kept(tmp_path):
         Image.fromarray(picture).save(tmp_path / f"{frame}.bmp")
     problem = {"file": tmp_path, "target": picture[60:68, :8], "frame_time": 1}
     scenario = Scenario(seed=1, agents=10, problem=problem)
-    simulate(scenario.replace({"halt.max_time": 1}))  # imports are not the video's memory
+    simulate(
+        scenario.replace({"halt.max_time": 1}), engine="python"
+    )  # imports are not the video's memory
     tracemalloc.start()
     try:
-        assert len(simulate(scenario).track) == 60
+        assert len(simulate(scenario, engine="python").track) == 60
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -72,13 +72,13 @@ def test_only_an_edited_variant_is_run_again(tmp_path, capsys):
         return asking(grid, 2, compare="protocol.variant")
 
     def made(*edit):
-        return runs_made(study(*edit), tmp_path, engine="actors")
+        return runs_made(study(*edit), tmp_path, engine="python")
 
     assert (made(), made("def is_lazy", "# A comment.\ndef is_lazy")) == (4, 0)
     assert not capsys.readouterr().err
     assert made("% 7", "% 5") == 2
     assert "a variant has changed" in capsys.readouterr().err
-    result = quick(study(), tmp_path, engine="actors")
+    result = quick(study(), tmp_path, engine="python")
     assert result.grid == {"protocol.variant": ["none", "lazy-one"]}
     assert "lazy-one does not clearly differ from the basic" in result.comparisons["sentence"][0]
 
@@ -156,20 +156,20 @@ def test_workers_run_the_code_that_the_sweep_has_loaded(tmp_path, monkeypatch):
     module = import_module("edited_rules")
     monkeypatch.setitem(sys.modules, "edited_rules", module)
     study = asking({}, 2, {"protocol.variant": module.LazyOne}, measures={"late": module.late})
-    quick(study, tmp_path / "here", engine="actors")
+    quick(study, tmp_path / "here", engine="python")
     assert module.LazyOne.test.__globals__ is vars(module)
     (tmp_path / "edited_rules.py").write_text(RULES.replace("+ 1", "+ 100").replace("% 7", "% 4"))
-    sweep(study, tmp_path / "there", workers=1, engine="actors")
+    sweep(study, tmp_path / "there", workers=1, engine="python")
     assert tables(tmp_path / "there") == tables(tmp_path / "here")
 
 
 def test_a_variants_field_is_one_setting_however_it_is_written(tmp_path):
     by_field = asking({"protocol.variant.silence": [0.1, 0.3]}, 2, {"protocol.variant": "hermit"})
-    assert runs_made(by_field, tmp_path, engine="actors") == 4
+    assert runs_made(by_field, tmp_path, engine="python") == 4
     variants = ["hermit", {"kind": "hermit", "silence": 0.1}, ["hermit", "dual"]]
     by_case = asking({}, 2, cases=[{"protocol.variant": each} for each in variants], compare="case")
-    assert runs_made(by_case, tmp_path, engine="actors") == 2
-    runs = quick(by_case, tmp_path, engine="actors").runs
+    assert runs_made(by_case, tmp_path, engine="python") == 2
+    runs = quick(by_case, tmp_path, engine="python").runs
     assert runs["protocol.variant"].to_list()[::2] == [
         "hermit",
         "hermit (silence = 0.1)",

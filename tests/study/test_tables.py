@@ -27,7 +27,7 @@ def test_rows_come_in_the_grids_order_with_their_derived_settings(tmp_path):
 
 
 def test_a_row_is_the_same_in_a_larger_study_and_on_either_engine(tmp_path):
-    few = quick(small(), tmp_path / "few", engine="actors").runs
+    few = quick(small(), tmp_path / "few", engine="python").runs
     many = quick(small({"network.loss": [0.1, 0.2, 0]}, 5), tmp_path / "many", engine="compiled")
     assert set(few.rows()) < set(many.runs.rows())
     assert few["fingerprint"].n_unique() == len(few)
@@ -147,11 +147,11 @@ def test_a_version_3_folder_repeats_its_rows_and_takes_no_runs(tmp_path):
 def test_the_agents_of_a_version_3_recording_stay_also_when_its_study_moves_on(tmp_path):
     old = load_sweep(VERSION_3 / "recorded")
     row, study = old.runs.row(-1, named=True), Study.load(old.folder)
-    assert simulate(study.scenario(row), engine="actors").fingerprint == row["fingerprint"]
-    quick(study, tmp_path / "moved", engine="actors")
+    assert simulate(study.scenario(row), engine="python").fingerprint == row["fingerprint"]
+    quick(study, tmp_path / "moved", engine="python")
     again = Study.load(tmp_path / "moved").scenario(row)
-    assert simulate(again, engine="actors").fingerprint == row["fingerprint"]
-    quick(Study.load(VERSION_3 / "recorded.toml"), tmp_path / "new", engine="actors")
+    assert simulate(again, engine="python").fingerprint == row["fingerprint"]
+    quick(Study.load(VERSION_3 / "recorded.toml"), tmp_path / "new", engine="python")
     assert Study.load(tmp_path / "new").scenario(row).network.topology.stay is None
     changed = Study.load(old.folder, {"network.topology.stay": False})
     assert changed.scenario(row).network.topology.stay is False

@@ -179,7 +179,7 @@ def test_a_cell_whose_runs_all_fail_is_counted_and_not_compared(tmp_path):
 
     grid = {"problem": [problem(lambda number: number == 7), problem(lambda number: 1 / 0)]}
     scenario = BASE.replace({"agents": 5, "halt.max_time": 5})
-    result = quick(Study(scenario, grid, 2, compare="problem"), tmp_path, engine="actors")
+    result = quick(Study(scenario, grid, 2, compare="problem"), tmp_path, engine="python")
     assert (result.summary["errors"].to_list(), len(result.comparisons)) == ([0, 2], 0)
     assert "Every run failed with problem" in summary_table(result)
 
@@ -233,4 +233,4 @@ def test_swarms_that_all_decide_keep_their_own_finish(tmp_path, variants, has_te
     study = Study(
         BASE.replace({"halt.max_time": 3}), {"protocol.variant": variants}, 1, plateau=False
     )
-    assert bool(quick(study, tmp_path, engine="actors").terms) == has_terms
+    assert bool(quick(study, tmp_path, engine="python").terms) == has_terms

@@ -129,11 +129,11 @@ def test_times_that_wait_for_a_scheduled_event_say_so(tmp_path):
     scenario = Scenario(seed=1, agents=20, problem={"size": 10}, halt={"threshold": 0.3})
     grid = {"network.cuts": [[], [{"start": 0, "end": 40, "links": [[0, 1]]}]]}
     study = Study(scenario, grid, 2, compare="network.cuts", plateau=False)
-    result = quick(study, tmp_path / "apart", engine="actors")
+    result = quick(study, tmp_path / "apart", engine="python")
     assert "from time 40 against 0" in times_compared(result)[0]["sentence"]
     assert "from time 0 to 40" in summary_table(result)
     runs = [simulate(study.scenario(row)) for row in result.runs[1:3].to_dicts()]
     assert ["from time 40" in summary(run) for run in runs] == [False, True]
 
     study = Study(scenario.replace({"halt.after": 0}), grid, 2, compare="network.cuts")
-    assert "halt.after" not in summary_table(quick(study, tmp_path / "level", engine="actors"))
+    assert "halt.after" not in summary_table(quick(study, tmp_path / "level", engine="python"))
