@@ -46,13 +46,15 @@ def shell(script, folder, **variables):
 def test_commands_run(page, tmp_path):
     for folder in ("docs", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    (tmp_path / "study.toml").write_text("".join(blocks(page, "toml")))
+    for settings in blocks(page, "toml"):  # each opens with a comment that names its file
+        (tmp_path / settings.split()[1]).write_text(settings)
     (tmp_path / "rules.py").write_text("".join(blocks(page, "python")))
     steps = re.split(r"(?<!\\)\n| && ", "".join(blocks(page, "sh")).replace(".venv/bin/", ""))
-    ours = [step for step in steps if step.startswith("sds-actors")]  # CI runs the rest
+    ours = [step for step in steps if step.startswith(("sds-actors", "grep"))]  # CI runs the rest
     assert ours
-    for step in ours:
-        shell(step, tmp_path)
+    printed = "".join(shell(step, tmp_path) for step in ours)
+    for shown in blocks(page, "text"):
+        assert shown in printed, f"Stale. Paste from:\n{printed}"
 
 
 def test_ci_runs_the_readmes_test_command():
