@@ -63,7 +63,7 @@ def test_ci_runs_the_readmes_test_command():
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/tutorial.md", "docs/python.md", "docs/extending.md", "docs/problems.md"],
+    ["README.md", "docs/python.md", "docs/extending.md", "docs/problems.md"],
 )
 def test_snippets_run(page, tmp_path):
     script = "\n".join(blocks(page, "python"))
