@@ -35,15 +35,16 @@ def test_a_paced_run_is_the_same_run(tmp_path, clock):
     assert run_command("run", path, "--pace", 0).exit_code == 2
 
 
-def test_ctrl_c_cuts_a_long_wait_short(clock):
-    naps = []
-    clock.sleep = lambda seconds: (naps.append(seconds), signal.raise_signal(signal.SIGINT))
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(Interrupted), live_display.live(noisy(), pace=0.001) as see:
-            simulate(noisy(), on_sample=see)
-    finally:
-        signal.signal(signal.SIGINT, usual)
+@pytest.mark.parametrize("engine", ["actors", "python"])
+def test_ctrl_c_cuts_a_long_wait_short(clock, engine, default_ctrl_c):
+    def sleep(seconds):
+        assert not naps  # a second Ctrl-C would end the whole suite
+        naps.append(seconds)
+        signal.raise_signal(signal.SIGINT)
+
+    naps, clock.sleep = [], sleep
+    with pytest.raises(Interrupted), live_display.live(noisy(), pace=0.001) as see:
+        simulate(noisy(), engine=engine, on_sample=see)
     assert len(naps) == 1
 
 

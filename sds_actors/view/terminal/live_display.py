@@ -1,16 +1,18 @@
 """A run as it happens: activation, leading clusters and messages, redrawn in the terminal."""
 
-import signal
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
+from types import FrameType
+from typing import NoReturn
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from sds_actors.core.interrupts import handlers, installed, intercepting
 from sds_actors.errors import InputError
 from sds_actors.problems.loading import load_problem
 from sds_actors.result import Cluster, Sample
@@ -34,18 +36,22 @@ class SpeedLimit:
         self._units_a_second = units_a_second
         self._reached = 0.0  # in virtual time
         self._due: float | None = None  # when that is to be shown, by the wall clock
-        self._handler: object = None
+        self._is_lifted = False
+
+    def lift(self, _frame: FrameType | None) -> NoReturn:
+        """For Ctrl-C. A run only notes the interrupt, and cannot end until the wait does."""
+        self._is_lifted = True
+        raise KeyboardInterrupt
 
     def wait_for(self, moment: float) -> None:
-        """Sleep until the virtual time `moment` is due, or until Ctrl-C is pressed."""
+        """Sleep until the virtual time `moment` is due, or until the limit is lifted."""
         if self._due is None:
-            self._due, self._handler = time.monotonic(), signal.getsignal(signal.SIGINT)
+            self._due = time.monotonic()
         self._due += (moment - self._reached) / self._units_a_second
         self._reached = moment
         # A run that has fallen behind makes up at most a second, so that it does not then rush.
         self._due = max(self._due, time.monotonic() - 1)
-        # On Ctrl-C the run's handler takes itself off the signal, and the run should end at once.
-        while signal.getsignal(signal.SIGINT) is self._handler:
+        while not self._is_lifted:
             left = self._due - time.monotonic()
             if left <= 0:
                 break
@@ -132,8 +138,11 @@ def live(scenario: Scenario, pace: float | None = None) -> Iterator[Callable[[Sa
         def render() -> Group:
             return Group(*board.lines(*console.size, ascii_only=console.options.ascii_only))
 
-        with Live(
-            console=console, get_renderable=render, refresh_per_second=10, redirect_stdout=False
+        with (
+            installed(intercepting(handlers(), limit.lift) if limit else {}),
+            Live(
+                console=console, get_renderable=render, refresh_per_second=10, redirect_stdout=False
+            ),
         ):
             yield see
         if not console.is_terminal:
