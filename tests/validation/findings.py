@@ -26,6 +26,7 @@ from tests.validation.findings_tables import (
     beside_theory,
     message_rates,
     pivot,
+    rare_chances,
     several,
     time_ratios,
     tipping_points,
@@ -69,6 +70,7 @@ SWEEPS = {
     ),
     "asynchrony": Finding(time_ratios(SWARMS, "clock.kind")),
     "lifetime": Finding(pivot(SWARMS, "clock.kind", "converged")),
+    "survival": Finding(rare_chances([LOSS, "clock.kind"], "agents")),
     "collapse": Finding(
         pivot(["case", LOSS, VARIANT], "network.latency", "level", show=beside_theory)
     ),

@@ -4,6 +4,8 @@ from itertools import product
 
 import polars as pl
 
+from sds_actors.view.rare_words import rare_question
+
 _FORMS = {"median_time": ".1f", "messages_per_decision": ",.0f", "median_decision": ".1f"}
 _MOVING = {"rising": " ↑", "falling": " ↓"}
 
@@ -57,6 +59,17 @@ def pivot(down, across, *measures, show=estimate, where=None):
             )
 
     return lines
+
+
+def rare_chances(down, across):
+    """The study's chances by splitting."""
+
+    def show(cell):
+        if cell["chance"] and cell["chance_low"] is None:
+            return f"roughly {cell['chance']:.0e}"
+        return _with_interval(cell, "chance", ".1e")
+
+    return lambda result: _laid_out(rare_question(result), result.rare, down, across, show)
 
 
 def time_ratios(down, across):
