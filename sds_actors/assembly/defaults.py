@@ -7,7 +7,7 @@ from typing import TypeVar
 from sds_actors.assembly.cycle_times import CycleTimes, arriving, cycle_times, schedule
 from sds_actors.assembly.extra_delay import ExtraDelay, extra_delay
 from sds_actors.assembly.pass_rate import mean_score, pass_rate
-from sds_actors.assembly.population import decides, honest
+from sds_actors.assembly.population import deciders, honest
 from sds_actors.errors import InputError
 from sds_actors.halting import RULES, usual_rule
 from sds_actors.halting.rule import Outlook
@@ -119,7 +119,7 @@ def _halt(
 ) -> Halt:
     speed, rate = cycle_times(scenario, timing, added), pass_rate(score, scenario.protocol)
     outlook, named = _outlook(scenario, wiring, rate, speed), scenario.halt.rule
-    rule = RULES[named] if named else usual_rule(scenario, problem, outlook.decides)
+    rule = RULES[named] if named else usual_rule(scenario, problem, outlook.deciders is not None)
     defaults = {key: float(each) for key, each in rule.defaults(scenario, outlook).items()}
     halt = _fill(_unless_stated(scenario.halt, defaults), rule=rule.name)
     max_time = halt.max_time or min(
@@ -147,7 +147,7 @@ def _outlook(scenario: Scenario, wiring: Wiring, rate: float, speed: CycleTimes)
     return Outlook(
         agents=agents,
         honest=honest(scenario.protocol, wiring),
-        decides=decides(scenario.protocol),
+        deciders=deciders(scenario.protocol, wiring),
         beat=speed.beat,
         cycle=speed.cycle,
         untested=agents if getattr(scenario.problem, "changes", ()) else placed,

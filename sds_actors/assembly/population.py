@@ -98,9 +98,7 @@ class Population:
     @property
     def deciders(self) -> int:
         """How many honest agents have a variant that decides."""
-        roles = (at for at, role in enumerate(self.roles) if traits(role.at_hand()).decides)
-        can_decide = self.bits & sum(1 << at for at in roles) != 0
-        return int(np.count_nonzero(can_decide & ~self.faulty))
+        return _deciders(self.roles, self.bits)
 
     def starts(self) -> dict[str, Any]:
         """The fields that variants add: a value for all, or an array of each agent's own."""
@@ -244,7 +242,21 @@ def _check_memory(arrays: dict[str, NDArray[Any]], agents: int) -> None:
 
 
 def decides(protocol: ProtocolSettings) -> bool:
-    return any(traits(role.at_hand()).decides for role in protocol.variant or ())
+    return bool(_deciding(protocol.variant or ()))
+
+
+def deciders(protocol: ProtocolSettings, wiring: Wiring) -> int | None:
+    """How many honest agents can decide, as `honest` counts. None if no variant decides."""
+    roles = protocol.variant or ()
+    return _deciders(roles, _bits(roles, wiring, 0)) if decides(protocol) else None
+
+
+def _deciding(roles: tuple[Role, ...]) -> int:
+    return sum(1 << at for at, role in enumerate(roles) if traits(role.at_hand()).decides)
+
+
+def _deciders(roles: tuple[Role, ...], bits: NDArray[np.int16]) -> int:
+    return int(np.count_nonzero((bits & _deciding(roles) != 0) & (bits & _faults(roles) == 0)))
 
 
 def honest(protocol: ProtocolSettings, wiring: Wiring) -> int:

@@ -63,11 +63,12 @@ class DecidedRule(Rule):
 
     @classmethod
     def defaults(cls, scenario: Scenario, outlook: Outlook) -> dict[str, float]:
-        if not outlook.decides:
+        if outlook.deciders is None:
             raise InputError(
                 'halt.rule is "decided", but no variant decides. Add one, such as quorum.'
             )
-        return super().defaults(scenario, outlook) | {"threshold": 1.0}
+        everyone = outlook.deciders / outlook.honest or 1.0
+        return super().defaults(scenario, outlook) | {"threshold": everyone}
 
     def inspect(self, swarm: Swarm) -> None:
         self.votes = Votes.of(swarm, self.setup)

@@ -23,7 +23,7 @@ class Outlook(NamedTuple):
 
     agents: int
     honest: int
-    decides: bool  # has it a variant with which agents decide?
+    deciders: int | None  # honest agents that can decide. None if no variant decides
     beat: float  # the mean length of a cycle in which an agent asks nobody
     cycle: float  # and of one in which it asks a peer
     untested: int  # the most agents that a start or a change can put on a worthless mapping

@@ -183,6 +183,12 @@ def test_too_few_agents_that_can_decide_are_named(threshold, is_named):
     assert ("Just 10 have" in result.note) == is_named
 
 
+def test_by_default_it_waits_for_the_agents_that_can_decide():
+    half = synthetic(0.95, agents=20, protocol__variant={"kind": "quorum", "share": 0.5})
+    result = simulate(half, engine="python")
+    assert (result.reason, result.decisions.decided) == ("converged", 0.5)
+
+
 @pytest.mark.parametrize("scores", [[1.0], [0.9]])
 def test_a_search_waits_for_a_change_and_then_starts_anew(scores):
     problem = {"size": 300, "scores": scores, "changes": [{"time": 200, "scores": [0, 0.95]}]}
