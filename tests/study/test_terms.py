@@ -234,3 +234,9 @@ def test_swarms_that_all_decide_keep_their_own_finish(tmp_path, variants, has_te
         BASE.replace({"halt.max_time": 3}), {"protocol.variant": variants}, 1, plateau=False
     )
     assert bool(quick(study, tmp_path, engine="python").terms) == has_terms
+
+
+@pytest.mark.parametrize("plateau", [True, False])
+def test_the_predicted_activation_is_printed_only_beside_the_measured_one(tmp_path, plateau):
+    study = Study(BASE, replicates=2, deadline=100, line=0.5, plateau=plateau)
+    assert ("theory" in summary_table(quick(study, tmp_path))) == plateau

@@ -107,7 +107,8 @@ def _cells(sweep: "Sweep") -> Iterator[str]:
             columns["largest holds" if is_unnamed else measure.heading] = [
                 _estimate(cell, measure) for cell in cells
             ]
-        if measure.name == "plateau":
+        # This predicts the activation. With no plateau beside it, it would be read as the cluster.
+        if measure.name == "plateau" and any(cell["plateau"] is not None for cell in cells):
             columns["theory"] = [_shown(cell["predicted_plateau"], 1) for cell in cells]
     yield from _aligned(columns)
     yield from _more(len(sweep.cells), "cells")
