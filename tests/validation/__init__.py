@@ -1,7 +1,10 @@
 """Known results of SDS. A section yields the rows of its table: all, or else a quick few."""
 
+from pathlib import Path
+
 from tests.validation import branches, claims, dynamics, halting, plateaus, rivals, times, variants
 
+PAGE = Path(__file__).parents[2] / "docs" / "results" / "validation.md"
 SECTIONS = {
     section.__name__: section
     for section in (

@@ -1,13 +1,10 @@
 """Write the tables of docs/results/validation.md anew: python -m tests.validation [TABLE ...]"""
 
 import sys
-from pathlib import Path
 
-from tests.validation import SECTIONS
+from tests.validation import PAGE, SECTIONS
 from tests.validation.figures import table
 from tests.validation.findings import with_table
-
-PAGE = Path(__file__).parents[2] / "docs" / "results" / "validation.md"
 
 
 def main(names):

@@ -37,8 +37,9 @@ PAGE = ROOT / "docs" / "results" / "findings.md"
 STUDIES = ROOT / "examples" / "studies"
 
 
-def chart(y, **options):
-    return lambda result: figures(result, y=y, **options)[y]
+def chart(name, **options):
+    """The figure of that name among `figures(sweep, **options)`."""
+    return lambda result: figures(result, width=9, **options)[name]
 
 
 class Finding(NamedTuple):
@@ -51,6 +52,7 @@ class Finding(NamedTuple):
 LOSS, SCORES, VARIANT = "network.loss", "problem.scores", "protocol.variant"
 GRAPH, POLICY = "network.topology", "protocol.on_timeout"
 SWARMS = [SCORES, "agents"]
+TWO_MATCHES = {"case": ["500 agents, match 0.8", "match 0.7"]}
 SWEEPS = {
     "rivals": Finding(
         several(
@@ -58,7 +60,10 @@ SWEEPS = {
             message_rates([SCORES, LOSS], "case"),
         )
     ),
-    "zealots": Finding(tipping_points(["start.share", *SWARMS], "case", "zealots")),
+    "zealots": Finding(
+        tipping_points(["start.share", *SWARMS], "case", "zealots"),
+        chart("boundary", x="case", hue="start.share", panels=SCORES, where={"agents": 400}),
+    ),
     "zealots-later": Finding(
         tipping_points(SWARMS, "case", "zealots"),
         study="zealots",
@@ -72,7 +77,8 @@ SWEEPS = {
     "lifetime": Finding(pivot(SWARMS, "clock.kind", "converged")),
     "survival": Finding(rare_chances([LOSS, "clock.kind"], "agents")),
     "collapse": Finding(
-        pivot(["case", LOSS, VARIANT], "network.latency", "level", show=beside_theory)
+        pivot(["case", LOSS, VARIANT], "network.latency", "level", show=beside_theory),
+        chart("level", x="network.latency", hue=VARIANT, where=TWO_MATCHES | {LOSS: 0}),
     ),
     "timeouts": Finding(pivot(["case", POLICY], LOSS, "level")),
     "recruitment": Finding(
@@ -81,7 +87,10 @@ SWEEPS = {
             pivot(["case"], VARIANT, "messages_per_decision", where={LOSS: 0}),
         )
     ),
-    "links": Finding(pivot(["case", f"{GRAPH}.degree"], "network.links.up", "level")),
+    "links": Finding(
+        pivot(["case", f"{GRAPH}.degree"], "network.links.up", "level"),
+        chart("level", x="network.links.up", hue=f"{GRAPH}.degree", where=TWO_MATCHES),
+    ),
     "hubs": Finding(time_ratios(["case", "network.service.time", "protocol.timeout"], GRAPH)),
     "attacks": Finding(pivot([*SWARMS, GRAPH], "case", "level")),
     "liars": Finding(tipping_points(["case"], f"{VARIANT}.mapping", "liars")),

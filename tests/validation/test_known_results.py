@@ -3,8 +3,7 @@ from itertools import islice
 
 import pytest
 
-from tests.validation import SECTIONS, plateaus
-from tests.validation.__main__ import PAGE
+from tests.validation import PAGE, SECTIONS, plateaus
 
 TABLES = dict(
     re.findall(r"<!-- table (\S+) -->(.*?)<!-- end -->", PAGE.read_text("utf-8"), re.DOTALL)
