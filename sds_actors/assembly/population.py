@@ -90,7 +90,7 @@ class Population:
     def decides(self) -> bool:
         return any(layer.traits.decides for layer in self.layers)
 
-    @property
+    @cached_property
     def waits(self) -> bool:
         """Has any variant a coroutine or calls?"""
         return any(layer.traits.waits for layer in self.layers)

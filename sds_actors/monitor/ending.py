@@ -20,14 +20,14 @@ def result_of(monitor: Monitor, swarm: Swarm, engine: str, *, may_score: bool = 
     monitor.stop(swarm, may_score)
     setup, time, trace = monitor.setup, monitor.time, monitor.sampler.trace()
     findings = _findings(monitor, swarm, may_score)
-    decides = setup.population.decides
+    decides, tally, dropped = setup.population.decides, swarm.tally(), swarm.dropped()
     ending = [
         *findings.records(time),
         *([Votes.of(swarm, setup).record(setup, time, may_score)] if decides else []),
         *connectivity.records(setup.wiring, setup.timing, monitor.now, bool(monitor.log)),
         *(
             {"event": "drops", "time": time, "reason": reason, "dropped": number}
-            for reason, number in zip(DROP_REASONS, swarm.dropped(), strict=True)
+            for reason, number in zip(DROP_REASONS, dropped, strict=True)
             if number
         ),
         {
@@ -35,8 +35,8 @@ def result_of(monitor: Monitor, swarm: Swarm, engine: str, *, may_score: bool = 
             "time": time,
             "reason": monitor.reason,
             "activation": float(trace.activation[-1]),
-            "cycles": swarm.tally().cycles,
-            **messages_of(swarm)._asdict(),
+            "cycles": tally.cycles,
+            **messages_of(tally, dropped)._asdict(),
             "fingerprint": f"{swarm.fingerprint():016x}",
             **findings.facts,
         },
@@ -50,7 +50,7 @@ def result_of(monitor: Monitor, swarm: Swarm, engine: str, *, may_score: bool = 
         trace,
         [*findings.track, *ending],
         engine,
-        monitor.discovery(swarm),
+        monitor.discovery(tally.discovery),
         setup.read,
         columns_of(setup, swarm),
         faulty=setup.agents - setup.population.honest,

@@ -215,11 +215,10 @@ class Monitor:
                 observer.sampled(self, swarm, census)
         self.reason = self.reason or ("interrupted" if self.interrupted else "stopped")
 
-    def discovery(self, swarm: Swarm) -> float | None:
-        """The time from the last change until an agent was active on a watched mapping."""
+    def discovery(self, tick: int) -> float | None:
+        """The time from the last change until the tick at which a watched mapping was found."""
         if self._was_known:
             return 0.0
-        tick = swarm.tally().discovery
         return None if tick == NONE else (tick - self._changed_at) / self.setup.timing.per_unit
 
     def go_on(self) -> bool:

@@ -8,7 +8,7 @@ from sds_actors.agents.messages import NONE
 from sds_actors.assembly import Setup
 from sds_actors.core.clusters import Census, cluster_size, count
 from sds_actors.errors import InputError
-from sds_actors.monitor.engine_view import Swarm
+from sds_actors.monitor.engine_view import Swarm, Tally
 from sds_actors.monitor.history import History
 from sds_actors.result import Messages, Sample, Trace
 
@@ -60,16 +60,16 @@ class Sampler:
         return bool(self._on_sample and wants_to_stop(self._on_sample(sample), "on_sample"))
 
     def sample(self, swarm: Swarm, census: Census) -> Sample:
-        agents = self._setup.population.honest
+        agents, tally = self._setup.population.honest, swarm.tally()
         leaders = census.leading(self.reported)[:LEADERS]
         return Sample(
             time=census.tick / self._setup.timing.per_unit,
             activation=census.active / max(census.up, 1),
             largest_cluster=census.largest / agents,
             up=census.up,
-            cycles=swarm.tally().cycles,
+            cycles=tally.cycles,
             leaders={mapping: size / agents for mapping, size in leaders},
-            messages=messages_of(swarm),
+            messages=messages_of(tally, swarm.dropped()),
         )
 
     def trace(self) -> Trace:
@@ -77,8 +77,8 @@ class Sampler:
         return self.history.trace(self._setup.sample_every, self._setup.timing.per_unit)
 
 
-def messages_of(swarm: Swarm) -> Messages:
-    tally, dropped = swarm.tally(), sum(swarm.dropped())
+def messages_of(tally: Tally, drops: list[int]) -> Messages:
+    dropped = sum(drops)
     return Messages(tally.sent, tally.delivered, dropped, tally.sent - tally.delivered - dropped)
 
 

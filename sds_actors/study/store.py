@@ -176,10 +176,12 @@ class Store:
         for _, *stored in found:
             values = dict(zip(names, stored, strict=True))
             by_recipe = json.loads(text) if (text := values.pop("own", None)) else {}
-            own = {name: by_recipe.get(recipe) for name, recipe in recipes.items()}
+            own = dict(zip(recipes, map(by_recipe.get, recipes.values()), strict=True))
             if "converged" not in values:
                 _upgrade(values, own)
-            values |= {name: bool(values[name]) for name in _FLAGS if values.get(name) is not None}
+            for name in _FLAGS:
+                if values.get(name) is not None:
+                    values[name] = bool(values[name])
             fixed = {name: values.pop(name, None) for name in _ROW_FIELDS}
             yield Row(**fixed, values=values, own=own)
 

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 _CHUNK = 20_000  # rows that are Python objects at one time
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_PLAIN = frozenset({int, float, type(None)})  # most fields, which are written as they are
 _QUESTIONS = ("precision", "compare", "boundary", "branch_at", "rare")
 
 Values = tuple[object, ...]  # of one row
@@ -462,7 +463,8 @@ def write_tables(store: Store) -> dict[str, Rows]:
         with whole_file(store.folder / f"{name}.csv") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(table.columns)
-            writer.writerows(map(_field, row) for row in table.rows)
+            for row in table.rows:
+                writer.writerow([each if type(each) in _PLAIN else _field(each) for each in row])
     return tables
 
 

@@ -12,6 +12,19 @@ from sds_actors.assembly import assemble
 from tests.benchmarks.measure import command_seconds, cycles, rates, workload
 
 SHORT = "agents = 100\n[problem]\nsize = 100\n[halt]\nmax_time = 10\n"
+LOST = """
+seed = 18
+agents = 100
+problem = { size = 600, scores = [0.9, 0.8] }
+network.loss = 0.1
+"""
+RARE = """
+seed = 1
+agents = 24
+problem = { size = 1_000_000_000, scores = [0.8], background = 0 }
+start.share = 1
+sweep = { deadline = 20, rare = { falls_to = 0 } }
+"""
 RULE = """
 from sds_actors import Variant
 
@@ -39,6 +52,12 @@ def commands(folder):
     yield "a short `run`, compiled", seconds(*compiled)
     yield "the first after an edit of your own rule", seconds(*own, rounds=1)
     yield "a later one, with the trial of that rule", seconds(*own)
+    (lost := folder / "lost.toml").write_text(LOST)
+    seconds("run", lost, "--log", folder / "lost.jsonl", rounds=1)
+    yield "`explain` of a run of 100 agents", seconds("explain", folder / "lost.jsonl", rounds=1)
+    (rare := folder / "rare.toml").write_text(RARE)
+    splitting = seconds("sweep", rare, "--out", folder / "rare", rounds=1)
+    yield "`sweep.rare` at one in a million, 20 estimates", splitting
 
 
 def contacts(folder):

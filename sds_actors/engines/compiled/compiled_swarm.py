@@ -158,6 +158,7 @@ class Compiled:
         self._kept: list[object] = []  # the arrays that the record points to
         self._block = np.array([cells(loop, shape, self._kept)], shape.dtype)
         self._state, self._address = self._block[0], address_of(self._block)
+        self._counted = self._state["counts"], self._state["clusters"]  # views of the record
         self._bytes = self._block.view(np.uint8)
         weakref.finalize(self, memory.release, self._bytes, _owned(shape)).atexit = False
         self._first_world, self._first_bytes = world, self._bytes.copy()
@@ -215,8 +216,7 @@ class Compiled:
             else:
                 self._give(quiet.ticks)
                 now = self._do(Job.SAMPLE, quiet.size)
-                counts, clusters = self._state["counts"], self._state["clusters"]
-                monitor.sampler.history.extend(memory.take(counts), memory.take(clusters))
+                monitor.sampler.history.extend(*map(memory.take, self._counted))
             monitor.look(self, now)
 
     def start(self) -> None:
