@@ -15,7 +15,7 @@ from PIL import Image, UnidentifiedImageError
 
 from sds_actors.core.media import open_film, open_picture, picture_formats
 from sds_actors.errors import InputError
-from sds_actors.readers import colours, pictures
+from sds_actors.readers import pictures, video_colours
 from sds_actors.readers.levels import Pixels, Scale, Values
 from sds_actors.readers.pictures import Picture, damaged, decoding
 
@@ -175,15 +175,15 @@ def _suits_bt709(path: Path, subject: str, count: int, target: Picture) -> bool:
     opaque = np.ones(pixels.shape[:2], bool) if target.opaque is None else target.opaque
     step = max(min(count, _LOOK_AHEAD) // _LOOKS, 1)
     with closing(_decoded(path, subject)) as frames:
-        in_doubt = takewhile(lambda each: colours.is_in_doubt(each[0]), frames)
+        in_doubt = takewhile(lambda each: video_colours.is_in_doubt(each[0]), frames)
         pairs = (
             (
-                _upright(colours.to_pixels(frame), turn),
-                _upright(colours.to_pixels(frame, True), turn),
+                _upright(video_colours.to_pixels(frame), turn),
+                _upright(video_colours.to_pixels(frame, True), turn),
             )
             for frame, turn in islice(in_doubt, 0, _LOOK_AHEAD, step)
         )
-        return bool(opaque.any()) and colours.fits_bt709(pixels, opaque, pairs)
+        return bool(opaque.any()) and video_colours.fits_bt709(pixels, opaque, pairs)
 
 
 def _container(path: Path, subject: str) -> "InputContainer":
@@ -231,7 +231,7 @@ def _count_frames(container: "InputContainer", subject: str) -> int:
 def _film_frames(path: Path, subject: str, as_bt709: bool) -> Frames:
     with closing(_decoded(path, subject)) as frames:
         for frame, turn in frames:
-            yield _upright(colours.to_pixels(frame, as_bt709), turn)
+            yield _upright(video_colours.to_pixels(frame, as_bt709), turn)
 
 
 def _decoded(

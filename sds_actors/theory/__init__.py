@@ -7,7 +7,6 @@ curves, convergence times and lifetimes.
 """
 
 from sds_actors.theory.distribution import ConvergenceTime
-from sds_actors.theory.explanation import explain
 from sds_actors.theory.model import Plateau
 from sds_actors.theory.predicted_curves import Curve
 from sds_actors.theory.predictions import (
@@ -23,6 +22,7 @@ from sds_actors.theory.predictions import (
     questions_under,
     weakest_match,
 )
+from sds_actors.theory.why_not import explain
 
 __all__ = [
     "QUESTIONS",

@@ -18,7 +18,7 @@ from sds_actors.simulation import simulate
 from sds_actors.study.sweeping import OnProgress
 from sds_actors.study.turning import Found, Outcome, Turn, follow
 from sds_actors.study.workers import Runner
-from sds_actors.view.interventions import interventions
+from sds_actors.view.intervention_marks import interventions
 from sds_actors.view.run_view import Run
 from sds_actors.view.words import counted, listed, number, percent, plain
 

@@ -39,7 +39,7 @@ def rivals(rng):
     return [*(each | {"share": rng.choice([0, 0.25])} for each in rules), *zealots, quorum]
 
 
-@pytest.mark.parametrize("seed", NEWER[:28])
+@pytest.mark.parametrize("seed", NEWER[:48])
 def test_any_mixture(seed, tmp_path, quick_compiles):
     rng, drawn = random.Random(seed), scenario(seed, tmp_path)
     refined = {
@@ -55,9 +55,8 @@ def test_any_mixture(seed, tmp_path, quick_compiles):
     }
     if seed % 4 == 0:
         basic = {"protocol": {"variant": rivals(rng)}}
-    if drawn.network.topology.kind == "mobile":  # it would need a long compile of its own
-        changes["network.topology"] = "complete"
-    result = both(drawn.replace(changes | (refined if seed % 2 else basic)), tmp_path)
+    is_refined = seed % 2 or drawn.network.topology.kind == "mobile"
+    result = both(drawn.replace(changes | (refined if is_refined else basic)), tmp_path)
     records = read_log(tmp_path / "python")[1:]
     decided = {each["agent"] for each in records if each["event"] == "decide"}
     assert stalled(result, records) <= decided

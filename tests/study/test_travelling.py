@@ -38,7 +38,7 @@ class Travelled(Variant):
 def cli(tmp_path, monkeypatch):
     """Runs a command in `tmp_path`, with no new process."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sweeping, "_pool", lambda *_: Pool(Here(), 1))
+    monkeypatch.setattr(sweeping, "opened_pool", lambda *_: Pool(Here(), 1))
     return lambda line, *more: CliRunner().invoke(commands, [*line.split(), *more])
 
 

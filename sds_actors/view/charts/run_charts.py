@@ -25,7 +25,7 @@ from sds_actors.view.charts.style import (
     thinned,
 )
 from sds_actors.view.charts.tree import tree
-from sds_actors.view.interventions import interventions
+from sds_actors.view.intervention_marks import interventions
 from sds_actors.view.run_view import Run
 from sds_actors.view.words import number, percent
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import TypedDict
 
 from sds_actors.scenario.timing import Timing
-from sds_actors.view.interventions import Turn, interventions
+from sds_actors.view.intervention_marks import Turn, interventions
 from sds_actors.view.player.positions import Ints
 from sds_actors.view.run_view import Run
 from sds_actors.view.words import number, shortened
