@@ -249,7 +249,9 @@ def test_auto_starts_again_on_the_actors_and_shows_everything_once(slip, eager, 
 )
 def test_a_field_that_does_not_compile_is_told_what_does(field, line, advice):
     """`Careless` and test_memory.py follow each piece of advice."""
-    text = f"class Mine(Variant):\n {field}\n def before_test(self, now):\n  {line}"
+    # With no more to follow, newer Pythons copy a store into each branch, and then it compiles.
+    more = "for _ in range(2): self.random()"
+    text = f"class Mine(Variant):\n {field}\n def before_test(self, now):\n  {line}\n  {more}"
     exec(text, scope := dict(globals()))
     root = program_shape(assemble(SMALL.replace({"protocol.variant": scope["Mine"]})), 0)
     builder, agent = Builder(root, "refused", {}), View(root.constant("agent", Shape), root)
@@ -307,5 +309,6 @@ except MemoryError as error:
 def test_a_flood_of_messages_ends_in_an_error(engine):
     command = [sys.executable, "-c", CAPPED.format(engine)]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
-    assert (done.returncode, done.stderr) == (0, "")
-    assert "messages" in done.stdout
+    assert (done.returncode, "messages" in done.stdout) == (0, True)
+    # If memory runs out in trio's own loop, Python complains as it collects the abandoned tasks.
+    assert not done.stderr or (engine == "actors" and done.stderr.startswith("Exception ignored"))
