@@ -44,7 +44,7 @@ def compare_engines(scenario: Scenario, *, threads: int | None = None) -> Differ
         results[engine] = run(setup, engine, options, threads)[0]
         return results[engine]
 
-    if difference := first_difference(run_on):
+    if difference := first_difference(run_on, "actors"):
         return difference
     with tempfile.TemporaryDirectory() as folder:
         for log in (None, Path(folder, "log")):
@@ -65,13 +65,16 @@ def _difference_in_result(one: Result, other: Result) -> Difference | None:
     return Difference(*({"event": "halt"} | each for each in halts))
 
 
-def first_difference(run_on: Callable[[str, Options], Result]) -> Difference | None:
-    """Where two runs part. `run_on` makes one, given an engine and the options that log it."""
+def first_difference(run_on: Callable[[str, Options], Result], reference: str) -> Difference | None:
+    """Where a compiled run parts from that of `reference`, which is one of the Python engines.
+
+    `run_on` makes a run, given an engine and the options that log it.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        # The actors go first, since their errors say more.
-        logs = {engine: Path(folder, engine) for engine in ("actors", "compiled")}
+        # Python goes first, since its errors say more.
+        logs = {engine: Path(folder, engine) for engine in (reference, "compiled")}
         results = [run_on(engine, Options.checked(log, "messages")) for engine, log in logs.items()]
-        with logs["actors"].open("rb") as one, logs["compiled"].open("rb") as other:
+        with logs[reference].open("rb") as one, logs["compiled"].open("rb") as other:
             for lines in zip_longest(one, other):
                 if lines[0] != lines[1]:
                     return Difference(*(orjson.loads(line or b"null") for line in lines))

@@ -29,14 +29,16 @@ def where_they_part(trial: Trial, difference: Difference, code: Digest) -> str:
 
 
 def repair(code: Digest) -> str:
-    """The actors always work. A function under `njit` is the one known cause with a cure."""
+    """Plain Python always works. A function under `njit` is the one known cause with a cure."""
     jitted = [name for name, each in code.read.items() if getattr(each, "signatures", None)]
-    cures = [
+    way_out = 'With engine="python", the code runs as it is.'
+    if not jitted:
+        return way_out
+    name = jitted[0].rpartition(".")[2]
+    return (
         f"Python runs {name} with the globals that it had when numba compiled it. If they have "
-        f"changed, call {name}.recompile(); or else take its @njit away."
-        for name in (each.rpartition(".")[2] for each in jitted[:1])
-    ]
-    return " ".join([*cures, 'With engine="python", the code runs as it is.'])
+        f"changed, call {name}.recompile(); or else take its @njit away. {way_out}"
+    )
 
 
 def _last_line(trial: Trial, agent: int | None, code: Digest) -> str | None:

@@ -101,7 +101,7 @@ def _difference(trial: Trial, plain: Ending, compiled: Ending, code: Digest) -> 
         is_alike = (one.fingerprint, one.messages) == (other.fingerprint, other.messages)
         if is_alike and not difference_at_halt(one, other):
             return None
-        if difference := first_difference(trial.result):
+        if difference := first_difference(trial.result, "python"):
             return where_they_part(trial, difference, code)
         return "One trial differed and the next did not. Keep no state between calls."
     if plain.error and compiled.error:

@@ -70,6 +70,12 @@ def test_code_that_differs_when_compiled_is_refused_with_its_line_and_a_repair()
     )
     with pytest.raises(CannotCompile, match=words):
         simulate(differing, engine="compiled")
+
+    async def inside_trio():
+        simulate(differing, engine="compiled")
+
+    with pytest.raises(CannotCompile, match=words):
+        trio.run(inside_trio)
     with pytest.warns(UserWarning, match=words):
         result = simulate(differing, engine="auto", on_sample=lambda _: True)
     assert result.engine == "python"
