@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,16 +75,22 @@ def _own_links(wiring: Wiring, timing: Timing) -> OwnLinks:
     return OwnLinks(peers.first, peers.members, table(ticks, np.int64), losses)
 
 
-def agent_lookup(wiring: Wiring) -> Lookup:
+def ids_by_name(labels: Mapping[int, str], agents: int) -> dict[str, int]:
     """Agents go by their labels, and by their ids unless that could be taken for a label."""
+    ids = {label: agent for agent, label in labels.items()}
+    if not any(map(str.isdigit, ids)):
+        ids |= {str(agent): agent for agent in range(agents)}
+    return ids
+
+
+def agent_lookup(wiring: Wiring) -> Lookup:
+    """It raises InputError for a name that `ids_by_name` does not have."""
     ids: dict[str, int] = {}  # filled on first use, since most runs name no agent
 
     def lookup(names: Iterable[int | str], setting: str) -> list[int]:
         names = list(names)
         if names and not ids:
-            ids.update((label, agent) for agent, label in enumerate(wiring.labels or ()))
-            if not any(map(str.isdigit, ids)):
-                ids.update((str(agent), agent) for agent in range(wiring.agents))
+            ids.update(ids_by_name(dict(enumerate(wiring.labels or ())), wiring.agents))
         try:
             return [ids[str(name)] for name in names]
         except KeyError as error:

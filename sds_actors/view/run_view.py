@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from sds_actors import theory
 from sds_actors.errors import InputError
+from sds_actors.network.build import ids_by_name
 from sds_actors.problems.loading import load_problem
 from sds_actors.problems.picture import Image, Video
 from sds_actors.result import Cluster, Result
@@ -237,8 +238,7 @@ class Run:
 
     @cached_property
     def _ids(self) -> dict[str, int]:
-        labels = self.labels or {agent: str(agent) for agent in range(self.scenario.agents or 0)}
-        return {label: agent for agent, label in labels.items()}
+        return ids_by_name(self.labels, self.scenario.agents or 0)
 
     @cached_property
     def _names(self) -> dict[int, str]:

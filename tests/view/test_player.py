@@ -11,8 +11,10 @@ import polars as pl
 import pytest
 from scipy.spatial.distance import pdist
 
-from sds_actors import Scenario, Variant
+from sds_actors import RunLog, Scenario, Variant, simulate
+from sds_actors.view.intervention_marks import interventions
 from sds_actors.view.player import story
+from sds_actors.view.run_view import Run
 from tests.replay.runs import noisy, write_log
 from tests.support import synthetic
 from tests.view.firefox import in_both_browsers
@@ -253,6 +255,19 @@ def test_a_drop_leads_to_the_timeout_that_it_caused_and_back(tmp_path, watch):
         seen.append((dropped, asker, drop["message"][0]))
     assert len(set(seen)) == 14
     assert {message for *_, message in seen} == {"hint", "question", "confirm", "confirm-reply"}
+
+
+@pytest.mark.parametrize("name", ["bee", 1])
+def test_an_intervention_touches_its_agent_whether_named_by_label_or_by_id(tmp_path, name):
+    network = {
+        "topology": nx.complete_graph(["ant", "bee", "cat"]),
+        "crashes": [{"start": 2, "agents": [name]}],
+    }
+    halt = {"rule": "time", "max_time": 4}
+    scenario = Scenario(seed=1, problem={"size": 9}, network=network, halt=halt)
+    simulate(scenario, log=tmp_path / "run.jsonl")
+    [(_, [crash])] = interventions(Run(RunLog(tmp_path / "run.jsonl")))
+    assert list(crash.start.personal) == [1]
 
 
 def test_interventions_are_marked_told_and_a_key_away(tmp_path, watch):
