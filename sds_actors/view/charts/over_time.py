@@ -1,6 +1,7 @@
 """A sweep's figures with time across: its mean curves, and the share of runs converged."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from sds_actors.view import answers
 from sds_actors.view.charts import panels as frame
 from sds_actors.view.charts import style
 from sds_actors.view.charts.cells import Cells, Choice, Estimates, numbers, select
-from sds_actors.view.charts.panels import Key, Sheet
+from sds_actors.view.charts.panels import Draw, Key, Sheet
 from sds_actors.view.charts.style import INK, Floats, Look
 from sds_actors.view.words import number, percent
 
@@ -31,14 +32,26 @@ class _Curve(NamedTuple):
     theory: Floats
 
 
+class _Curves:
+    """A curve for each cell. A page draws its panels one by one, but surveys the cells once."""
+
+    def __init__(self, cells: Cells, of: Callable[[Choice], _Curve]) -> None:
+        self.cells, self.of = cells, of
+
+    @cached_property
+    def survey(self) -> tuple[float, list[Choice]]:
+        """The time of the fastest rise or fall, and the cells that have no curve."""
+        every = [(cell, self.of(cell)) for cell in self.cells.panels()]
+        fastest = min(_time_to_move(curve) for _, curve in every)
+        return fastest, [cell for cell, curve in every if not len(curve.time)]
+
+
 def line_setting(cells: Cells) -> str | None:
     """The setting whose values share a panel: the one that is compared, or else the main one."""
     return cells.hue if cells.is_hue_asked or cells.across is None else cells.across
 
 
-def mean_curves(
-    cells: Cells, curves: pl.DataFrame, column: str, panels: Sequence[Choice], width: float
-) -> Sheet:
+def mean_curves(cells: Cells, curves: pl.DataFrame, column: str) -> Draw:
     """A column of curves.csv. That of the best has the terms marked."""
 
     def curve_of(cell: Choice) -> _Curve:
@@ -46,25 +59,29 @@ def mean_curves(
         theory = numbers(own, f"predicted_{column}")
         return _Curve(numbers(own, "time"), Estimates.of(own, column), theory)
 
-    terms = cells.sweep.terms if column == "best" else None
-    if terms is None:
-        end = numbers(curves, "time").max(initial=0)
-        title = "mean activation" if column == "activation" else "largest cluster"
-        sheet, key = _over_time(cells, panels, width, end, title, curve_of)
+    every, terms = _Curves(cells, curve_of), cells.sweep.terms if column == "best" else None
+
+    def draw(panels: Sequence[Choice], width: float) -> Sheet:
+        if terms is None:
+            end = numbers(curves, "time").max(initial=0)
+            title = "mean activation" if column == "activation" else "largest cluster"
+            sheet, key = _over_time(every, panels, width, end, title)
+            return key.finish(sheet)
+        title = "largest cluster" if answers.stands_in(cells.sweep) else "the best's share"
+        sheet, key = _over_time(every, panels, width, terms.deadline, title)
+        line: Look = {"color": INK, "lw": 0.9, "ls": "--"}
+        deadline: Look = line | {"ls": ":"}
+        for (axes,) in sheet.stacks:
+            axes.axhline(terms.line, gid="line", **line)
+            axes.axvline(terms.deadline, gid="deadline", clip_on=False, **deadline)
+        key.explain(f"the line, {terms.share}", line)
+        key.explain(f"the deadline, {terms.at}", deadline)
         return key.finish(sheet)
-    title = "largest cluster" if answers.stands_in(cells.sweep) else "the best's share"
-    sheet, key = _over_time(cells, panels, width, terms.deadline, title, curve_of)
-    line: Look = {"color": INK, "lw": 0.9, "ls": "--"}
-    deadline: Look = line | {"ls": ":"}
-    for (axes,) in sheet.stacks:
-        axes.axhline(terms.line, gid="line", **line)
-        axes.axvline(terms.deadline, gid="deadline", clip_on=False, **deadline)
-    key.explain(f"the line, {terms.share}", line)
-    key.explain(f"the deadline, {terms.at}", deadline)
-    return key.finish(sheet)
+
+    return draw
 
 
-def converged_by(cells: Cells, panels: Sequence[Choice], width: float) -> Sheet:
+def converged_by(cells: Cells) -> Draw:
     """The share of runs that have converged by each time, up to the first that was cut off."""
     latest = numbers(cells.runs.drop_nulls("converged_at"), "converged_at").max(initial=0)
     end = 1.05 * latest or numbers(cells.runs, "time").max(initial=0)
@@ -87,11 +104,16 @@ def converged_by(cells: Cells, panels: Sequence[Choice], width: float) -> Sheet:
         title = f"share of runs that have reached\n{terms.share}, and hold it at {terms.at}"
     elif len(levels) == 1:
         title += f"\nto a level of {min(levels)}"
-    sheet, key = _over_time(cells, panels, width, end, title, curve_of, in_steps=True)
-    if len(levels) > 1:
-        for (axes,), panel in zip(sheet.stacks, panels, strict=True):
-            _list_levels(axes, cells, panel)
-    return key.finish(sheet)
+    every = _Curves(cells, curve_of)
+
+    def draw(panels: Sequence[Choice], width: float) -> Sheet:
+        sheet, key = _over_time(every, panels, width, end, title, in_steps=True)
+        if len(levels) > 1:
+            for (axes,), panel in zip(sheet.stacks, panels, strict=True):
+                _list_levels(axes, cells, panel)
+        return key.finish(sheet)
+
+    return draw
 
 
 def _list_levels(axes: Axes, cells: Cells, panel: Choice) -> None:
@@ -116,24 +138,21 @@ def _list_levels(axes: Axes, cells: Cells, panel: Choice) -> None:
 
 
 def _over_time(
-    cells: Cells,
+    curves: _Curves,
     panels: Sequence[Choice],
     width: float,
     end: float,
     title: str,
-    curve_of: Callable[[Choice], _Curve],
     in_steps: bool = False,
 ) -> tuple[Sheet, Key]:
+    cells, (fastest, missing) = curves.cells, curves.survey
     sheet, setting = Sheet(panels, width, [min(0.7 * width + 0.3, 3.2)]), line_setting(cells)
     key = Key(cells, setting, marker="", ls="-")
-    choices = cells.panels()
-    every = list(map(curve_of, choices))
-    fastest = min(map(_time_to_move, every))
     for (axes,), panel in zip(sheet.stacks, panels, strict=True):
         lines = key.lines_in(axes, panel)
         # Each is thinner than the one before, so that it leaves a rim of one that it covers.
         for line, thickness in zip(lines, np.geomspace(2.1, 1.0, len(lines)), strict=True):
-            time, (value, low, high, _), theory = curve_of(panel | line.choice)
+            time, (value, low, high, _), theory = curves.of(panel | line.choice)
             look: Look = {"color": line.colour, "gid": line.name, "lw": thickness}
             axes.plot(time, value, ds="steps-post" if in_steps else "default", **look)
             # The more bands a panel has, the fainter they are, so that together they hide no line.
@@ -147,7 +166,6 @@ def _over_time(
                 key.explain("not known from here on", {"marker": "o", "ms": 3, "ls": ""})
         _time_axis(axes, end, fastest, sheet.panel_width)
         style.share_axis(axes, title)
-    missing = [cell for cell, curve in zip(choices, every, strict=True) if not len(curve.time)]
     key.account_for(pl.DataFrame(missing), setting if missing and setting in missing[0] else None)
     return sheet, key
 

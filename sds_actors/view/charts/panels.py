@@ -6,7 +6,7 @@ and never left to matplotlib, which would see only those of one panel.
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -137,6 +137,9 @@ class Sheet:
                 stack.append(style.styled(axes))
             stack[0].set_title(title, fontsize=9.5)
             self.stacks.append(stack)
+
+
+Draw = Callable[[Sequence[Choice], float], Sheet]  # some panels of a figure, at a width
 
 
 def _panel_title(panel: Choice, inches: float) -> str:

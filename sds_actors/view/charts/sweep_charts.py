@@ -1,6 +1,5 @@
 """Which figures a sweep has, by the names that `figures` gives them."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from sds_actors.study.measures import Measure
 from sds_actors.view.charts import boundary_charts, estimates, over_time, style
 from sds_actors.view.charts.cells import Cells, Choice
 from sds_actors.view.charts.heat_map import heat_map
-from sds_actors.view.charts.panels import Sheet
+from sds_actors.view.charts.panels import Draw
 
 MOST_PANELS = 24
 _CURVES = {"curves": "activation", "largest": "cluster", "best": "best"}  # and their columns
@@ -20,7 +19,7 @@ class Plot(NamedTuple):
     """A figure that has yet to be drawn, with any of its panels and at any width."""
 
     panels: list[Choice]
-    draw: Callable[[Sequence[Choice], float], Sheet]
+    draw: Draw
 
     def figure(self, width: float) -> Figure:
         """With all its panels, or with a title that says how many are left out."""
@@ -60,11 +59,11 @@ def sweep_plots(cells: Cells) -> dict[str, Plot]:
         return plots
     sweep, timelines = cells.sweep, cells.panels(over_time.line_setting(cells))
     if "median_time" in plots:
-        plots["converged_by"] = Plot(timelines, partial(over_time.converged_by, cells))
+        plots["converged_by"] = Plot(timelines, over_time.converged_by(cells))
     if sweep.curves is not None and len(curves := cells.kept(sweep.curves)):
         for name, column in _CURVES.items():
             if curves[column].count():
-                plots[name] = Plot(timelines, partial(over_time.mean_curves, cells, curves, column))
+                plots[name] = Plot(timelines, over_time.mean_curves(cells, curves, column))
     if sweep.boundary is not None:
         found = cells.kept(sweep.boundary)
         plots["searches"] = Plot(cells.panels(), partial(boundary_charts.searches, cells, found))
