@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sds_actors.study import statistics
-from sds_actors.study.measures import HALTED, Kind, Measure, Series
+from sds_actors.study.measures import HALTED, Kind, Measure
+from sds_actors.study.series import Series
 from sds_actors.study.statistics import Estimate
 
 

@@ -1,4 +1,4 @@
-"""What a study measures of each run, and how a cell's runs are summarised.
+"""What a study measures of each run. `series.py` summarises those values over a cell's runs.
 
 To add a measure, add a `Measure` to `RECORDED` below. The store, runs.csv, summary.csv, the
 questions, the terminal and the pages all draw on that record. Describe it in docs/studies.md.
@@ -11,14 +11,9 @@ questions, the terminal and the pages all draw on that record. Describe it in do
 """
 
 import inspect
-import math
-from array import array
 from collections.abc import Callable, Collection, Iterable, Mapping
 from enum import Enum
 from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from sds_actors.errors import InputError
 from sds_actors.halting import rule_of
@@ -26,8 +21,6 @@ from sds_actors.halting.equilibrium_test import Equilibrium
 from sds_actors.result import FINISHED, Result
 from sds_actors.scenario.settings import show
 from sds_actors.scenario.values import spelling, suggest
-from sds_actors.study import statistics
-from sds_actors.study.statistics import Censored, Estimate, Floats
 from sds_actors.study.terms import Scouting, Terms
 
 HALTED = "time"  # the column with the time at which a run halted
@@ -399,77 +392,6 @@ def _under(terms: Terms) -> dict[str, Measure]:
 def _own_measure(name: str) -> Measure:
     meaning = f"The mean of your measure {name}."
     return Measure(name, name.replace("_", " "), meaning, Kind.MEAN, may_be_flag=True, heading=name)
-
-
-class Series(NamedTuple):
-    """One measure of a cell's runs, by replicate. NaN stands where a run has no value."""
-
-    kind: Kind
-    values: Floats  # for a censored run, the least that its value can be
-    converged: NDArray[np.bool_]
-
-    def at(self, replicates: NDArray[np.intp]) -> "Series":
-        return Series(self.kind, self.values[replicates], self.converged[replicates])
-
-    def known(self) -> "Series":
-        """Only the runs that have a value."""
-        return self.at(np.flatnonzero(~np.isnan(self.values)))
-
-    def bounds(self) -> Censored:
-        return Censored(self.values, np.where(self.converged, self.values, math.inf))
-
-    def estimate(self, is_stopped: bool = False) -> Estimate:
-        """`is_stopped`: did the intervals decide how many runs there are?"""
-        known = self.known()
-        if not len(known.values):
-            return Estimate()
-        tail = statistics.STOPPED_TAIL if is_stopped else statistics.TAIL
-        match self.kind:
-            case Kind.SHARE:
-                return statistics.share(float(known.values.sum()), len(known.values))
-            case Kind.MEDIAN:
-                return statistics.median(known.bounds(), tail)
-            case Kind.FRACTION:
-                return statistics.mean_of_shares(known.values, tail)
-            case Kind.LEVEL:
-                return statistics.mean_with_strays(known.values, (0, 1), tail)
-            case Kind.MEAN:
-                return statistics.mean(known.values, tail)
-
-    def scores(self, level: float) -> Floats:
-        """For each run a number, whose mean is above 0 if the measure is above `level`."""
-        kind, values, converged = self.known()
-        if kind is not Kind.MEDIAN:
-            return values - level
-        if (values[~converged] < level).any():  # cut off too soon to tell
-            return values[:0]
-        return np.where(~converged | (values > level), 0.5, -0.5)
-
-
-def read(rows: Iterable[Row], measures: Mapping[str, Measure]) -> dict[str, Series]:
-    """The series of a cell's runs for each of `measures`, and for `HALTED` and `DRIFT`."""
-    columns = {name: array("d") for name in (*measures, HALTED, DRIFT)}
-    for row in rows:
-        for name, column in columns.items():
-            value = measures[name].value_in(row) if name in measures else row.values.get(name)
-            column.append(math.nan if value is None else float(value))
-    converged = np.array(columns["converged"]) == 1
-    series = {
-        name: Series(Kind.MEAN, np.array(columns[name]), converged) for name in (HALTED, DRIFT)
-    }
-    for name, measure in measures.items():
-        values = np.array(columns[name])
-        series[name] = Series(_kind(measure, values[~np.isnan(values)]), values, converged)
-    return series
-
-
-def _kind(measure: Measure, values: Floats) -> Kind:
-    """How to summarise a cell in which the measure has these values."""
-    if measure.may_be_flag and np.isin(values, (0, 1)).all():
-        return Kind.SHARE
-    if measure.may_be_set and len(np.unique(values)) == 1:
-        return Kind.FRACTION
-    return measure.kind
 
 
 def checked_own(measures: object, settings: Iterable[str]) -> OwnMeasures:

@@ -11,9 +11,10 @@ from contextlib import suppress
 from sds_actors.errors import InputError
 from sds_actors.study import measures, splitting, statistics
 from sds_actors.study.boundary import FIRST_RUNS, FIRST_VALUES, Search
-from sds_actors.study.measures import Kind, Series
+from sds_actors.study.measures import Kind
 from sds_actors.study.plan import Cell, Planner
 from sds_actors.study.rare_table import estimates_in
+from sds_actors.study.series import Series, series_of
 from sds_actors.study.spec import Choice, Study
 from sds_actors.study.store import Store
 
@@ -131,4 +132,4 @@ def _grain(planner: Planner, choice: Choice, start: float, end: float) -> int:
 
 
 def _read(study: Study, store: Store, cell: Cell, runs: int) -> dict[str, Series]:
-    return measures.read(store.rows(cell.key, range(runs)), study.measures)
+    return series_of(store.rows(cell.key, range(runs)), study.measures)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 import numpy as np
 
 from sds_actors.errors import InputError
-from sds_actors.study import comparisons, mean_curves, measures, rare_table
+from sds_actors.study import comparisons, mean_curves, rare_table
 from sds_actors.study.boundary import Crossing
 from sds_actors.study.cell_labels import Label, name_of_cell, subject_of
 from sds_actors.study.measures import (
@@ -27,8 +27,8 @@ from sds_actors.study.measures import (
     STILL_MOVING,
     Measure,
     Row,
-    Series,
 )
+from sds_actors.study.series import Series, series_of
 from sds_actors.study.splitting import CHANCE, RUNS_MADE, Splitting
 from sds_actors.study.statistics import TAIL
 from sds_actors.study.store import Point, Store, reading
@@ -423,7 +423,7 @@ def _rows(store: Store, point: Point) -> Iterator[Row]:
 
 
 def _series(store: Store, point: Point) -> CellSeries:
-    return measures.read(_rows(store, point), store.measures)
+    return series_of(_rows(store, point), store.measures)
 
 
 def _cell_columns(store: Store) -> dict[str, type]:

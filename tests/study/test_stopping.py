@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from sds_actors.study import comparisons
-from sds_actors.study.measures import Kind, Series
+from sds_actors.study.measures import Kind
+from sds_actors.study.series import Series
 from tests.validation import stopping
 
 

@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 
 from sds_actors.study.comparisons import Pairs
-from sds_actors.study.measures import MEASURES, Kind, Series
+from sds_actors.study.measures import MEASURES, Kind
+from sds_actors.study.series import Series
 from sds_actors.study.statistics import TAIL, Censored, ratio
 from tests.validation.stopping import covers
 

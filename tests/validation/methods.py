@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sds_actors.study import measures
+from sds_actors.study.series import series_of
 from tests.validation import intervals, stopping
 from tests.validation.findings import with_table
 
@@ -24,7 +25,7 @@ def ratios(studies=2000):
 def coverage(studies=400):
     rng, rows = np.random.default_rng(1), stopping.populations()
     cells = [
-        measures.read(each, measures.of_study(stopping.OWN, False, stopping.TERMS)) for each in rows
+        series_of(each, measures.of_study(stopping.OWN, False, stopping.TERMS)) for each in rows
     ]
     curves = [[(row.curve, None) for row in each if row.curve] for each in rows]
     chances = np.linspace(0.001, 0.5, 500)
