@@ -88,10 +88,8 @@ class Replicates:
             setup = replace(setup, scenario=setup.scenario.model_copy(update=every))
         if engine == "compiled":
             with monitoring(setup, self._options) as monitor:
-                swarm, self._spare = (
-                    self._compiled(setup),
-                    None,
-                )  # an error may spoil it
+                swarm = self._compiled(setup)
+                self._spare = None  # until the run has ended, since an error may spoil it
                 result = follow_to_end(swarm, monitor, engine)
             self._spare = swarm
         else:

@@ -17,7 +17,7 @@ from sds_actors.readers import headers
 from sds_actors.readers.fix_tables import find_fix_columns, is_line_of_bounds
 from sds_actors.readers.graphs import MISSING, NUMBER, SETTINGS
 from sds_actors.readers.headers import Row
-from sds_actors.readers.text_tables import HEAD, Table, quoted, series
+from sds_actors.readers.text_tables import HEAD, Table, quoted, series, without_missing
 from sds_actors.readers.times import are_in_order, are_times, counts_rows, has_fractions
 from sds_actors.scenario.network_settings import (
     FIRST_COLUMNS,
@@ -184,14 +184,10 @@ def _without_units(table: Table) -> Table:
     below = replace(table, rows=table.rows[1:HEAD])
     units = {at: cell for at, cell in enumerate(table.row(0)) if cell.casefold() not in MISSING}
     is_units = all(
-        not are_times(pl.Series([cell])) and are_times(_filled(below.column(place)))
+        not are_times(pl.Series([cell])) and are_times(without_missing(below.column(place)))
         for place, cell in units.items()
     )
     return replace(table, rows=table.rows[1:]) if is_units else table
-
-
-def _filled(cells: pl.Series) -> pl.Series:
-    return cells.filter(~cells.str.to_lowercase().is_in(MISSING))
 
 
 def _without_empty_times(table: Table, time: int) -> Table:

@@ -10,9 +10,9 @@ from typing import NoReturn
 import polars as pl
 
 from sds_actors.readers import headers
-from sds_actors.readers.graphs import MISSING, SETTINGS
+from sds_actors.readers.graphs import SETTINGS
 from sds_actors.readers.headers import Row
-from sds_actors.readers.text_tables import HEAD, Table, series
+from sds_actors.readers.text_tables import HEAD, Table, series, without_missing
 from sds_actors.readers.times import are_times, counts_rows, has_fractions, time_cells, to_floats
 from sds_actors.scenario.network_settings import PositionFile
 
@@ -128,7 +128,7 @@ def _example(table: Table, named: dict[str, int]) -> list[int] | None:
         return (cells != "").all() and not cells.is_unique().all() and not has_fractions(cells)
 
     def are_numbers(cells: pl.Series) -> bool:
-        given = cells.filter(~cells.str.to_lowercase().is_in(MISSING))
+        given = without_missing(cells)
         return len(given) > 0 and not to_floats(given).has_nulls()
 
     tests: list[Callable[[pl.Series], bool]] = [are_times, are_agents, are_numbers, are_numbers]

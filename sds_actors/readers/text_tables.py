@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from sds_actors.errors import InputError
-from sds_actors.readers.graphs import ATTRIBUTES, DIGITS, NUMBER, SETTINGS
+from sds_actors.readers.graphs import ATTRIBUTES, DIGITS, MISSING, NUMBER, SETTINGS
 from sds_actors.readers.headers import Row
 from sds_actors.scenario.network_settings import SEPARATORS
 
@@ -100,6 +100,10 @@ class Table:
         # The command line keeps a line break only before an indented line.
         heading = f"{self.source} starts like this:"
         raise InputError("\n  ".join([heading, *lines, *question.split("\n")]))
+
+
+def without_missing(column: pl.Series) -> pl.Series:
+    return column.filter(~column.str.to_lowercase().is_in(MISSING))
 
 
 def quoted(row: Sequence[str]) -> str:

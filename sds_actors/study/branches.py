@@ -16,7 +16,7 @@ from sds_actors.scenario.swarm_settings import Reseed
 # These decide only when a run is looked at and when it ends. Verification reads most of them too,
 # and then releases agents, so beside it only the time limit is safe.
 _HALTING = ("rule", "threshold", "hold", "after", "band", "min_cluster", "sample_every", "max_time")
-_FAULTS = ("network.partitions", "network.crashes", "network.cuts")
+FAULTS = ("network.partitions", "network.crashes", "network.cuts")
 _HINTS = {
     "network.crashes": " Who goes down in a crash of a share depends on its place in the list, "
     "so list later crashes last.",
@@ -93,7 +93,7 @@ def _until(tick: int, setup: Setup, settings: Mapping[str, Any]) -> dict[str, ob
         for name, value in settings.items()
         if name not in free and name.partition(".")[0] != "start"
     }
-    for name in _FAULTS:
+    for name in FAULTS:
         faults = enumerate(settings[name])
         past[name] = sorted(so_far(*each) for each in faults if is_past(each[1]["start"]))
     past["problem.changes"] = [

@@ -25,7 +25,7 @@ from sds_actors.scenario.network_settings import Recording
 from sds_actors.scenario.settings import Settings
 from sds_actors.scenario.values import MAX_TIME
 from sds_actors.scenario.variant_settings import Role
-from sds_actors.study.branches import Past, trunk
+from sds_actors.study.branches import FAULTS, Past, trunk
 from sds_actors.study.cell_labels import CASE, VARIANT, Label
 from sds_actors.study.goal import Goal
 from sds_actors.study.inputs import Input, inputs_of
@@ -38,8 +38,7 @@ _QUICK = ("plateau", "weakest_match", "first_hit")
 _POINTS = 400  # of a curve
 _BRIEF = 5_000_000  # cycles
 _FROM_TESTS = ("halt.hold", "halt.max_time")
-_FAULTS = ("network.partitions", "network.crashes", "network.cuts")
-_SCHEDULING = (CASE, "start", "problem.changes", "halt.after", *_FAULTS)
+_SCHEDULING = (CASE, "start", "problem.changes", "halt.after", *FAULTS)
 
 
 class Cell(NamedTuple):

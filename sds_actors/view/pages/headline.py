@@ -196,11 +196,10 @@ def _comparisons_headline(sweep: Sweep, rows: list[Cell]) -> Headline:
 
 def _differences(sweep: Sweep, rows: list[Cell]) -> list[str]:
     """What one value clearly does, such as "is slower in 2 of 3 cells", the commonest first."""
-    found = []
+    found, cells = [], len({tuple(row[each] for each in sweep.grid) for row in rows})
     for name in dict.fromkeys(row["measure"] for row in rows):
         higher, lower, _ = phrases_of(sweep.measure(name))
         verdicts = [row["verdict"] for row in rows if row["measure"] == name]
-        cells = len({tuple(row[each] for each in sweep.grid) for row in rows})
         counts = {higher: verdicts.count("higher"), lower: verdicts.count("lower")}
         phrases = [
             phrase if count == cells else f"{phrase} in {count:,} of {cells:,} cells"
