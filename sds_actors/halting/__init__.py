@@ -1,8 +1,8 @@
 """The halting rules. Each is one class, which has all that the package knows of it.
 
 To add one, subclass `Rule` (see `rule.py`) and list it in `RULES`. Then describe it in
-docs/model.md and docs/scenario.md. No other code names a rule, except theory, which lists those
-that it has formulas for.
+docs/model.md and docs/scenario.md. No other code needs to know of it. Theory lists the rules that
+it has formulas for, and trials and studies set the few that they need.
 """
 
 from typing import TYPE_CHECKING

@@ -172,7 +172,7 @@ def _add_flag(library: WholeProgram, symbol: str, value: bool) -> None:
 
 
 def _add_entry(library: WholeProgram, run: Linked, symbol: str) -> None:
-    """Write the C function that `loading.Entry` describes.
+    """Write the C function that `machine_code.Entry` describes.
 
     numba's own code calls `run` and raises its exception, so we need not know how it does either.
     """
